@@ -1,0 +1,1 @@
+"""Jinja templates and plain C sources. This package holds no Python logic."""

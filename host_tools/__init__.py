@@ -1,0 +1,1 @@
+"""Building, flashing, emulating and verifying firmware, and the command line."""

@@ -1,0 +1,40 @@
+"""The `dgaforge` command: finds the sub-commands, and turns failures into a message and an exit status."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import click
+
+from dgaforge.host_tools.cli import commands
+from dgaforge.trainer.errors import DgaError, InputError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe leaves
+        except DgaError as error:
+            message, status = str(error), error.exit_status
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            status = InputError.exit_status
+        click.echo(f"Error: {message}", err=True)
+        sys.exit(status)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="dgaforge")
+def main() -> None:
+    """Train dissolved-gas classifiers, generate fixed-point firmware, and prove that it matches Python.
+
+    Start with `dgaforge make`. Exit status: 0 success, 1 a check failed, 2 bad input, 3 no device or tool.
+    """
+
+
+for _module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+    for _member in vars(import_module(_module.name)).values():
+        if isinstance(_member, click.Command):
+            main.add_command(_member)

@@ -1,0 +1,1 @@
+"""Gas data, features, estimators, classical methods and evaluation."""
