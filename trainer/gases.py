@@ -7,6 +7,7 @@ from dgaforge.trainer.errors import InputError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 Units = NDArray[np.uint32]
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2", "CO", "CO2", "O2", "N2")
