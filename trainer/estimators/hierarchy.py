@@ -1,0 +1,68 @@
+"""Which subnetwork decides what. A hierarchy is nested tuples of class names, with one subnetwork for each tuple."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+from dgaforge.trainer.classes import NORMAL
+from dgaforge.trainer.errors import InputError
+
+Hierarchy = tuple["str | Hierarchy", ...]
+Tree = tuple["int | Tree", ...]
+
+FAMILIES: dict[str, tuple[str, ...]] = {
+    "electrical": ("PD", "D1", "LED", "D2", "HED"),
+    "thermal": ("T1", "T12", "OH1", "T2", "T3", "OH2"),
+    "cellulose": ("CD", "OH2-CD", "ED-CD"),
+}
+
+
+def resolve(hierarchy: Hierarchy | None, classes: Sequence[Hashable]) -> Tree:
+    """Return the hierarchy as indices into `classes`, less the classes that are absent and groups of one.
+
+    Without one, it is the paper's: normal or faulty, then the family, then the fault. A class of the user's
+    own stands beside the families.
+    """
+    names = [str(name) for name in classes]
+    if hierarchy is None:
+        known = {NORMAL}.union(*FAMILIES.values())
+        hierarchy = (NORMAL, (*FAMILIES.values(), *(name for name in names if name not in known)))
+    listed = members(hierarchy)
+    for name in names:
+        if listed.count(name) != 1:
+            problem = "more than once" if name in listed else "nowhere"
+            raise InputError(
+                f"The class {name} stands {problem} in the hierarchy. Name each of {', '.join(names)} once."
+            )
+
+    def prune(node: str | Hierarchy) -> Tree:
+        if not isinstance(node, tuple | list):
+            return (names.index(str(node)),) if str(node) in names else ()
+        children = tuple(kept for child in node for kept in prune(child))
+        return (children,) if len(children) > 1 else children
+
+    (root,) = prune(hierarchy)
+    return root if isinstance(root, tuple) else (root,)
+
+
+def members(node: str | Hierarchy) -> list[str]:
+    return [name for child in node for name in members(child)] if isinstance(node, tuple | list) else [str(node)]
+
+
+def parse_hierarchy(text: str) -> Hierarchy:
+    """Read groups in brackets, such as `N,((PD,D1,D2),(T1,T2,T3))`."""
+    open_groups: list[list[str | Hierarchy]] = [[]]
+    for token in map(str.strip, re.findall(r"[()]|[^(),]+", text)):
+        if token == "(":
+            open_groups.append([])
+        elif token == ")":
+            group = tuple(open_groups.pop())
+            if not open_groups:
+                break
+            open_groups[-1].append(group)
+        elif token:
+            open_groups[-1].append(token)
+        if len(open_groups) > 32:
+            raise InputError("The hierarchy is more than 32 groups deep.")
+    if len(open_groups) != 1:
+        raise InputError(f"The brackets of the hierarchy {text!r} do not pair up. Example: N,((PD,D1,D2),(T1,T2,T3))")
+    return tuple(open_groups[0])
