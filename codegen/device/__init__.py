@@ -1,0 +1,1 @@
+"""The device: its register map, its boards, and the sources of its firmware."""

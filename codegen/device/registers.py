@@ -1,0 +1,175 @@
+"""The register map. The firmware's table, the host's requests and the manual all derive from this one definition.
+
+Addresses are offsets from a base, which is 0 unless the maker chose another. They depend on neither model nor board.
+"""
+
+from collections.abc import Iterable
+from enum import IntEnum, IntFlag
+
+from dgaforge.codegen.device.fields import Access, Block, Register, block
+from dgaforge.trainer.gases import GASES
+
+MAP_VERSION = 1
+SIGNATURE = 0x44474146  # "DGAF"
+UNLOCK_KEY = 0x554C
+UNLOCK_SECONDS = 60
+MAX_CLASSES = 16
+TEST_GAS_COUNT = 60
+TEST_ANSWER_WORDS = 122
+
+CPUS = ("portable", "cortex-m0", "cortex-m4", "rv32", "avr")
+BAUD_RATES = (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200)
+PARITIES = ("N", "O", "E")
+DEFAULT_ADDRESS, DEFAULT_BAUD, DEFAULT_PARITY = 1, 19200, "E"
+
+
+class Status(IntFlag):
+    """Bits of `status`."""
+
+    CONSTANTS_DAMAGED = 0x0001
+    KNOWN_ANSWER_FAILED = 0x0002
+    STORAGE_FAILED = 0x0004
+    STALE = 0x0008
+    COMMISSIONING = 0x0010
+    UNLOCKED = 0x0020
+    CLOCK_NOT_SET = 0x0040
+
+
+SELF_TEST_FAILED = Status.CONSTANTS_DAMAGED | Status.KNOWN_ANSWER_FAILED
+
+
+class Feature(IntFlag):
+    """Bits of `features`."""
+
+    MONITOR = 0x0001
+    LINE = 0x0002  # the line settings and counters are in use, which they are not under a maker's own Modbus stack
+
+
+class ResetCause(IntEnum):
+    UNKNOWN = 0
+    POWER_ON = 1
+    PIN = 2
+    WATCHDOG = 3
+    SOFTWARE = 4
+    BROWN_OUT = 5
+    LOCK_UP = 6
+
+
+_SETTING = Access.WRITE | Access.LOCKED
+
+IDENTITY = block(
+    "Identity and health",
+    0,
+    Register("signature", "u32", "Always 0x44474146, or DGAF. A master that reads 0x41464447 has swapped the words"),
+    Register("map_version", "u16", f"Version of this map, {MAP_VERSION}"),
+    Register("features", "u16", "What this firmware includes; see the bits below"),
+    Register("model_id", "u32", "The model's identity, high half first", count=2),
+    Register("gas_count", "u16", "Gases that the model reads"),
+    Register("gas_mask", "u16", f"Which they are: from bit 0, {', '.join(GASES)}"),
+    Register("class_count", "u16", "Classes that the model knows"),
+    Register("cpu", "u16", f"The kernel's variant: from 0, {', '.join(CPUS)}"),
+    Register("expected_crc", "u32", "CRC-32 of the model's constants as they were generated"),
+    Register("measured_crc", "u32", "CRC-32 of the constants in flash, from the latest pass of the self-test"),
+    Register("status", "u16", "Health; see the bits below"),
+    Register("reset_cause", "u16", "Why the device last started; see the codes below"),
+    Register("uptime", "u32", "Seconds since then"),
+    Register("stack_used", "u16", "Deepest stack since then, in bytes"),
+    Register("stack_size", "u16", "Bytes that the stack may take"),
+    Register("self_tests", "u32", "Passes of the self-test completed since then"),
+    Register("bus_messages", "u16", "Frames with a good CRC, for any address"),
+    Register("bus_errors", "u16", "Frames with a bad CRC or parity, overrun, or too short or long"),
+    Register("exceptions", "u16", "Exceptions, with those of broadcasts"),
+    Register("slave_messages", "u16", "Frames for this device, with broadcasts"),
+    Register("unanswered", "u16", "Those of them that got no reply"),
+    Register("overruns", "u16", "Frames lost because bytes came faster than they were stored"),
+    Register("board", "text", "The board's name", count=8),
+    Register("firmware_version", "text", "The release of dgaforge that generated the firmware", count=8),
+    Register("class_names", "text", "The classes in order, separated by commas, in UTF-8", count=64),
+)
+
+LINE = block(
+    "Line settings",
+    128,
+    Register(
+        "unlock",
+        "u16",
+        f"Write 0x{UNLOCK_KEY:04X} to unlock the settings for {UNLOCK_SECONDS} s, or 0 to lock. Reads the seconds left",
+        access=Access.WRITE,
+    ),
+    Register("address", "u16", "Slave address", access=_SETTING, limits=(1, 247)),
+    Register("baud", "u32", f"One of {', '.join(map(str, BAUD_RATES))}", access=_SETTING),
+    Register("parity", "u16", "0 none (two stop bits), 1 odd, 2 even", access=_SETTING, limits=(0, 2)),
+)
+
+TEST_REQUEST = block(
+    "Test request",
+    256,
+    Register("test_tag", "u16", "Any number; it goes into the seal", access=Access.WRITE),
+    Register(
+        "test_gas",
+        "u32",
+        "One or more readings of `gas_count` gases each, in 0.01 ppm. Write them in one request with `test_tag`",
+        count=TEST_GAS_COUNT,
+        access=Access.WRITE,
+    ),
+)
+
+TEST_REPLY = block(
+    "Test reply",
+    384,
+    Register("test_seal", "u32", "Hash of the words of the latest test request, then of its answers"),
+    Register("test_count", "u16", "Test requests since the device started; it wraps"),
+    Register(
+        "test_answer",
+        "u16",
+        "For each reading, class index × 256 + flags, then `class_count` probabilities. The rest is 0xFFFF",
+        count=TEST_ANSWER_WORDS,
+    ),
+)
+
+READING = block(
+    "Live input",
+    512,
+    Register(
+        "reading_time",
+        "u32",
+        "When the sample was taken, in seconds since 1970, or 0 for now",
+        access=Access.WRITE,
+    ),
+    Register(
+        "reading_gas",
+        "u32",
+        f"{', '.join(GASES)} in 0.01 ppm, or 0xFFFFFFFF if not measured. Write all in one request with `reading_time`",
+        count=len(GASES),
+        access=Access.WRITE,
+    ),
+)
+
+LIVE = block(
+    "Live diagnosis",
+    544,
+    Register("live_count", "u32", "Readings taken since the device started"),
+    Register("live_time", "u32", "Time of the latest reading"),
+    Register("live_gas", "u32", "Its gases, as in `reading_gas`", count=len(GASES)),
+    Register("live_class", "u16", "Index of its class, or 255 for none"),
+    Register("live_flags", "u16", "1 a gas is missing, 2 all are zero, 4 outside the training range"),
+    Register("live_probability", "u16", "Probability of each class; 32768 is 1", count=MAX_CLASSES),
+)
+
+CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, READING, LIVE)
+MONITOR_BLOCKS: tuple[Block, ...] = ()
+BLOCKS = CORE_BLOCKS + MONITOR_BLOCKS
+REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
+
+
+def readings_per_request(gas_count: int, class_count: int) -> int:
+    """The most readings that one test request can carry."""
+    return min(TEST_GAS_COUNT // gas_count, TEST_ANSWER_WORDS // (1 + class_count))
+
+
+def seal(words: Iterable[int]) -> int:
+    """FNV-1a over 16-bit words. It ties answers to their question, so a late or damaged reply is not a wrong answer."""
+    value = 2166136261
+    for word in words:
+        value = (value ^ word) * 16777619 & 0xFFFFFFFF
+    return value

@@ -1,0 +1,31 @@
+/* The live side of a device: readings, their diagnosis, and what is stored. Test requests never reach it.
+   The monitor implements it; on the smallest boards the classifier alone does. */
+#ifndef DGA_LIVE_H
+#define DGA_LIVE_H
+
+#include "dga_port.h"
+
+/* Loads what is stored. `line` arrives with the defaults, and keeps them unless settings were saved. */
+void dga_live_init(dga_line_t *line);
+
+/* Called often, between requests. `uptime` is in seconds. While `trusted` is false, the self-test has failed and no
+   reading may be diagnosed. */
+void dga_live_poll(uint32_t uptime, bool trusted);
+
+/* Takes a reading from the sensor hook or from Modbus. A `time` of 0 means now. */
+void dga_live_reading(uint32_t time, const uint32_t gas[9]);
+
+/* Stores new line settings. A failure shows in the status. */
+void dga_live_save_line(const dga_line_t *line);
+
+/* The DGA_STATUS_ bits that this side owns. */
+uint16_t dga_live_status(void);
+
+/* Returns element `index` of the register at `reg`, one of the DGA_REG_ addresses from DGA_REG_LIVE_COUNT on. */
+uint32_t dga_live_read(uint16_t reg, uint8_t index);
+
+/* Applies a write of `count` words from `address` on, whole or not at all. Access, lock, limits and half values are
+   already checked. Returns 0 or a Modbus exception code. */
+uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words);
+
+#endif

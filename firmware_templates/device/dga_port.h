@@ -1,0 +1,55 @@
+/* What a board must supply. Only dga_modbus_received() may be called from an interrupt. */
+#ifndef DGA_PORT_H
+#define DGA_PORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t baud;
+    uint8_t address;
+    uint8_t parity; /* DGA_PARITY_NONE (two stop bits), DGA_PARITY_ODD or DGA_PARITY_EVEN */
+} dga_line_t;
+
+enum { DGA_PARITY_NONE, DGA_PARITY_ODD, DGA_PARITY_EVEN };
+
+/* ---- Every board ---- */
+
+/* Sets up clocks, pins, timer and watchdog. Returns one of the DGA_RESET_ codes. */
+uint8_t dga_port_init(void);
+
+/* A count of microseconds that wraps at 2^32. It is also called from the receive interrupt. */
+uint32_t dga_port_micros(void);
+
+/* Feeds the watchdog, then sleeps until an interrupt, or for about a millisecond at most. It need not sleep. */
+void dga_port_idle(void);
+
+/* Opens the UART, or opens it again with other settings. Each byte then goes to dga_modbus_received(). */
+void dga_port_open(const dga_line_t *line);
+
+/* Whether the UART can run with these settings. */
+bool dga_port_supports(const dga_line_t *line);
+
+/* Takes the RS-485 line, or releases it once the last stop bit has left. */
+void dga_port_drive(bool on);
+
+/* Sends one byte, waiting for room if need be. */
+void dga_port_send(uint8_t byte);
+
+/* Returns true, once, for each new sample: H2, CH4, C2H6, C2H4, C2H2, CO, CO2, O2 and N2 in 0.01 ppm. The array arrives
+   filled with DGA_MISSING. Must not block. */
+bool dga_port_sensor(uint32_t gas[9]);
+
+/* Storage: DGA_PAGE_COUNT pages of DGA_PAGE_SIZE bytes, which loading new firmware leaves alone. Offsets count from its
+   start and are multiples of 4. An erased word reads 0xFFFFFFFF, and is programmed once. A page may hold anything
+   before its first erase. False means that the memory reported an error; true is no proof, so read back. */
+uint32_t dga_port_storage_read(uint32_t offset);
+bool dga_port_storage_program(uint32_t offset, uint32_t word);
+bool dga_port_storage_erase(uint8_t page);
+
+/* ---- Boards with the monitor ---- */
+
+/* Both pins are low after a reset. Health is high while all is well, so that loss of power drops it too. */
+void dga_port_signal(bool alarm, bool healthy);
+
+#endif
