@@ -1,0 +1,1 @@
+"""Folds, scores and their intervals, for any classifier."""

@@ -1,0 +1,27 @@
+"""Answers for rows that took no part in training, from any function that makes a classifier."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.gases import Floats, Ints
+from dgaforge.trainer.recipes.samples import Samples
+
+# From ppm to probabilities and class indices, as `Network.classify`.
+Classifier = Callable[[Floats], tuple[Floats, Ints]]
+
+
+def out_of_fold(samples: Samples, fold: Ints, fit: Callable[[Samples], Classifier]) -> Answers:
+    """Answer each fold with a classifier that was fitted to the others, which may lack some classes."""
+    probability, predicted = np.zeros(samples.truth.shape), np.full(len(samples), -1)
+    for number in np.unique(fold):
+        held = fold == number
+        training = samples.take(~held).trainable()
+        columns = np.flatnonzero(np.isin(samples.classes, training.classes))
+        if len(columns) > 1:
+            probability[np.ix_(held, columns)], winner = fit(training)(samples.ppm[held])
+            predicted[held] = np.where(winner < 0, -1, columns[winner])
+        elif len(columns):
+            probability[np.ix_(held, columns)], predicted[held] = 1, columns[0]
+    return Answers(samples, probability, predicted)

@@ -1,0 +1,1 @@
+"""How labelled readings become a network."""

@@ -1,0 +1,35 @@
+"""The named sets of features, and the step from a trained stage to a whole network."""
+
+import numpy as np
+
+from dgaforge.trainer.features import Feature, Features
+from dgaforge.trainer.gases import FAULT_GASES, MAX_PPM, UNITS_PER_PPM, Floats
+from dgaforge.trainer.network import Network, Stage
+from dgaforge.trainer.recipes.samples import Samples
+
+# The range flag stands this far beyond the training rows: past nearly all new readings, short of a wrong unit.
+RANGE_MARGIN = 10
+
+_DUVAL = ("CH4", "C2H4", "C2H2")
+
+
+def feature_set(name: str, gases: tuple[str, ...]) -> Features:
+    """Return one of `options.FEATURE_SETS`, less the features that need a gas which is not among `gases`."""
+    if name in ("ppm", "log"):
+        return Features(gases, tuple(Feature("ppm" if name == "ppm" else "log", (gas,)) for gas in gases))
+    present = tuple(gas for gas in FAULT_GASES if gas in gases)
+    items = [Feature("log", (gas,)) for gas in gases]
+    items += [Feature("share", (gas,), whole) for whole in (present, _DUVAL) if len(whole) > 1 for gas in whole]
+    return Features(gases, tuple(dict.fromkeys(item for item in items if {*item.gases, *item.over} <= {*gases})))
+
+
+def flag_range(ppm: Floats) -> tuple[Floats, Floats]:
+    """Return the lowest and highest reading of each gas that leaves the range flag clear."""
+    low = np.floor(ppm.min(axis=0) / RANGE_MARGIN * UNITS_PER_PPM) / UNITS_PER_PPM
+    # Readings are clamped, so the top stays under the clamp.
+    high = np.minimum(ppm.max(axis=0) * RANGE_MARGIN, MAX_PPM - 1)
+    return low, high
+
+
+def assemble(samples: Samples, features: Features, centre: Floats, spread: Floats, root: Stage) -> Network:
+    return Network(samples.classes, features, centre, spread, root, *flag_range(samples.ppm))

@@ -1,0 +1,82 @@
+"""What a user can choose about training. The command line reads this at start-up, so it imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dgaforge.trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from dgaforge.trainer.estimators.hierarchy import Hierarchy
+    from dgaforge.trainer.network import Transfer
+
+KINDS = ("auto", "hrbf", "rbf", "mlp", "adaptive-mlp")
+RECIPES = ("field", "paper")
+FEATURE_SETS = ("log", "shares", "steps", "ppm")
+NORMALISATIONS = ("min-max", "z-score", "log")
+T12_READINGS = ("either", "class")
+
+MAX_LAYERS, MAX_NEURONS, MAX_CENTRES, MAX_FOLDS = 8, 128, 64, 20
+
+# The kinds that each setting belongs to.
+_APPLIES = {
+    "hidden": ("mlp", "adaptive-mlp"),
+    "transfer": ("mlp", "adaptive-mlp"),
+    "algorithm": ("mlp", "adaptive-mlp"),
+    "centres": ("rbf", "hrbf"),
+    "hierarchy": ("hrbf",),
+}
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """None leaves a choice to the recipe. `flash` is the budget for the model's constants, in bytes."""
+
+    kind: str = "auto"
+    recipe: str = "field"
+    features: str | None = None
+    normalisation: str | None = None
+    hidden: tuple[int, ...] | None = None
+    transfer: "Transfer | None" = None
+    algorithm: str | None = None
+    centres: int | None = None
+    hierarchy: "Hierarchy | None" = None
+    t12: str | None = None
+    flash: int | None = None
+    folds: int = 4
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        choices = {"kind": KINDS, "recipe": RECIPES, "features": FEATURE_SETS, "normalisation": NORMALISATIONS}
+        for name, allowed in (choices | {"t12": T12_READINGS}).items():
+            if getattr(self, name) not in (None, *allowed):
+                raise InputError(f"--{name} is {getattr(self, name)!r}. Choose from {', '.join(allowed)}.")
+        if self.hidden is not None:
+            _check_range("The number of layers in --hidden", len(self.hidden), 1, MAX_LAYERS)
+            for neurons in self.hidden:
+                _check_range("A layer in --hidden", neurons, 1, MAX_NEURONS)
+        _check_range("--centres", self.centres, 1, MAX_CENTRES)
+        _check_range("--flash", self.flash, 1, 2**24)
+        _check_range("--folds", self.folds, 2, MAX_FOLDS)
+        _check_range("--seed", self.seed, 0, 2**32 - 1)
+        if not self.kinds:
+            uses = [f"--{name} is for {' and '.join(_APPLIES[name])}" for name in self._given]
+            raise InputError(f"These options do not fit --kind {self.kind}: {'; '.join(uses)}.")
+        if self.algorithm and self.recipe == "field":
+            raise InputError("--algorithm chooses among the paper's training algorithms. Add --recipe paper.")
+        if self.normalisation and self.recipe == "field":
+            raise InputError("--normalisation chooses among the paper's scalings. Add --recipe paper.")
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The kinds of model that these options leave open."""
+        named = KINDS[1:] if self.kind == "auto" else (self.kind,)
+        return tuple(kind for kind in named if all(kind in _APPLIES[name] for name in self._given))
+
+    @property
+    def _given(self) -> list[str]:
+        return [name for name in _APPLIES if getattr(self, name) is not None]
+
+
+def _check_range(what: str, value: int | None, low: int, high: int) -> None:
+    if value is not None and not low <= value <= high:
+        raise InputError(f"{what} is {value}; it must be from {low} to {high}.")

@@ -1,0 +1,76 @@
+"""Labelled readings, as recipes and scores use them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dgaforge.trainer.classes import is_right, ordered
+from dgaforge.trainer.evaluation.folds import sample_groups
+from dgaforge.trainer.gases import Floats, Ints, Mask, condition
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """`truth` has a column for each class, and holds every answer that is right: T1 and T2 both, for a T12 label.
+
+    Rows of one `groups` number must stay in one fold. `confirmed` marks labels that an inspection bore out.
+    """
+
+    ppm: Floats
+    gases: tuple[str, ...]
+    classes: tuple[str, ...]
+    labels: NDArray[np.str_]
+    truth: Mask
+    groups: Ints
+    source: NDArray[np.str_]
+    confirmed: Mask
+
+    @classmethod
+    def of(
+        cls,
+        ppm: ArrayLike,
+        gases: tuple[str, ...],
+        labels: ArrayLike,
+        classes: tuple[str, ...] | None = None,
+        transformers: ArrayLike | None = None,
+        source: ArrayLike = "",
+        confirmed: ArrayLike = False,
+    ) -> "Samples":
+        """Without `classes`, each label is a class."""
+        values, labels = condition(ppm), np.asarray(labels, dtype=str)
+        names, label = np.unique(labels, return_inverse=True)
+        classes = classes or ordered(names)
+        right = [[c == name if name in classes else is_right(c, name) for c in classes] for name in names]
+        return cls(
+            values,
+            gases,
+            classes,
+            labels,
+            truth=np.array(right)[label],
+            groups=sample_groups(values, transformers),
+            source=np.broadcast_to(np.asarray(source, dtype=str), len(values)),
+            confirmed=np.broadcast_to(np.asarray(confirmed, dtype=bool), len(values)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ppm)
+
+    @property
+    def index(self) -> Ints:
+        """The first right class of each row."""
+        return self.truth.argmax(axis=1).astype(np.int64)
+
+    @property
+    def exact(self) -> Mask:
+        """The rows that have just one right class."""
+        return np.asarray(self.truth.sum(axis=1) == 1)
+
+    def take(self, rows: Mask | Ints) -> "Samples":
+        columns = ("ppm", "labels", "truth", "groups", "source", "confirmed")
+        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+
+    def trainable(self) -> "Samples":
+        """Drop the classes that have no rows."""
+        present = self.truth.any(axis=0)
+        return replace(self, classes=tuple(np.array(self.classes)[present].tolist()), truth=self.truth[:, present])
