@@ -1,0 +1,160 @@
+"""Calls one C function many times, on an emulated core or on this computer, and measures each call.
+
+The function takes up to two pointers, `f(const void *input, void *output)`, and may return a byte.
+"""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
+from dgaforge.host_tools.cores.image import Image, read_image
+from dgaforge.host_tools.cores.machine import Fault, Machine
+from dgaforge.host_tools.cores.simavr_core import AvrMachine
+from dgaforge.host_tools.cores.unicorn_core import UnicornMachine
+from dgaforge.trainer.errors import CheckError, InputError
+from dgaforge.trainer.gases import Ints
+
+LIMIT = 50_000_000  # instructions or cycles for one call
+HOST_TIMEOUT = 10  # seconds, and a millisecond more for each call
+NO_INPUT = np.zeros((1, 0), dtype=np.uint8)
+
+_PAINT = b"\xa5"
+_GUARD = 16  # painted bytes after the output, at least
+
+
+@dataclass(frozen=True)
+class Calls:
+    """One row for each call. `cost` is instructions, or cycles on AVR; it and `stack` are empty unless measured."""
+
+    output: NDArray[np.uint8]
+    returned: NDArray[np.uint8]
+    cost: Ints
+    stack: Ints
+
+
+def cost_unit(cpu: str) -> str:
+    return "cycles" if cpu == "avr" else "instructions"
+
+
+def link(compiler: Compiler, sources: Mapping[str, str], *functions: str) -> Image:
+    """Compile the `.c` files among `sources`, and keep only `functions` and what they need."""
+    with _workspace(sources) as (folder, units):
+        objects = [folder / f"{index}.o" for index in range(len(units))]
+        for unit, path in zip(units, objects, strict=True):
+            compiler.run(*_includes(folder, sources), "-c", unit, "-o", path)
+        keep = [f"-Wl,-u,{function}" for function in functions]
+        if compiler.cpu == "avr":
+            layout = ["-nostartfiles"]
+        else:
+            (folder / "bare.ld").write_bytes((files(__package__) / "bare.ld").read_bytes())
+            layout = ["-T", str(folder / "bare.ld")]
+        output = folder / "image.elf"
+        _linker(compiler).link(*objects, *layout, *keep, f"-Wl,-e,{functions[0]}", "-Wl,--gc-sections", "-o", output)
+        return read_image(output.read_bytes(), compiler.cpu)
+
+
+def run(
+    image: Image,
+    function: str,
+    inputs: NDArray[Any] = NO_INPUT,
+    output_size: int = 0,
+    *,
+    measure: bool = False,
+    limit: int = LIMIT,
+) -> Calls:
+    """Call a function of any image once for each row of `inputs`, which is laid out as a little-endian C array."""
+    if function not in image.symbols:
+        raise InputError(f"The compiled code has no function named {function}.")
+    machine: Machine = AvrMachine(image) if image.cpu == "avr" else UnicornMachine(image, measure)
+    rows = _bytes(inputs)
+    source = (machine.scratch.stop - rows.shape[1]) // 16 * 16
+    target = (source - _GUARD - output_size) // 16 * 16
+    # A frame may hold bytes that are never written, and a push may come and go between two looks at the stack
+    # pointer, so the depth is the greater of what the paint and the pointer show.
+    start = machine.scratch.start if measure else target
+    paint, untouched = _PAINT * (source - start), _PAINT * (source - target - output_size)
+    outputs, returns = bytearray(), []
+    for index, row in enumerate(map(bytes, rows)):
+        machine.write(start, paint + row)
+        try:
+            value, cost, lowest = machine.call(image.symbols[function], source, target, target, limit)
+            memory = machine.read(start, len(paint) + len(row))
+            if memory[target - start + output_size :] != untouched + row:
+                raise Fault("wrote outside its result")
+        except Fault as fault:
+            given = f" On call {index + 1}, its input was {inputs[index].tolist()}." if row else ""
+            raise CheckError(f"On {image.cpu}, {function} {fault}.{given}") from None
+        outputs += memory[target - start : target - start + output_size]
+        returns.append((value & 0xFF, cost, max(target - lowest, len(memory[: target - start].lstrip(_PAINT)))))
+    table = np.array(returns, dtype=np.int64).reshape(-1, 3)
+    figures = table if measure else table[:0]
+    output = np.frombuffer(outputs, dtype=np.uint8).reshape(len(rows), output_size)
+    return Calls(output, table[:, 0].astype(np.uint8), figures[:, 1], figures[:, 2])
+
+
+def run_on_host(
+    compiler: Compiler,
+    sources: Mapping[str, str],
+    function: str,
+    inputs: NDArray[Any] = NO_INPUT,
+    output_size: int = 0,
+) -> Calls:
+    """Like `link` and `run`, for a compiler of this computer's own programs. Nothing is measured."""
+    rows = _bytes(inputs)
+    settings = {"FUNCTION": function, "ROWS": len(rows), "INPUT_SIZE": rows.shape[1], "OUTPUT_SIZE": output_size}
+    main = "".join(f"#define {name} {value}\n" for name, value in (settings | {"PAINT": _PAINT[0]}).items())
+    main += (files(__package__) / "host_main.c").read_text(encoding="utf-8")
+    with _workspace({**sources, "host-main.c": main}) as (folder, units):
+        program, given, answers = folder / "program.exe", folder / "inputs", folder / "outputs"
+        compiler.link(*_includes(folder, sources), *units, "-o", program)
+        rows.tofile(given)
+        timeout = HOST_TIMEOUT + len(rows) / 1000
+        try:
+            done = subprocess.run([program, given, answers], capture_output=True, errors="replace", timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise CheckError(f"On this computer, {function} did not finish within {timeout:.0f} s.") from None
+        except OSError as error:
+            raise InputError(
+                f"{compiler.name} made a program that this computer cannot run: {error.strerror}."
+            ) from None
+        table = np.fromfile(answers, dtype=np.uint8) if answers.exists() else np.zeros(0, dtype=np.uint8)
+    if done.returncode or done.stderr or len(table) != len(rows) * (output_size + 1):
+        raise CheckError(f"On this computer, {function} failed with status {done.returncode}.\n{done.stderr}".strip())
+    table = table.reshape(len(rows), output_size + 1)
+    nothing = np.zeros(0, dtype=np.int64)
+    return Calls(np.ascontiguousarray(table[:, :-1]), table[:, -1], nothing, nothing)
+
+
+def _bytes(inputs: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(inputs, dtype=inputs.dtype.newbyteorder("<")).view(np.uint8)
+
+
+@contextmanager
+def _workspace(sources: Mapping[str, str]) -> Iterator[tuple[Path, list[Path]]]:
+    """Yield a scratch folder that holds the sources, and the paths of the `.c` files."""
+    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
+        folder = Path(scratch)
+        for name, text in sources.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+        yield folder, [folder / name for name in sources if name.endswith(".c")]
+
+
+def _includes(folder: Path, sources: Mapping[str, str]) -> Sequence[str]:
+    return sorted({f"-I{(folder / name).parent}" for name in sources if name.endswith(".h")})
+
+
+def _linker(compiler: Compiler) -> Compiler:
+    """Clang often comes without a linker or helper routines for the core, so zig links what it compiles."""
+    if compiler.name == "zig" or compiler.cpu == "avr" or "clang" not in compiler.version():
+        return compiler
+    return find_compiler(compiler.cpu, "zig", hard_float="-mfloat-abi=hard" in compiler.flags).with_flags("-Os")

@@ -1,0 +1,132 @@
+"""Cortex-M0, Cortex-M4 and RV32IMC, emulated by Unicorn."""
+
+from dataclasses import dataclass
+
+import unicorn
+from unicorn import arm_const, riscv_const
+
+from dgaforge.host_tools.cores.image import Image
+from dgaforge.host_tools.cores.machine import Fault, Return
+
+PAGE = 0x1000
+_SCRATCH = range(0x3000_0000, 0x3000_4000)
+_RETURN_ADDRESS = 0x3800_0000
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Unicorn's numbers for an instruction set. `thumb` is the bit that every code address carries."""
+
+    family: int
+    mode: int
+    pc: int
+    sp: int
+    link: int
+    arguments: tuple[int, int]
+    thumb: int
+
+    def count(self, code: bytes) -> int:
+        """Count the instructions, each of two or four bytes, in a run of code."""
+        offset = count = 0
+        while offset < len(code):
+            wide = code[offset + 1] >= 0xE8 if self.thumb else code[offset] & 3 == 3
+            offset += 4 if wide else 2
+            count += 1
+        return count
+
+
+_ARM = Architecture(
+    unicorn.UC_ARCH_ARM,
+    unicorn.UC_MODE_THUMB,  # UC_MODE_MCLASS would override the model, and let an M0 divide
+    arm_const.UC_ARM_REG_PC,
+    arm_const.UC_ARM_REG_SP,
+    arm_const.UC_ARM_REG_LR,
+    (arm_const.UC_ARM_REG_R0, arm_const.UC_ARM_REG_R1),
+    thumb=1,
+)
+_RISCV = Architecture(
+    unicorn.UC_ARCH_RISCV,
+    unicorn.UC_MODE_RISCV32,
+    riscv_const.UC_RISCV_REG_PC,
+    riscv_const.UC_RISCV_REG_SP,
+    riscv_const.UC_RISCV_REG_RA,
+    (riscv_const.UC_RISCV_REG_A0, riscv_const.UC_RISCV_REG_A1),
+    thumb=0,
+)
+_CORES = {
+    "cortex-m0": (_ARM, arm_const.UC_CPU_ARM_CORTEX_M0),
+    "cortex-m4": (_ARM, arm_const.UC_CPU_ARM_CORTEX_M4),
+    "rv32": (_RISCV, riscv_const.UC_CPU_RISCV32_SIFIVE_E31),
+}
+
+
+def new_core(cpu: str) -> tuple[unicorn.Uc, Architecture]:
+    """Return a core with no memory, which faults on any instruction that the real one lacks."""
+    architecture, model = _CORES[cpu]
+    core = unicorn.Uc(architecture.family, architecture.mode)
+    core.ctl_set_cpu_model(model)
+    return core, architecture
+
+
+class UnicornMachine:
+    """Counts instructions only if `measure` is set, as that is some twenty times slower."""
+
+    scratch = _SCRATCH
+
+    def __init__(self, image: Image, measure: bool) -> None:
+        self._image = image
+        self._core, self._architecture = new_core(image.cpu)
+        self._lengths: dict[tuple[int, int], int] = {}
+        self._visits: dict[tuple[int, int], int] = {}
+        self._lowest = 0
+        self._load()
+        if measure:
+            self._core.hook_add(unicorn.UC_HOOK_BLOCK, self._enter_block)
+
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self._core.mem_read(address, size))
+
+    def write(self, address: int, data: bytes) -> None:
+        self._core.mem_write(address, data)
+
+    def call(self, entry: int, first: int, second: int, stack: int, limit: int) -> Return:
+        core, architecture = self._core, self._architecture
+        core.reg_write(architecture.arguments[0], first)
+        core.reg_write(architecture.arguments[1], second)
+        core.reg_write(architecture.sp, stack)
+        core.reg_write(architecture.link, _RETURN_ADDRESS | architecture.thumb)
+        self._visits, self._lowest = {}, stack
+        try:
+            core.emu_start(entry, _RETURN_ADDRESS, count=limit)
+        except unicorn.UcError as error:
+            raise Fault(f"crashed near {self._image.place(core.reg_read(architecture.pc))}: {error}") from None
+        if (pc := core.reg_read(architecture.pc)) != _RETURN_ADDRESS:
+            raise Fault(f"did not return within {limit:,} instructions; it was at {self._image.place(pc)}")
+        cost = sum(self._lengths[block] * visits for block, visits in self._visits.items())
+        return Return(core.reg_read(architecture.arguments[0]), cost, self._lowest)
+
+    def _load(self) -> None:
+        """Map memory as it is after start-up. Only the image's own variables and the scratch RAM can be written."""
+        code, data = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
+        pages = {_RETURN_ADDRESS: code}
+        for section in self._image.sections:
+            for page in range(section.address // PAGE * PAGE, section.address + section.size, PAGE):
+                pages[page] = pages.get(page, 0) | (data if section.writable else code)
+        for page, rights in pages.items():
+            self._core.mem_map(page, PAGE, rights)
+        self._core.mem_map(self.scratch.start, len(self.scratch), data)
+        for section in self._image.sections:
+            self.write(section.address, section.data)
+        if global_pointer := self._image.symbols.get("__global_pointer$"):
+            self._core.reg_write(riscv_const.UC_RISCV_REG_GP, global_pointer)
+
+    def _enter_block(self, core: unicorn.Uc, address: int, size: int, _: object) -> None:
+        """A block has no branch before its end, so all of its instructions run."""
+        block = address, size
+        try:
+            self._visits[block] += 1
+        except KeyError:
+            self._visits[block] = 1
+            self._lowest = min(self._lowest, core.reg_read(self._architecture.sp))
+            if block not in self._lengths:
+                self._lengths[block] = self._architecture.count(self.read(address, size))
