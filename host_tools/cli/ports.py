@@ -1,0 +1,63 @@
+"""The options of every command that talks to a device."""
+
+from collections.abc import Callable
+from functools import wraps
+
+import click
+
+Command = Callable[..., None]
+
+PORT_HELP = "Serial port, or any pyserial URL: COM3, /dev/ttyUSB0, socket://HOST:PORT."
+ADDRESS = click.IntRange(1, 247)
+BAUD = click.IntRange(300, 4_000_000)
+
+
+class _Parity(click.Choice[str]):
+    """Takes the word, or the letter as in 8E1."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        words = {word[0]: word for word in self.choices}
+        return super().convert(words.get(str(value).lower(), value), param, ctx)
+
+
+PARITY = _Parity(["none", "even", "odd"], case_sensitive=False)
+
+
+def _base(text: str) -> int:
+    from dgaforge.codegen.device.registers import REGISTERS
+
+    base = int(text, 16 if text.lower().startswith("0x") else 10)
+    highest = 0x10000 - max(register.end for register in REGISTERS.values())
+    if not 0 <= base <= highest:
+        raise ValueError(f"{text} is not between 0 and {highest}")
+    return base
+
+
+base_option = click.option(
+    "--base", type=_base, metavar="N", help="Address of the first register.  [default: 0, else any round number]"
+)
+
+
+def _connection_options(*, required: bool) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        @click.option("--port", required=required, metavar="PORT", help=PORT_HELP)
+        @click.option("--address", type=ADDRESS, default=1, show_default=True, help="Modbus address.")
+        @click.option("--baud", type=BAUD, default=19200, show_default=True, help="Bits per second.")
+        @click.option("--parity", type=PARITY, default="even", help="[default: even; none on a pseudo-terminal]")
+        @base_option
+        @wraps(command)
+        def with_connection(
+            port: str | None, address: int, baud: int, parity: str, base: int | None, **others: object
+        ) -> None:
+            from dgaforge.host_tools.link.port import Connection
+
+            command(connection=None if port is None else Connection(port, address, baud, parity, base), **others)
+
+        return with_connection
+
+    return decorate
+
+
+# Each hands the command one argument, `connection`. With the second it is None unless --port is given.
+port_options = _connection_options(required=True)
+optional_port_options = _connection_options(required=False)

@@ -1,0 +1,209 @@
+"""A Modbus RTU master for a bad line. It finds frames by length and CRC, since USB adapters blur all silences."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from pymodbus.framer.base import FramerRTU
+from pymodbus.pdu import DefinePDU, ModbusPdu, PDUexception
+
+from dgaforge.host_tools.link.port import Port
+from dgaforge.trainer.errors import CheckError, UnavailableError
+
+MAX_FRAME = 256
+PATIENCE = 6.0  # seconds for one request with all its repeats
+MIN_GAP = 0.00175  # between frames, at any baud rate
+USB_DELAY = 0.02  # an FTDI adapter holds bytes back for 16 ms
+FIRST_DELAY = 0.1  # assumed of a device until it has been timed
+MAX_DELAY = 0.5
+
+EXCEPTIONS = {1: "unsupported function", 2: "no such register", 3: "bad value", 4: "not possible now"}
+ILLEGAL_FUNCTION, ILLEGAL_ADDRESS = 1, 2
+# Busy, and the two by which a gateway says that it could not reach the device.
+TRY_AGAIN = (6, 10, 11)
+
+Accept = Callable[[ModbusPdu], bool]
+_FRAMER = FramerRTU(False, None)
+
+
+class LineError(UnavailableError):
+    """No usable reply came. This says nothing about whether the device computes correctly."""
+
+
+class RefusedError(CheckError):
+    """The device answered with a Modbus exception."""
+
+    def __init__(self, address: int, function: int, code: int) -> None:
+        self.code = code
+        meaning = EXCEPTIONS.get(code, "not a standard one")
+        super().__init__(f"Address {address} refused function {function} with exception {code} ({meaning}).")
+
+
+@dataclass
+class LineQuality:
+    """What this computer saw on the line. `late` and `foreign` count sound frames that were set aside."""
+
+    requests: int = 0
+    repeats: int = 0
+    damaged: int = 0
+    late: int = 0
+    foreign: int = 0
+    echo: bool = False
+
+    def __str__(self) -> str:
+        if self.repeats:
+            text = f"{self.repeats:,} of {self.requests:,} requests had to be repeated"
+        else:
+            text = f"all {self.requests:,} requests answered at the first try"
+        counts = {"damaged replies": self.damaged, "late replies": self.late, "frames of other devices": self.foreign}
+        notes = [f"{name}: {count:,}" for name, count in counts.items() if count]
+        return "; ".join([text, *notes, *["the adapter echoes"] * self.echo])
+
+
+def find_frames(data: bytes, *, requests: bool = False, address: int | None = None) -> Iterator[bytes]:
+    """Yield each reply, or each request, that has a right length and CRC, whatever lies around it."""
+    for start in range(len(data) - 3):
+        if address not in (None, data[start]):
+            continue
+        rest = data[start : start + MAX_FRAME]
+        try:
+            kind = DefinePDU.lookupPduClass(rest)
+        except KeyError:
+            continue
+        size = kind.calculatePduSize(requests, rest) if kind else 0
+        if size and size + 2 <= len(rest) and FramerRTU.compute_CRC(rest[: size + 2]) == 0:
+            yield rest[: size + 2]
+
+
+def _decode(frame: bytes) -> ModbusPdu | None:
+    kind = DefinePDU.lookupPduClass(frame)
+    assert kind is not None
+    reply = PDUexception(frame[0], frame[1], 0) if kind is PDUexception else kind(False, frame[0])
+    return None if reply.from_bytes(frame[:-2]) else reply
+
+
+def _pick(heard: bytes, request: ModbusPdu, accept: Accept) -> ModbusPdu | None:
+    for frame in find_frames(heard, address=request.dev_id):
+        reply = _decode(frame) if frame[1] & 0x7F == request.function_code else None
+        if isinstance(reply, PDUexception):
+            if reply.exception_code not in TRY_AGAIN:
+                return reply
+        elif reply is not None and accept(reply):
+            return reply
+    return None
+
+
+class Bus:
+    """Sends one request at a time, and repeats it until a reply that fits arrives."""
+
+    def __init__(self, port: Port) -> None:
+        self.port = port
+        self.quality = LineQuality()
+        self._delay: float | None = None  # the slowest recent reply, beyond its time on the wire
+        self._last_byte = 0.0
+        self._answered = False
+
+    def ask(self, request: ModbusPdu, reply_size: int, accept: Accept, *, once: bool = False) -> ModbusPdu:
+        """Return the first reply that `accept` takes. `reply_size`, in bytes, only sets the time to wait.
+
+        A late reply to an earlier try of the same request is as good as any, so waits can be short.
+        """
+        frame = _FRAMER.buildFrame(request)
+        wire = (len(frame) + reply_size) * self.port.character_time
+        allowance = USB_DELAY + 2 * (FIRST_DELAY if self._delay is None else self._delay)
+        give_up = time.perf_counter() + PATIENCE
+        self._account(self._settle(), request.dev_id)
+        heard, tries, reply = b"", 0, None
+        while reply is None:
+            if tries and (once or time.perf_counter() > give_up):
+                raise LineError(self._why_no_reply(heard, request.dev_id))
+            self._send(frame)
+            heard, fresh = heard[-MAX_FRAME:], b""
+            tries, sent, overdue = tries + 1, time.perf_counter(), False
+            while reply is None and not overdue:
+                overdue = time.perf_counter() > sent + wire + allowance
+                fresh += self._settle() if overdue else self._read(max(reply_size - len(fresh.replace(frame, b"")), 1))
+                reply = _pick(heard + fresh.replace(frame, b""), request, accept)
+            fresh = self._without_echo(fresh, frame)
+            heard += fresh
+            self._account(fresh, request.dev_id, answered=reply is not None)
+            self.quality.repeats += reply is None
+            if not fresh:
+                allowance = min(1.15 * allowance, 2 * MAX_DELAY)
+        self._answered = True
+        if tries == 1 or self._delay is None:
+            self._delay = min(max(time.perf_counter() - sent - wire, 0.8 * (self._delay or 0)), MAX_DELAY)
+        if isinstance(reply, PDUexception):
+            if tries > 1:  # one exception looks like another, so let those of the other tries go by
+                self.listen(MAX_DELAY)
+            raise RefusedError(request.dev_id, request.function_code, reply.exception_code)
+        return reply
+
+    def probe(self, request: ModbusPdu, wait: float) -> bytes:
+        """Send a request once, and return all that is heard but its echo."""
+        frame = _FRAMER.buildFrame(request)
+        heard = self._settle()
+        self._send(frame)
+        return heard + self._without_echo(self.listen(2 * len(frame) * self.port.character_time + wait), frame)
+
+    def listen(self, seconds: float) -> bytes:
+        heard, end = b"", time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            heard += self._read(MAX_FRAME)
+        return heard
+
+    def _read(self, size: int) -> bytes:
+        data = self.port.read(size)
+        if data:
+            self._last_byte = time.perf_counter()
+        return data
+
+    def _send(self, frame: bytes) -> None:
+        self.port.write(frame)
+        self.quality.requests += 1
+
+    def _settle(self) -> bytes:
+        """Wait for 3.5 characters of silence, and return what came before it. Endless noise ends the wait too."""
+        gap = max(3.5 * self.port.character_time, MIN_GAP) if self.port.character_time else 0.0
+        heard = b""
+        while len(heard) < MAX_FRAME:
+            time.sleep(max(self._last_byte + gap - time.perf_counter(), 0))
+            if not self.port.has_input():
+                break
+            heard += self._read(MAX_FRAME)
+        return heard
+
+    def _without_echo(self, heard: bytes, frame: bytes) -> bytes:
+        self.quality.echo |= frame in heard
+        return heard.replace(frame, b"")
+
+    def _account(self, heard: bytes, address: int, *, answered: bool = False) -> None:
+        """Count what was heard besides the reply. Late replies show that the waits are too short."""
+        frames = list(find_frames(heard))
+        own = sum(frame[0] == address for frame in frames)
+        self.quality.foreign += len(frames) - own
+        self.quality.damaged += not answered and len(heard) - sum(map(len, frames)) >= 4
+        if own > answered:
+            self.quality.late += own - answered
+            self._delay = min(max(2 * (self._delay or 0), USB_DELAY), MAX_DELAY)
+
+    def _why_no_reply(self, heard: bytes, address: int) -> str:
+        where = self.port.connection
+        if own := list(find_frames(heard, address=address)):
+            if own[-1][1] & 0x80 and own[-1][2] in TRY_AGAIN:
+                return f"The device at {where} is busy, or its gateway cannot reach it (exception {own[-1][2]})."
+            return f"Replies from {where} do not fit the requests. Look for a second master, or two devices there."
+        if any(frame[0] != address for frame in find_frames(heard, requests=True)):
+            return f"Another master is talking on {where.port}, and {where} does not answer. Stop that master first."
+        if len(heard) > sum(map(len, find_frames(heard))):
+            return (
+                f"Only damaged replies from {where} for {PATIENCE:g} s. Check the baud rate and parity, "
+                "swapped A and B wires, termination, and that no two devices share the address."
+            )
+        if self._answered:
+            return f"The device at {where} stopped answering for {PATIENCE:g} s. Check its cable and its power."
+        echo = " The adapter echoes, so it works." * self.quality.echo
+        return (
+            f"No reply from {where} in {PATIENCE:g} s.{echo} Check the power and the wiring, "
+            f"or find the device with: dgaforge scan --port {where.port}"
+        )
