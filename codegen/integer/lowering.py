@@ -1,0 +1,245 @@
+"""Lowers a float network to the integer program. Every choice that changes a bit of the result is made here.
+
+A float vector is tracked as a linear form of the machine's values. Scaling, log ratios, linear layers and the
+logistic function's offset therefore cost nothing: they fold into the weights of the next layer.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dgaforge.codegen.integer import program as ir
+from dgaforge.codegen.integer.proof import ProofError, Range, log_ranges, sum_ranges, value_ranges
+from dgaforge.codegen.integer.tables import Precision
+from dgaforge.trainer.gases import MAX_UNITS, UNITS_PER_PPM, Floats, to_units
+from dgaforge.trainer.network import TRANSFERS, DenseLayer, Network, RadialLayer, Stage
+
+_LOG2_E = float(np.log2(np.e))
+_MAX_SHIFT = 20  # more would only add weight bits far below a sum's last bit
+_WIDE_REACH = 12288  # a scaled difference whose square, 2 ** 27 or more, is past the end of the exp2 table
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class _Form:
+    """matrix @ value + constant; or, with `raw`, matrix @ gas + constant."""
+
+    matrix: Floats
+    constant: Floats
+    raw: bool = False
+
+    def mapped(self, weights: Floats, bias: ArrayLike = 0.0) -> "_Form":
+        return _Form(weights @ self.matrix, weights @ self.constant + np.asarray(bias), self.raw)
+
+    def scaled(self, factor: ArrayLike, bias: ArrayLike = 0.0) -> "_Form":
+        return self.mapped(np.eye(len(self.constant)) * np.asarray(factor), bias)
+
+    def rows(self, indices: ArrayLike) -> "_Form":
+        return self.mapped(np.eye(len(self.constant))[np.asarray(indices, dtype=int)])
+
+    def against_last(self) -> "_Form":
+        """A softmax ignores a common offset, so the last score can be zero and need no weights."""
+        return _Form(self.matrix[:-1] - self.matrix[-1], self.constant[:-1] - self.constant[-1], self.raw)
+
+
+def lower(network: Network, ppm: Floats, precision: Precision) -> ir.Program:
+    """Quantise `network`. `ppm` holds typical readings, on which the rounding errors of weights average zero."""
+    builder = _Builder(network, ppm, precision)
+    inputs = builder.features().scaled(1 / network.spread, -network.centre / network.spread)
+    layers = builder.stage(network.root, inputs, list(builder.layers))
+    tanh = any(isinstance(layer.finish, ir.Lookup) and layer.finish.table == "tanh" for layer in ir.walk(layers))
+    low, high = (tuple(to_units(limit).tolist()) for limit in (network.low, network.high))
+    tables = builder.tables if tanh else replace(builder.tables, tanh=())
+    return ir.Program(network.gases, network.classes, low, high, tables, builder.logs, layers)
+
+
+class _Builder:
+    """Appends layers, and knows the proved range and the typical contents of each value stored so far."""
+
+    def __init__(self, network: Network, ppm: Floats, precision: Precision) -> None:
+        self.network, self.precision, self.tables = network, precision, precision.tables()
+        self.exp2_unit, self.tanh_unit = 2.0**self.tables.exp2_bits, precision.tanh_steps << ir.FRACTION_BITS
+        self.layers: list[ir.Layer] = []
+        self.gas = to_units(ppm).astype(np.float64)
+        items = () if network.features.raw else network.features.items
+        direct = {self._total(gases) for item in items if item.kind == "log" for gases in (item.gases, item.over)}
+        totals = {self._total(gases) for item in items for gases in (item.gases, item.over) if gases}
+        # Totals that only feed shares and steps come first, so that the network's own inputs are adjacent.
+        order = tuple(sorted(totals, key=lambda total: (total in direct, len(total), total)))
+        self.logs = ir.Log2(order, round(network.features.offset * UNITS_PER_PPM))
+        self.ranges: list[Range] = log_ranges(self.logs, len(network.gases))
+        members = np.array([np.isin(range(len(network.gases)), total) for total in order]).reshape(-1, ppm.shape[1])
+        self.samples: Floats = np.log2((self.gas + self.logs.offset) @ members.T) * 2**ir.LOG_BITS - ir.LOG_ZERO
+
+    def features(self) -> _Form:
+        """Lower the features, and return them as a form."""
+        items = self.network.features.items
+        if self.network.features.raw:
+            return _Form(np.eye(len(items)) / UNITS_PER_PPM, np.zeros(len(items)), raw=True)
+        signs = np.array(
+            [[(t == self._total(i.gases)) - (t == self._total(i.over)) for t in self.logs.totals] for i in items]
+        )
+        logs = _Form(
+            signs / 2**ir.LOG_BITS, signs.sum(axis=1) * (ir.LOG_ZERO / 2**ir.LOG_BITS - np.log2(UNITS_PER_PPM))
+        )
+        gains, limits = np.array([item.gain for item in items]), np.log2([item.limit for item in items])
+        groups: dict[tuple[str, bool], list[int]] = {}
+        for index, item in enumerate(items):
+            groups.setdefault((item.kind, bool(item.over)), []).append(index)
+        parts = []
+        for (kind, _), rows in groups.items():
+            if kind == "share":
+                op = self._dense(logs.rows(rows).scaled(-self.exp2_unit))
+                shares = np.exp2(self._evaluate(logs.rows(rows)))
+                parts.append(self._store(op, ir.Lookup(len(self.ranges), "exp2"), shares, 1 / ir.ONE))
+            elif kind == "step":
+                parts.append(self._tanh(logs.scaled(gains, -gains * limits).rows(rows), len(self.ranges)))
+            else:
+                parts.append(logs.rows(rows))
+        matrix = np.vstack([self._padded(part) for part in parts])
+        stacked = _Form(matrix, np.concatenate([part.constant for part in parts]))
+        return stacked.rows(np.argsort(np.concatenate(list(groups.values()))))
+
+    def stage(self, stage: Stage, inputs: _Form, layers: list[ir.Layer]) -> tuple[ir.Layer, ...]:
+        """Lower one stage after `layers`. Its values are free again for the stages below it."""
+        self.layers, stored = layers, len(self.ranges)
+        form = inputs
+        for layer in stage.layers:
+            form = self._radial(layer, form) if isinstance(layer, RadialLayer) else self._neurons(layer, form)
+        scores = self._dense(form.against_last().scaled(_LOG2_E * self.exp2_unit))
+        self.ranges, self.samples = self.ranges[:stored], self.samples[:, :stored]
+        branches = tuple(self.stage(b, inputs, []) if isinstance(b, Stage) else int(b) for b in stage.branches)
+        return (*layers, ir.Layer(scores, ir.Route(branches)))
+
+    def _neurons(self, layer: DenseLayer, inputs: _Form) -> _Form:
+        form = inputs.mapped(layer.weights, layer.bias)
+        if layer.transfer == "linear":
+            return form
+        if layer.transfer == "tanh":
+            return self._tanh(form, self._aligned())
+        if layer.transfer == "logistic":
+            return self._tanh(form.scaled(0.5), self._aligned()).scaled(0.5, 0.5)
+        outputs = TRANSFERS[layer.transfer](self._evaluate(form))
+        if layer.transfer == "elliott":
+            op = self._dense(form.scaled(2**ir.ELLIOTT_BITS), ir.Elliott(0))
+            return self._store(op, ir.Elliott(self._aligned()), outputs, 2 / ir.VALUE_MAX, -1)
+        if len(layer.bias) == 1:  # the softmax of one neuron is always 1
+            return form.scaled(0, 1)
+        op = self._dense(form.against_last().scaled(_LOG2_E * self.exp2_unit))
+        return self._store(op, ir.Softmax(self._aligned()), outputs, 1 / ir.ONE)
+
+    def _tanh(self, form: _Form, target: int) -> _Form:
+        op = self._dense(form.scaled(self.tanh_unit, self.precision.tanh_reach * self.tanh_unit))
+        return self._store(op, ir.Lookup(target, "tanh"), np.tanh(self._evaluate(form)), 2 / ir.VALUE_MAX, -1)
+
+    def _radial(self, layer: RadialLayer, inputs: _Form) -> _Form:
+        outputs = layer(self._evaluate(inputs))
+        # In these units, the squared distance is the exp2 table's input.
+        unit = np.sqrt(_LOG2_E / 2 * self.exp2_unit) / layer.sigma
+        point, centres = inputs.scaled(unit), layer.centres * unit
+        op: ir.Sums
+        if inputs.raw:
+            op = self._wide_distance(point, centres)
+        else:
+            op = _first(lambda shift: self._distance(point, centres, shift), range(_MAX_SHIFT, -1, -1))
+        return self._store(op, ir.Lookup(self._aligned(), "exp2"), outputs, 1 / ir.ONE)
+
+    def _distance(self, point: _Form, centres: Floats, shift: int) -> ir.Distance:
+        """Store the point, enlarged for `shift` and moved clear of zero. Store nothing if it does not fit."""
+        point, centres = point.scaled(2 ** (shift / 2)), centres * 2 ** (shift / 2)
+        ends = self._padded(point)[:, :, None] * np.array(self.ranges)
+        least, most = ends.min(axis=2).sum(axis=1) + point.constant, ends.max(axis=2).sum(axis=1) + point.constant
+        slack = 2 + (most - least) / 256  # room for the rounding of the gains
+        origin = np.minimum(least - slack, centres.min(axis=0))
+        point, terms = point.scaled(1, -origin), np.count_nonzero(point.matrix, axis=1)
+        # Single values and differences are stored by separate layers, so that each has one kind of row.
+        groups = [np.flatnonzero(terms == count) for count in np.unique(terms)]
+        ops = [self._dense(point.rows(rows)) for rows in groups]
+        op = ir.Distance(self._aligned(), _matrix((centres - origin)[:, np.concatenate(groups)]), shift)
+        sum_ranges(op, [span for scale in ops for span in self._sum_ranges(scale)])
+        target = op.source
+        for scale, rows in zip(ops, groups, strict=True):
+            self._store(scale, ir.Narrow(target), self._evaluate(point.rows(rows)), 1)
+            target += len(rows)
+        return op
+
+    def _wide_distance(self, point: _Form, centres: Floats) -> ir.WideDistance:
+        shift = 23 - self.tables.exp2_bits
+        slopes = np.diag(point.matrix) / 2**ir.WIDE_CENTRE_BITS
+        gains = slopes * 2 ** (shift / 2 + ir.WIDE_GAIN_BITS)
+        drops = np.clip(np.ceil(np.log2(2**14 / gains)), 0, 30)
+        gains = np.maximum(np.rint(gains * 2**drops), 1)
+        limits = np.ceil(_WIDE_REACH * 2**ir.WIDE_GAIN_BITS / gains)
+        return ir.WideDistance(_matrix((centres - point.constant) / slopes), *_matrix([drops, limits, gains]), shift)
+
+    def _dense(self, form: _Form, finish: ir.Finish | None = None) -> ir.Dense | ir.WideDense:
+        """Quantise a form, with the largest shifts at which its ranges can be proved."""
+        used = np.flatnonzero(form.matrix.any(axis=0))
+        if form.raw:
+            start, stop = 0, len(self.network.gases)
+        else:  # start on an even value, for cores that load two at once
+            start, stop = (int(used[0]) // 2 * 2, int(used[-1]) + 1) if len(used) else (0, 1)
+        matrix, mean = form.matrix[:, start:stop], (self.gas if form.raw else self.samples)[:, start:stop].mean(axis=0)
+
+        def build(rows: slice, shifts: ArrayLike) -> ir.Dense | ir.WideDense:
+            scale = np.exp2(np.broadcast_to(shifts, len(matrix[rows])))
+            exact = matrix[rows] * scale[:, None]
+            bias = form.constant[rows] + ((exact - np.rint(exact)) @ mean + (scale - 1) / 2) / scale
+            weights, (whole, scaled, bits) = _matrix(exact), _matrix([bias, bias * scale, np.log2(scale)])
+            op = ir.WideDense(weights, whole, bits) if form.raw else ir.Dense(start, weights, scaled, bits)
+            sums = self._sum_ranges(op)
+            if finish:
+                value_ranges(ir.Layer(op, finish), sums, self.tables)
+            return op
+
+        candidates = ir.WIDE_SHIFTS[::-1] if form.raw else range(_MAX_SHIFT, -1, -1)
+        if not (self.precision.row_shifts or form.raw):
+            return _first(lambda shift: build(slice(None), shift), candidates)
+        rows = [slice(row, row + 1) for row in range(len(matrix))]
+        return build(slice(None), [_first(lambda shift: build(row, shift), candidates).shifts[0] for row in rows])  # noqa: B023
+
+    def _store(self, op: ir.Sums, finish: ir.Finish, outputs: Floats, unit: float, zero: float = 0.0) -> _Form:
+        """Append a layer whose values mean `value * unit + zero`, and are typically `outputs`."""
+        layer = ir.Layer(op, finish)
+        self.layers.append(layer)
+        gap = layer.outputs.start - len(self.ranges)
+        self.ranges = self.ranges + [(0, 0)] * gap + value_ranges(layer, self._sum_ranges(op), self.tables)
+        self.samples = np.hstack([self.samples, np.zeros((len(outputs), gap)), (outputs - zero) / unit])
+        return _Form(np.eye(len(self.ranges))[layer.outputs.start :] * unit, np.full(len(layer.outputs), zero))
+
+    def _sum_ranges(self, op: ir.Sums) -> list[Range]:
+        if isinstance(op, ir.WideDense | ir.WideDistance):
+            return sum_ranges(op, [(0, MAX_UNITS)] * len(self.network.gases))
+        width = len((op.weights if isinstance(op, ir.Dense) else op.centres)[0])
+        return sum_ranges(op, self.ranges[op.source : op.source + width])
+
+    def _evaluate(self, form: _Form) -> Floats:
+        return (self.gas @ form.matrix.T if form.raw else self.samples @ self._padded(form).T) + form.constant
+
+    def _padded(self, form: _Form) -> Floats:
+        return np.pad(form.matrix, ((0, 0), (0, len(self.ranges) - form.matrix.shape[1])))
+
+    def _aligned(self) -> int:
+        return len(self.ranges) + len(self.ranges) % 2
+
+    def _total(self, gases: tuple[str, ...]) -> ir.Vector:
+        return tuple(index for index, gas in enumerate(self.network.gases) if gas in gases)
+
+
+def _first(attempt: Callable[[int], T], shifts: Iterable[int]) -> T:
+    """Return the first attempt whose ranges can be proved, or raise the last one's error."""
+    *others, last = shifts
+    for shift in others:
+        try:
+            return attempt(shift)
+        except ProofError:
+            continue
+    return attempt(last)
+
+
+def _matrix(numbers: ArrayLike) -> ir.Matrix:
+    return tuple(tuple(map(int, row)) for row in np.rint(numbers).tolist())

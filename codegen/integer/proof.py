@@ -1,0 +1,173 @@
+"""Interval arithmetic that proves a program well formed, and free of overflow for every 32-bit input.
+
+Each gas is clamped before use, so its range is known. From there the range of every sum and value follows, layer by
+layer and down every branch. The arithmetic is in Python integers, which do not overflow themselves.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
+
+import numpy as np
+
+from dgaforge.codegen.integer import program as ir
+from dgaforge.codegen.integer.reference import Interpreter
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import GASES, MAX_UNITS
+
+Range = tuple[int, int]
+
+INT16: Range = (-(1 << 15), (1 << 15) - 1)
+INT32: Range = (-(1 << 31), (1 << 31) - 1)
+_SHIFT: Range = (0, 30)
+
+
+class ProofError(InputError):
+    """A program is malformed, or one of its numbers can leave its range."""
+
+
+def prove(program: ir.Program) -> None:
+    """Raise `ProofError` unless every reader can execute `program` within its widths."""
+    count = len(program.gases)
+    _require(count > 0 and program.gases == tuple(g for g in GASES if g in program.gases), "its gases are unknown")
+    _within("the number of classes", [len(set(program.classes))], (2, ir.MAX_CLASSES))
+    _require(sorted(ir.classes_below(program.layers)) == list(range(len(program.classes))), "a class has no one route")
+    _require(len(program.low) == len(program.high) == count, "it lacks a range for each gas")
+    for low, high in zip(program.low, program.high, strict=True):
+        _within("a gas's lower limit", [low], (0, high))
+        _within("a gas's upper limit", [high], (0, MAX_UNITS))
+    _check_tables(program.tables)
+    _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs, count))))
+    _check_softmax(program)
+
+
+def log_ranges(logs: ir.Log2, gas_count: int) -> list[Range]:
+    """Bound each logarithm by the whole octaves around its extremes."""
+    _within("the logarithm's offset", [logs.offset], (1, MAX_UNITS))
+    ranges = []
+    for total in logs.totals:
+        _require(0 < len(total) == len(set(total)), "a total is empty or repeats a gas")
+        _within("a gas index", total, (0, gas_count - 1))
+        least = (len(total) * logs.offset).bit_length() - 1
+        most = (len(total) * (MAX_UNITS + logs.offset)).bit_length()
+        ranges.append(((least << ir.LOG_BITS) - ir.LOG_ZERO, (most << ir.LOG_BITS) - ir.LOG_ZERO))
+    return ranges
+
+
+def sum_ranges(op: ir.Sums, inputs: Sequence[Range]) -> list[Range]:
+    """Return the range of each sum of `op`, given that of each of its inputs."""
+    match op:
+        case ir.Dense():
+            _within("a weight", chain(*op.weights), INT16)
+            _within("a shift", op.shifts, _SHIFT)
+            totals = [_dot(row, inputs, bias) for row, bias in zip(op.weights, op.bias, strict=True)]
+            _within("a sum", chain(*totals), INT32)
+            return [(low >> shift, high >> shift) for (low, high), shift in zip(totals, op.shifts, strict=True)]
+        case ir.Distance():
+            _within("a centre", chain(*op.centres), (0, -INT16[0] // 2))
+            _within("a point", chain(*inputs), (0, ir.VALUE_MAX))
+            farthest = [
+                [max(c - low, high - c) for c, (low, high) in zip(row, inputs, strict=True)] for row in op.centres
+            ]
+            return [_squares(row, op.shift) for row in farthest]
+        case ir.WideDense():
+            _within("a wide weight", chain(*op.weights), (-(1 << ir.WIDE_WEIGHT_BITS), (1 << ir.WIDE_WEIGHT_BITS) - 1))
+            _within("a wide shift", op.shifts, (ir.WIDE_SHIFTS[0], ir.WIDE_SHIFTS[-1]))
+            _within("a wide bias", op.bias, (-ir.WIDE_LIMIT, ir.WIDE_LIMIT - 1))
+            return [
+                (b - ir.WIDE_LIMIT, b + ir.WIDE_LIMIT) for b, _, _ in zip(op.bias, op.weights, op.shifts, strict=True)
+            ]
+        case ir.WideDistance():
+            _within("a wide centre", chain(*op.centres), ((MAX_UNITS << ir.WIDE_CENTRE_BITS) - INT32[1], INT32[1]))
+            _within("a shift", op.drops, _SHIFT)
+            _within("a gain or limit", op.gains + op.limits, (0, INT32[1]))
+            half = 1 << ir.WIDE_GAIN_BITS - 1
+            products = [
+                limit * gain + half for limit, gain, _, _ in zip(op.limits, op.gains, op.drops, inputs, strict=True)
+            ]
+            _within("a scaled difference", products, INT32)
+            return [_squares([product >> ir.WIDE_GAIN_BITS for product in products], op.shift)] * len(op.centres)
+
+
+def value_ranges(layer: ir.Layer, sums: list[Range], tables: ir.Tables) -> list[Range]:
+    """Return the range of each value that `layer` stores."""
+    match layer.finish:
+        case ir.Narrow():
+            _within("a scaled input", chain(*sums), (0, ir.VALUE_MAX))
+            return sums
+        case ir.Lookup(table=name):
+            table = {"exp2": tables.exp2, "tanh": tables.tanh}[name]
+            return [(min(table), max(table))] * len(sums)
+        case ir.Elliott():
+            _within("an Elliott input", chain(*sums), (-(1 << 30), 1 << 30))
+            return [(0, ir.VALUE_MAX)] * len(sums)
+    return [(0, ir.ONE)] * len(layer.outputs)
+
+
+def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dict[int, Range]) -> None:
+    routes = [isinstance(layer.finish, ir.Route) for layer in layers]
+    _require(routes.count(True) == 1 and routes[-1], "a list of layers does not end with its one route")
+    for layer in layers:
+        op, width = layer.sums, len(layer.matrix[0])
+        _within("a layer's width", [len(layer.matrix), width], (1, ir.MAX_WIDTH))
+        _require(all(len(row) == width for row in layer.matrix), "a layer's rows differ in length")
+        if isinstance(op, ir.Dense | ir.Distance):
+            slots = range(op.source, op.source + width)
+            _require(all(slot in values for slot in slots), "a layer reads a value that nothing has stored")
+            inputs, first_free = [values[slot] for slot in slots], max(slots.stop, len(program.logs.totals))
+        else:
+            _require(program.wide and width == len(program.gases), "a wide layer does not read each gas")
+            inputs, first_free = [(0, MAX_UNITS)] * width, 0
+        sums = sum_ranges(op, inputs)
+        if isinstance(layer.finish, ir.Route):
+            _require(len(layer.finish.branches) == len(sums) + 1, "a route's scores do not match its branches")
+            for branch in layer.finish.branches:
+                if isinstance(branch, tuple):
+                    _check_layers(program, branch, dict(values))
+        else:
+            _within("a layer's target", [layer.outputs.start], (first_free, 16 * ir.MAX_WIDTH))
+            values.update(zip(layer.outputs, value_ranges(layer, sums, program.tables), strict=True))
+
+
+def _check_tables(tables: ir.Tables) -> None:
+    _require(len(tables.log2) == (1 << ir.MANTISSA_BITS - ir.FRACTION_BITS) + 1, "its log2 table has a wrong length")
+    _within("a log2 entry", tables.log2, (0, ir.ONE + 7))
+    _within("an exp2 entry", tables.exp2, (0, ir.ONE))
+    _within("a tanh entry", tables.tanh, (0, ir.VALUE_MAX))
+    for table in (tables.exp2, tables.tanh) if tables.tanh else (tables.exp2,):
+        _require(len(table) - 1 in (128, 256, 512, 1024), "a table has a wrong length")
+    for table in (tables.log2, tables.exp2[::-1], tables.tanh):
+        _require(all(a <= b for a, b in pairwise(table)), "a table is not monotonic")
+
+
+def _check_softmax(program: ir.Program) -> None:
+    """Try the inverse of every total that a softmax can reach. Its Newton step then stays within 32 bits."""
+    widest = max(
+        len(layer.matrix) for layer in ir.walk(program.layers) if isinstance(layer.finish, ir.Softmax | ir.Route)
+    )
+    totals = np.arange(ir.ONE, (widest + 1) * ir.ONE + 1)
+    products = totals * Interpreter(program).inverse(totals, ir.ONE_BITS)
+    _require(program.tables.exp2[0] == ir.ONE, "its exp2 table does not start at 1")
+    _require(bool(np.abs(products - ir.ONE**2).max() < ir.ONE**2 // 16), "its exp2 table does not undo its log2 table")
+
+
+def _dot(weights: ir.Vector, inputs: Sequence[Range], bias: int) -> Range:
+    ends = [sorted((weight * low, weight * high)) for weight, (low, high) in zip(weights, inputs, strict=True)]
+    return bias + sum(low for low, _ in ends), bias + sum(high for _, high in ends)
+
+
+def _squares(farthest: list[int], shift: int) -> Range:
+    total = sum(distance**2 for distance in farthest)
+    _within("a shift", [shift], _SHIFT)
+    _within("a squared distance", [total], INT32)
+    return 0, total >> shift
+
+
+def _within(what: str, numbers: Iterable[int], limits: Range) -> None:
+    for number in numbers:
+        if type(number) is not int or not limits[0] <= number <= limits[1]:
+            raise ProofError(f"{what} reaches {number}, outside {limits[0]} to {limits[1]}")
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise ProofError(fault)

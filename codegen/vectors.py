@@ -1,0 +1,107 @@
+"""Test inputs chosen to expose a wrong kernel: typical readings, class boundaries, rounding ties and extremes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dgaforge.codegen.integer import program as ir
+from dgaforge.codegen.model import Model
+from dgaforge.trainer.gases import MAX_UNITS, MISSING, Ints, Units
+
+_CANDIDATES = 16_384  # readings searched at a time
+_SEARCHED = 4096  # at most this many boundaries, and as many ties, since they take a search to find
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    gas: Units
+    kind: NDArray[np.str_]
+
+
+def make_vectors(model: Model, count: int, seed: int = 0) -> Vectors:
+    """Return `count` readings, the kinds taking turns. The same arguments give the same readings on any machine."""
+    random = np.random.default_rng(seed)
+    share = min(count // 4, _SEARCHED)
+    found = {
+        "boundary": _boundaries(model, share, random),
+        "tie": _ties(model, share, random),
+        "extreme": _extremes(model.program, count // 4, random),
+    }
+    found = {"typical": _typical(model, count - sum(map(len, found.values())), random)} | found
+    order = np.argsort(np.concatenate([np.arange(len(gas)) for gas in found.values()]), kind="stable")
+    kinds = np.repeat(list(found), [len(gas) for gas in found.values()])
+    return Vectors(np.vstack(list(found.values()))[order].astype(np.uint32), kinds[order])
+
+
+def _readings(program: ir.Program, count: int, random: np.random.Generator) -> Ints:
+    """Readings within the training range, spread over its octaves, with gases that tend to rise together."""
+    shape = (count, len(program.gases))
+    least = np.array([max(low, 16).bit_length() for low in program.low])
+    most = np.maximum([high.bit_length() for high in program.high], least)
+    level = random.integers(400, size=(count, 1)) + random.integers(625, size=shape)
+    octave = least + level * (most - least + 1) // 1024
+    gas = random.integers(1 << octave - 1, 1 << octave) * (random.integers(16, size=shape) > 0)
+    return np.clip(gas, program.low, program.high)
+
+
+def _typical(model: Model, count: int, random: np.random.Generator) -> Ints:
+    """Plausible readings, led by an equal number for each class that the model gives."""
+    gas = _readings(model.program, max(count, _CANDIDATES // 4), random)
+    classes = model.classify(gas[:_CANDIDATES]).class_index
+    turn = np.arange(len(gas))
+    for index in np.unique(classes):
+        turn[: len(classes)][classes == index] = np.arange(np.sum(classes == index))
+    return gas[np.argsort(turn, kind="stable")[:count]]
+
+
+def _boundaries(model: Model, count: int, random: np.random.Generator) -> Ints:
+    """Pairs of readings that differ by at most 0.01 ppm in each gas, and in class."""
+    near = _typical(model, count, random)
+    far = random.permutation(near)
+    side = model.classify(near).class_index
+    apart = side != model.classify(far).class_index
+    near, far, side = near[apart], far[apart], side[apart]
+    while (np.abs(near - far) > 1).any():
+        middle = (near + far) // 2
+        same = (model.classify(middle).class_index == side)[:, None]
+        stuck = np.abs(near - far).max(axis=1, keepdims=True) <= 1
+        near, far = np.where(same & ~stuck, middle, near), np.where(same | stuck, far, middle)
+    return np.stack([near, far], axis=1).reshape(-1, len(model.gases))[:count]
+
+
+def _ties(model: Model, count: int, random: np.random.Generator) -> Ints:
+    """Readings that put a sum exactly on, or one below, the point where its shift rounds up; then the like for log2."""
+    gas = _readings(model.program, _CANDIDATES, random)
+    hits = []
+    for layer, totals, sums in model.interpreter.trace(gas):
+        op = layer.sums
+        step = 1 << np.array(op.shifts if isinstance(op, ir.Dense | ir.WideDense) else op.shift)
+        for remainder in (0, step - 1):
+            for sign in (sums < 0, sums >= 0):
+                hits.append(np.flatnonzero(((totals % step == remainder) & sign).any(axis=1)))
+    turn = np.argsort(np.concatenate([np.arange(len(rows)) for rows in hits]), kind="stable")
+    rows = list(dict.fromkeys(np.concatenate(hits)[turn].tolist()))[: count - count // 4]
+    shape = (count - len(rows), len(model.gases))
+    knots = (random.integers(32, 65, size=shape) << random.integers(21, size=shape)) - random.integers(2, size=shape)
+    return np.vstack([gas[rows], np.maximum(knots - model.program.logs.offset, 0)])
+
+
+def _extremes(program: ir.Program, count: int, random: np.random.Generator) -> Ints:
+    """Missing and zero gases, the ends of every range, the corners where sums peak, and any 32-bit number."""
+    width = len(program.gases)
+    shape = (count, width)
+    uniform = np.repeat([[0], [MISSING], [MISSING - 1], [MAX_UNITS], [1]], width, axis=1)
+    middle = (np.array(program.low) + program.high) // 2
+    edges = np.array([[MISSING] * width, *(np.array(program.high) + step for step in (0, 1))])
+    edges = np.vstack([edges, np.maximum(np.array(program.low) - [[0], [1]], 0)])
+    singles = np.where(np.eye(width, dtype=bool), edges[:, None, :], middle).reshape(-1, width)
+    ends = [0, 1, 65535, 65536, MAX_UNITS - 1, MAX_UNITS, MAX_UNITS + 1, (1 << 31) - 1, 1 << 31, MISSING - 1]
+    mixed = [
+        random.integers(2, size=shape) * MAX_UNITS,
+        random.choice(ends, size=shape),
+        random.integers(1 << 32, size=shape) >> random.integers(32, size=shape),
+    ]
+    drawn = np.stack(mixed, axis=1).reshape(-1, width)
+    # The corners come early, so that even a short run has some.
+    return np.vstack([uniform, drawn[:6], singles, drawn[6:]])[:count]
