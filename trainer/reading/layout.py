@@ -1,0 +1,204 @@
+"""Finds the table in a grid: its header, the column of each gas and role, and the unit of each gas."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import GASES
+from dgaforge.trainer.reading import names
+from dgaforge.trainer.reading.grid import MAX_COLUMNS, TOP, Grid, count_gases
+from dgaforge.trainer.reading.options import ROLES, ReadOptions
+from dgaforge.trainer.reading.times import CLOCK
+from dgaforge.trainer.reading.wording import listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`body` holds the rows below the header. `header` is as the user wrote it, with its rows joined."""
+
+    body: Grid
+    header: tuple[str, ...]
+    header_width: int
+    title: tuple[str, ...]
+    options: ReadOptions
+
+    def column(self, index: int) -> pl.Series:
+        return self.body.cells.to_series(index)
+
+    def called(self, index: int) -> str:
+        """Name a column for a message."""
+        name = self.header[index]
+        return quoted(name) + (f" (column {index + 1})" if self.header.count(name) > 1 else "")
+
+    def find_gas(self, gas: str) -> int | None:
+        """An exact name beats one that says more, which counts only where the file names its gases that way."""
+        if gas in self.options.columns:
+            return self._chosen(gas)
+        named = {index: name for index, header in enumerate(self.header) if (name := names.gas_name(header))}
+        exact = {name.gas for name in named.values() if name.exact}
+        loose = {name.gas for name in named.values()} - exact
+        if gas in loose and len(loose) < len(exact):
+            return None
+        found = [index for index, name in named.items() if name == names.GasName(gas, gas in exact)]
+        # Of "H2 (ppm)" and "H2 (%)", the second is a share of the total.
+        in_ppm = [index for index in found if names.unit_in(self.header[index]) in (None, "ppm")]
+        return self._only(gas, in_ppm or found)
+
+    def find_role(self, role: str) -> int | None:
+        if role in self.options.columns:
+            return self._chosen(role)
+        ranks = self._ranks(role)
+        if role == "time":
+            ranks = {index: rank for index, rank in ranks.items() if self._share(index, CLOCK) < 0.5}
+        if role == "transformer":
+            # Under a vague header such as "Equipment", "T1" is a transformer and "Reactor" only a kind.
+            ranks = {index: rank for index, rank in ranks.items() if not rank or self._share(index, "[0-9#]")}
+        found = [index for index, rank in ranks.items() if rank == min(ranks.values())]
+        if role == "transformer" and found:
+            groups = self.body.cells[:, found]
+            if all(column.n_unique() == groups.n_unique() for column in groups):
+                return found[0]
+        return self._only(role, found)
+
+    def find_clock(self) -> int | None:
+        """Return the column that holds the time of day apart from the date."""
+        ranks = self._ranks("time")
+        return min((index for index in ranks if self._share(index, CLOCK) >= 0.5), key=ranks.__getitem__, default=None)
+
+    def scale(self, gas: str, index: int) -> float:
+        """Return what one unit of a gas's column is worth in ppm."""
+        stated, place = self._stated_unit(index)
+        unit = self.options.units.get(gas) or (self.options.units.get("") if stated != "ppm" else None)
+        if unit is None and stated not in (None, "ppm"):
+            remedy = f"{gas}={stated}" if stated in names.UNITS else f"{gas}=FACTOR"
+            raise InputError(
+                f"{self.body.name}: {place} gives {gas} in {stated}, not ppm. If that is its concentration in the oil,"
+                f" convert it with --unit {remedy}, or every gas with --unit {remedy.partition('=')[2]}."
+            )
+        try:
+            factor = names.UNITS.get(names.unit_in(unit or "ppm") or "") or float(unit or "")
+        except ValueError:
+            factor = math.nan
+        if not 0 < factor < math.inf:
+            raise InputError(f"--unit {unit} is not one of {', '.join(names.UNITS)}, or a factor that gives ppm.")
+        return factor
+
+    def missing(self, keys: list[str]) -> InputError:
+        near = [header for header in self.header if names.gases_in(header) & set(keys)]
+        return InputError(
+            f"{self.body.name} has no {', '.join(keys)} column. Name it with --column {keys[0]}=NAME."
+            + (" Not taken for a plain concentration: " if near else " The columns are ")
+            + f"{listed(map(quoted, near or filter(None, self.header)), 20)}."
+        )
+
+    def _stated_unit(self, index: int) -> tuple[str | None, str]:
+        """Look for the unit in a gas's header, then in a column of units, then above the table."""
+        if unit := names.unit_in(self.header[index]):
+            return unit, f"the header {self.called(index)}"
+        for other, header in enumerate(self.header):
+            # Beside a column such as moisture, a unit belongs to that column.
+            own = other == index + 1 or sum(map(_is_unit_header, self.header)) == 1
+            if own and _is_unit_header(header):
+                units = {names.unit_in(cell) for cell in self.column(other).unique().head(TOP) if names.is_unit(cell)}
+                if len(units) > 1:
+                    raise InputError(f"{self.body.name}: {self.called(other)} mixes units. Give each its own file.")
+                if units:
+                    return units.pop(), f"the column {self.called(other)}"
+        # In a title, "45 %" is a value of something else.
+        stated = {names.unit_in(re.sub(r"\d\s*(%|pp[mb])", "", line)): line for line in self.title}
+        stated.pop(None, None)
+        if not stated or "ppm" in stated:
+            return None, ""
+        unit, line = stated.popitem()
+        return unit, f"the title {quoted(line)}"
+
+    def _ranks(self, role: str) -> dict[int, int]:
+        ranks = {index: names.role_rank(role, header) for index, header in enumerate(self.header)}
+        return {index: rank for index, rank in ranks.items() if rank is not None and self._share(index, r"\S")}
+
+    def _share(self, index: int, pattern: str) -> float:
+        """Return the share of a column's first filled cells that match."""
+        column = self.column(index)
+        matches = column.filter(column != "").head(1000).str.contains(pattern)
+        return matches.sum() / max(len(matches), 1)
+
+    def _only(self, key: str, found: list[int]) -> int | None:
+        if any(not self.column(index).equals(self.column(found[0])) for index in found[1:]):
+            name = self.header[found[0]]
+            raise InputError(
+                f"{self.body.name}: {key} could be {' or '.join(map(self.called, found[:4]))}. Choose with"
+                f" --column {key}={found[0] + 1 if self.header.count(name) > 1 else quoted(name)}, for example."
+            )
+        return found[0] if found else None
+
+    def _chosen(self, key: str) -> int | None:
+        name = self.options.columns[key]
+        if not name:
+            return None
+        for form in (str.strip, names.plain):
+            if found := [index for index, header in enumerate(self.header) if form(header) == form(name)]:
+                return self._only(key, found)
+        if name.isdecimal() and 0 < int(name) <= len(self.header):
+            return int(name) - 1
+        columns = listed(map(quoted, filter(None, self.header)), 20)
+        raise InputError(f"--column {key}: {self.body.name} has no column {quoted(name)}, only {columns}.")
+
+
+def find_layout(grid: Grid, options: ReadOptions) -> Layout:
+    if unknown := {*options.columns} - {*GASES, *ROLES} or {*options.units, *options.gases} - {*GASES, ""}:
+        raise InputError(f"{min(unknown)} is not a gas ({', '.join(GASES)}), or for --column {', '.join(ROLES)}.")
+    if not any(column.str.contains(r"\S").any() for column in grid.cells):
+        raise InputError(f"{grid.name} is empty.")
+    grid, at = _find_header(grid, options)
+    header = list(grid.cells.row(at))
+    gases = [index for index, cell in enumerate(header) if names.gas_name(cell)]
+
+    def continues(row: tuple[str, ...]) -> bool:
+        cells = [row[index] for index in gases if row[index].strip()]
+        return bool(cells) and all(names.is_unit(cell) or names.gas_name(cell) for cell in cells)
+
+    start = at + 1
+    while start < min(len(grid.rows), at + 3) and continues(row := grid.cells.row(start)):
+        header = [
+            upper if upper == lower else f"{upper} {lower}".strip() for upper, lower in zip(header, row, strict=True)
+        ]
+        start += 1
+    above = grid.cells[max(at - TOP, 0) : at].rows()
+    if above and sum(map(bool, above[-1])) > 1:
+        # A header cell that is merged over two rows keeps its text in the upper one.
+        header = [cell or upper for cell, upper in zip(header, above[-1], strict=True)]
+    body = replace(grid, cells=grid.cells[start:], rows=grid.rows[start:], widths=grid.widths[start:])
+    title = tuple(" ".join(filter(None, row)) for row in above)
+    return Layout(body, tuple(header), int(grid.widths[at]), title, options)
+
+
+def _find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int]:
+    """Return the first row that names the most gases, turning the grid if a column names more."""
+    if options.header_row is not None:
+        if options.header_row not in grid.rows:
+            raise InputError(f"--header-row: {grid.name} has no row {options.header_row}.")
+        return grid, int(grid.rows.searchsorted(options.header_row))
+    top = grid.cells.head(1 if grid.kind == "frame" else TOP)
+    across = [count_gases(row, options) for row in top.rows()]
+    down = [count_gases(column, options) for column in top]
+    if max(down) > max(*across, 2):
+        gases = [name.gas for cell in top.to_series(down.index(max(down))) if (name := names.gas_name(cell))]
+        if len(gases) >= 2 * max(down) or len(grid.rows) > MAX_COLUMNS:
+            raise InputError(
+                f"{grid.name} lists each gas again and again down column {down.index(max(down)) + 1}."
+                " Pivot it, so that each reading has one row and each gas one column."
+            )
+        return grid.turned(), down.index(max(down))
+    if not max(across) and grid.kind != "frame":
+        raise InputError(
+            f"{grid.name} has no header with gas names, such as H2 or Hydrogen, in its first {TOP} rows. Cells must be"
+            " separated by commas, semicolons, tabs or bars. Name other headers with --column H2=NAME."
+        )
+    return grid, across.index(max(across))
+
+
+def _is_unit_header(header: str) -> bool:
+    return bool(re.fullmatch("(gas )?(units?|uom|unidad(es?)?|unites?|einheit|单位)", names.plain(header)))

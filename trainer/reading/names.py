@@ -1,0 +1,151 @@
+"""The words that headers use for gases, units and other columns. Patterns match text after `fold`."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+_GAS_WORDS = {
+    "H2": "h ?2|h[yi]drogen(?:e|o|io)?|wasserstoff|[氢氫][气氣]?",
+    "CH4": "c ?h ?4|meth?an[eo]?|甲烷",
+    "C2H6": "c ?2 ?h ?6|(?:ae?|e)thane?|etano|乙烷",
+    "C2H4": "c ?2 ?h ?4|(?:ae?|e)th(?:[yi]l)?ene?|et(?:il)?eno|乙烯",
+    "C2H2": "c ?2 ?h ?2|a[cz]eth?[yi]len[eo]?|(?:ae?|e)th[yi]ne?|etino|乙炔",
+    "CO2": "c[o0] ?2|carbon ?di ?oxide?|(?:[db]i ?ox[iy]d[oe]|anhidrido) (?:de )?carbon(?:o|e|ico)|gas carbonico"
+    "|kohlen(?:stoff)?dioxid|二氧化碳",
+    "CO": "co|carbon ?mono ?xide?|monox[iy]d[oe] (?:de )?carbon[oe]|kohlen(?:stoff)?monoxid|一氧化碳",
+    "O2": "o ?2|ox[yi]gen(?:e|o|io)?|sauerstoff|氧(?!化)[气氣]?",
+    "N2": "n ?2|nitrogen(?:e|o|io)?|azot[eo]|stickstoff|氮[气氣]?",
+}
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?<![a-z0-9])(?:{pattern})(?![a-z0-9])")
+
+
+_GAS = _words("|".join(f"(?P<{gas}>{words})" for gas, words in _GAS_WORDS.items()))
+# Words that leave a gas name exact, and words that make it something other than a concentration.
+_FILLER = _words(
+    "dissolved|gas(es)?|in|oil|conc|concentra(tion|cion|cao)|konzentration|content|gehalt|teneur|teor|value|valor"
+    "|valeur|wert|result|reading|measured|disuelto|dissolvido|dissous|dga|de|en|em|v|含量|浓度"
+)
+_DERIVED = re.compile(
+    _words(
+        "rates?|ratios?|roc|per|days?|week|month|year|yr|trend|delta|diff(erence)?|change|increase|rise|growth|limits?"
+        "|threshold|alarms?|warning|caution|status|flag|score|code|log|ln|log ?10|norm(ali[sz]ed)?|scaled|prev(ious)?"
+        "|total|sum|lod|loq|uncertainty|pressure|tasa|taxa|taux|razon|razao|relacion|relacao|rapport|limites?|dia|jour"
+        "|anterior|[a-z]*(grenzwert|verhaltnis)"
+    ).pattern
+    + "|/ ?(d|h|a|[0-9]+ ?[dh])(?![a-z])|δ|∆|速率|比值|增长|增量|注意值"
+)
+
+# The worth of each unit in ppm by volume. Units by mass or by mole have no fixed worth, and need a factor.
+UNITS = {"ppm": 1.0, "ppb": 0.001, "%": 10_000.0, "ml/l": 1000.0}
+_UNIT = re.compile(
+    r"(?P<ppm>ppm ?v?|(?<![a-z])[uμ]l ?[/_ ]? ?l(?![a-z])(?:-1)?|ml ?/ ?m3|(?:[x×] ?)?10\^?[-−]6)"
+    r"|(?P<ppb>ppb ?v?|nl ?/ ?l)|(?P<percent>(?:vol\W*)?%(?: ?vol)?|(?<![a-z])(?:percent|pct)(?![a-z]))"
+    r"|(?P<ml>ml ?/ ?l)|(?<![a-z])[uμmn]?(?:g|mol|l) ?/ ?(?:k?g|[0-9]* ?m?l|m3)(?![a-z])"
+)
+
+_TRANSFORMER = "(power )?transform(er|ador|ateur|ator)|trafo|xfmr|变压器|主变"
+_ID = "id|name|no|nr|n|number|num|code|tag|ref|nombre|nome|nom|numero|nummer|codigo|de|del|do|du|编号|名称"
+_DATE = "date ?time|time ?stamp|date|fecha|data|datum|zeitstempel|horodatage|日期"
+_TIME = "time|hora|heure|(uhr)?zeit(punkt)?|时间"
+_SAMPLE = (
+    "sampl(e|ed|ing)|collect(ed|ion)|muestr(a|eo)|toma|amostra(gem)?|coleta|prelevement|(proben?|ent)nahme|[取采]样"
+)
+_FAULT = "faults?|defects?|fall[ao]|falha|defe[ci]to|defaut|fehler|故障"
+_TYPE = "type|class|classe|clase|klasse|label|code|category|tipo|typ|art|类型|类别|性质"
+
+
+def _named(noun: str, extra: str) -> str:
+    """Match a noun with any of the extra words around it."""
+    return f"(({extra}) ?)*({noun})( ?({extra}))*"
+
+
+# For each role, patterns for the whole header, the best first.
+_ROLES = {
+    "time": (
+        f"(?=.*({_SAMPLE})).*({_DATE}|{_TIME}|sampled).*",
+        _named(f"{_DATE}|{_TIME}", f"{_DATE}|{_TIME}|and|y|e|et|und|utc|gmt|local|[dmyhs]+"),
+        rf"(?!.*(manufact|install|commission|fabric|next|due|prev|投运|出厂)).*(\b({_DATE}|{_TIME})\b|datum|日期|时间).*",
+    ),
+    "transformer": (
+        _named(_TRANSFORMER, _ID),
+        _named("asset|serial|serie|seriennummer|equip(ment|o|amento|ement)|apparatus|unit|device|tx|设备", _ID),
+    ),
+    "site": (_named("site|(sub)?station|subesta(cion|cao)|poste|umspannwerk|变电站", _ID),),
+    "label": (
+        _named(_FAULT, f"{_TYPE}|actual|true|de")
+        + "|(input |true |actual )?(labels?|class(es?)?|clase|klasse)( label| name)?"
+        "|diagnos(is|e|tic|tico)|etiqueta|etiquette|rotulo|标签|诊断(结果)?",
+        f"{_TYPE}|target|y|act|actual|condition|state|status|result(ado|at)?|classification|estado|zustand|befund|状态",
+    ),
+    "source": ("(data )?source|data ?set|fuente|fonte|quelle|来源",),
+}
+# The first cell of a row that sums up the others, or gives their limits.
+SUMMARY = (
+    r"(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|suma|soma|mean|average|avg|median|mittelwert|promedio|m[eé]dia"
+    r"|moyenne|(min|max)(imum)?|std( ?dev)?|count|合计|总计|平均值?"
+    r"|.*(\bl[ií]mite?s?\b|typical|grenzwert|注意值).*)\W*$"
+)
+
+
+@dataclass(frozen=True)
+class GasName:
+    """A header that names one gas. It is `exact` if it says nothing else but a unit."""
+
+    gas: str
+    exact: bool
+
+
+def fold(text: str) -> str:
+    """Drop case, accents, subscripts and full-width forms."""
+    return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char)).casefold()
+
+
+def plain(text: str) -> str:
+    """Fold, and turn each run of punctuation into one space."""
+    return re.sub(r"[\W_]+", " ", fold(text)).strip()
+
+
+def unit_in(text: str) -> str | None:
+    """Return a key of `UNITS`, or the text of some other unit, or None."""
+    found = list(_UNIT.finditer(fold(text)))
+    if not found:
+        return None
+    return {"ppm": "ppm", "ppb": "ppb", "percent": "%", "ml": "ml/l"}.get(found[0].lastgroup or "", found[0][0])
+
+
+def is_unit(text: str) -> bool:
+    return bool(unit_in(text)) and not _FILLER.sub("", plain(_UNIT.sub("", fold(text)))).strip()
+
+
+def gases_in(text: str) -> set[str]:
+    return {str(match.lastgroup) for match in _GAS.finditer(_spaced(text))}
+
+
+@lru_cache(maxsize=4096)
+def gas_name(header: str) -> GasName | None:
+    """Read a header as a gas concentration. Rates, ratios, limits and sentences are none."""
+    if len(header) > 120 or len(gases := gases_in(header)) != 1:
+        return None
+    if _DERIVED.search(_spaced(header)) or _DERIVED.search(fold(header)):
+        return None
+    return GasName(gases.pop(), exact=not _FILLER.sub("", _GAS.sub("", _spaced(header))).strip())
+
+
+def role_rank(role: str, header: str) -> int | None:
+    """Return how well a header suits a role, 0 being best, or None."""
+    words = plain(_split_camel_case(re.sub(r"\(.*\)|\[.*]", "", header[:120]).replace("º", "")))
+    return next((rank for rank, pattern in enumerate(_ROLES[role]) if re.fullmatch(pattern, words)), None)
+
+
+def _split_camel_case(text: str) -> str:
+    return re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", text)
+
+
+def _spaced(text: str) -> str:
+    """Return a header's words without its unit."""
+    words = plain(_UNIT.sub(" ", fold(_split_camel_case(text))))
+    return re.sub("(?<=[a-z0-9])(?=[一-鿿])|(?<=[一-鿿])(?=[a-z0-9])", " ", words)

@@ -1,0 +1,97 @@
+"""Tells readings from the other rows under a header, and finds rows whose cells have slipped."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.reading import names
+from dgaforge.trainer.reading.layout import Layout
+from dgaforge.trainer.reading.wording import located
+
+Mask = NDArray[np.bool_]
+
+
+def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> Layout:
+    """Leave out empty rows, remarks, totals, limits and repeats of the header. A data frame keeps every row."""
+    body = layout.body
+    keep = np.ones(len(body.rows), dtype=bool)
+    if body.kind != "frame":
+        for reason, rows in _other_rows(layout, gases).items():
+            if (rows := rows & keep).any():
+                notes.append(f"Left out as {reason}: {located(body.rows[rows].tolist(), body.noun)}.")
+                keep &= ~rows
+    if not keep.any():
+        raise InputError(f"{body.name} has a header but no readings.")
+    return replace(
+        layout, body=replace(body, cells=body.cells.filter(keep), rows=body.rows[keep], widths=body.widths[keep])
+    )
+
+
+def misaligned(layout: Layout) -> tuple[Mask, str]:
+    """Find rows with a cell too many or too few, in which a gas may stand under another's name."""
+    body, width = layout.body, layout.header_width
+    usual = int(np.bincount(body.widths).argmax())
+    wrong: Mask = (body.widths < min(usual, width)) | (body.widths > max(usual, width))
+    for column in body.cells[:, width:]:
+        wrong |= (column.str.strip_chars() != "").to_numpy()
+    if not wrong.any():
+        return wrong, ""
+    return wrong, (
+        f"The cells do not line up with the header in {located(body.rows[wrong].tolist(), body.noun)}:"
+        f" {body.widths[wrong][0]} against {width}. Look for a lost cell, or a separator inside an unquoted one."
+    )
+
+
+def _other_rows(layout: Layout, gases: dict[str, int]) -> dict[str, Mask]:
+    body = layout.body
+    cells, gas_cells = pl.all(), pl.nth(list(gases.values()))
+    other_cells = pl.exclude([body.cells.columns[index] for index in gases.values()])
+
+    def count(columns: pl.Expr, pattern: str) -> NDArray[np.uint32]:
+        return (
+            body.cells.select(pl.sum_horizontal(pl.zeros(pl.len(), pl.UInt32), columns.str.contains(pattern)))
+            .to_series()
+            .to_numpy()
+        )
+
+    filled, gas_words = count(cells, r"\S"), count(gas_cells, r"\pL")
+    first = pl.coalesce(pl.when(cells != "").then(cells).name.keep())
+    # A dated row, or one with further text, is a reading from a place that happens to be called "Total".
+    summary = count(first, names.SUMMARY) > 0
+    if summary.any():
+        summary &= count(other_cells, r"[0-9]+[-/.][0-9]+[-/.][0-9]+") == 0
+        summary &= (count(other_cells, r"\pL") <= 1) | (body.noun == "column")
+    return {
+        "empty": filled == 0,
+        "a remark": (filled == 1) & (((body.widths == 1) & (count(cells, r"[^0-9.,\s]") > 0)) | (gas_words > 0)),
+        "a total or a limit": summary,
+        "the header again": _headers(layout, gases, gas_words > 0),
+    }
+
+
+def _headers(layout: Layout, gases: dict[str, int], worded: Mask) -> Mask:
+    """Find rows that repeat the header or its units. Under a different header, the columns would be misread."""
+    body = layout.body
+    rows = body.cells[:, list(gases.values())].with_row_index().filter(worded)
+    repeats = np.zeros(len(worded), dtype=bool)
+    verdicts: dict[str, str | None] = {}
+    for column in rows[:, 1:]:
+        for cell in column.filter(column.str.contains(r"^\s*[^0-9<\s]|/")).unique().head(1000):
+            verdicts[cell] = name.gas if (name := names.gas_name(cell)) else "" if names.is_unit(cell) else None
+    known = [cell for cell, verdict in verdicts.items() if verdict is not None]
+    for row, *cells in rows.filter(pl.any_horizontal(pl.exclude("index").is_in(known))).iter_rows():
+        same = all(
+            verdicts.get(cell) in (gas, "")
+            and names.unit_in(cell) in (None, names.unit_in(layout.header[index]) or "ppm")
+            for cell, (gas, index) in zip(cells, gases.items(), strict=True)
+        )
+        if not same and sum(cell in known for cell in cells) > 1:
+            raise InputError(
+                f"{body.name}: another table, with other columns or units, starts in {body.noun} {body.rows[row]}."
+                f" Give each its own file, or read only the last with --header-row."
+            )
+        repeats[row] = same
+    return repeats

@@ -1,0 +1,191 @@
+"""Reads one table of gas readings, and says what it read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import FAULT_GASES, GASES, Floats, Ints
+from dgaforge.trainer.reading.grid import Source, load_grid
+from dgaforge.trainer.reading.labels import read_labels
+from dgaforge.trainer.reading.layout import Layout, find_layout
+from dgaforge.trainer.reading.numbers import read_numbers
+from dgaforge.trainer.reading.options import ReadOptions
+from dgaforge.trainer.reading.rows import keep_readings, misaligned
+from dgaforge.trainer.reading.times import Times, read_times
+from dgaforge.trainer.reading.wording import SHOWN, counted, listed, located, quoted
+
+Texts = NDArray[np.object_]
+
+
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """One entry for each reading, in the file's order. A role that was not asked for, or has no column, is None."""
+
+    name: str
+    # The user's own columns, and each reading's number as a row (or as a column: see `noun`) of the file.
+    header: tuple[str, ...]
+    cells: pl.DataFrame
+    rows: Ints
+    noun: str
+    # For each gas that has a column. NaN is not measured, or unreadable.
+    ppm: dict[str, Floats]
+    # For each gas with unreadable cells, the place and the cause of the first.
+    problems: dict[str, str]
+    times: Times | None
+    utc: bool
+    transformers: Texts | None
+    labels: Texts | None
+    sources: Texts | None
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def matrix(self, gases: Sequence[str]) -> Floats:
+        """Return one column for each gas, NaN if the file has none."""
+        return np.stack([self.ppm.get(gas, np.full(len(self), np.nan)) for gas in gases], axis=1)
+
+    def groups(self) -> dict[str, Ints]:
+        """Return the indices of each transformer's readings. Those of no named transformer are under ""."""
+        if self.transformers is None:
+            return {"": np.arange(len(self))}
+        frame = pl.Series("name", self.transformers, pl.String).to_frame().with_row_index()
+        return {name: np.array(rows) for name, rows in frame.group_by("name", maintain_order=True).all().iter_rows()}
+
+
+def read_table(
+    source: Source,
+    options: ReadOptions | None = None,
+    gases: Collection[str] = FAULT_GASES,
+    roles: Collection[str] = (),
+) -> Readings:
+    """Read a CSV or TSV file, a workbook, a data frame, or a dict of columns.
+
+    Each of `gases` must have a column; other gases are read if that takes no guess. Of the columns for "time",
+    "transformer", "label" and "source", only those in `roles` are looked for. A bad cell is noted and read as NaN.
+    """
+    options = options or ReadOptions()
+    layout = find_layout(load_grid(source, options), options)
+    notes: list[str] = []
+    columns, scales = _gas_columns(layout, gases, notes)
+    layout = keep_readings(layout, columns, notes)
+    body = layout.body
+    ppm, problems = _concentrations(layout, columns, scales, notes)
+    found = {role: index for role in roles if (index := layout.find_role(role)) is not None}
+    if "label" in roles and "label" not in found:
+        raise layout.missing(["label"])
+    times, utc = _times(layout, found["time"], notes) if "time" in found else (None, False)
+    texts = {role: layout.column(index).str.strip_chars() for role, index in found.items()}
+    if "transformer" in found:
+        texts["transformer"] = _transformers(layout, texts["transformer"], notes)
+    if "label" in found:
+        texts["label"], renamed = read_labels(body.name, texts["label"], options)
+        notes += [f"Labels read: {renamed}."] * bool(renamed)
+    transformers, labels, sources = (
+        texts[role].to_numpy() if role in texts else None for role in ("transformer", "label", "source")
+    )
+    chosen = (
+        key if layout.header[index].strip() == key else f"{key} = {layout.called(index)}"
+        for key, index in (columns | found).items()
+    )
+    summary = f"Read {counted(len(body.rows), 'reading')} from {body.name}: {', '.join(chosen)}."
+    own = [index for index, name in enumerate(layout.header) if name or (layout.column(index) != "").any()]
+    header = tuple(layout.header[index] for index in own)
+    return Readings(
+        body.name,
+        header,
+        body.cells[:, own],
+        body.rows,
+        body.noun,
+        ppm,
+        problems,
+        times,
+        utc,
+        transformers,
+        labels,
+        sources,
+        (summary, *notes),
+    )
+
+
+def _gas_columns(layout: Layout, needed: Collection[str], notes: list[str]) -> tuple[dict[str, int], dict[str, float]]:
+    columns, scales = {}, {}
+    for gas in GASES:
+        try:
+            if (index := layout.find_gas(gas)) is not None:
+                scales[gas] = layout.scale(gas, index)
+                columns[gas] = index
+        except InputError as error:
+            if gas in needed or gas in layout.options.columns or gas in FAULT_GASES:
+                raise
+            notes.append(f"{gas} is not read. {error}")
+    if missing := [gas for gas in (needed if columns else FAULT_GASES) if gas not in columns]:
+        raise layout.missing(missing)
+    for index in columns.values():
+        if len(sharing := [gas for gas in columns if columns[gas] == index]) > 1:
+            raise InputError(f"{' and '.join(sharing)} would both be read from {layout.called(index)}. Check --column.")
+    return columns, scales
+
+
+def _concentrations(
+    layout: Layout, columns: dict[str, int], scales: dict[str, float], notes: list[str]
+) -> tuple[dict[str, Floats], dict[str, str]]:
+    body = layout.body
+
+    def place(row: int) -> str:
+        return f"{body.noun} {body.rows[row]}"
+
+    shifted, cause = misaligned(layout)
+    ppm, problems, below = {}, {}, 0
+    for gas, numbers in read_numbers(body, columns, layout.options).items():
+        ppm[gas] = np.where(shifted, np.nan, numbers.values * scales[gas])
+        below += int(numbers.below_detection.sum())
+        if scales[gas] != 1:
+            notes.append(f"{gas} is multiplied by {scales[gas]:g} to give ppm.")
+        if len(bad := np.flatnonzero(numbers.bad & ~shifted)):
+            cells = [f"{quoted(layout.column(columns[gas])[int(row)])} in {place(row)}" for row in bad[: SHOWN + 1]]
+            problems[gas] = f"{gas} is negative or not a number: {listed(cells)}."
+    notes += problems.values()
+    if cause:
+        notes.append(cause)
+        problems = dict.fromkeys(columns, cause) | problems
+    if below:
+        notes.append(f"Below detection, and read as 0: {counted(below, 'cell')}.")
+    return ppm, problems
+
+
+def _times(layout: Layout, index: int, notes: list[str]) -> tuple[Times, bool]:
+    clock = layout.find_clock()
+    times, utc, order = read_times(layout.body, index, clock, layout.options.dates)
+    if order != "ymd":
+        notes.append(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
+    if clock is not None:
+        notes.append(f"The time of day is from {layout.called(clock)}.")
+    if len(bad := np.flatnonzero(np.isnat(times))):
+        where = located(layout.body.rows[bad].tolist(), layout.body.noun)
+        notes.append(f"No readable time in {where}, such as {quoted(layout.column(index)[int(bad[0])])}.")
+    return times, utc
+
+
+def _transformers(layout: Layout, names: pl.Series, notes: list[str]) -> pl.Series:
+    """Name each row's transformer. Merged cells give a name only once, and two sites may each have a "T1"."""
+
+    def filled_down(column: pl.Series) -> pl.Series:
+        return column.replace("", None).forward_fill().fill_null("")
+
+    site = layout.find_role("site")
+    sites = (
+        names.clear(len(names)).fill_null("") if site is None else filled_down(layout.column(site).str.strip_chars())
+    )
+    named = pl.DataFrame({"site": sites, "name": names}).filter(names != "")
+    if names[0] and len(named) < len(names) and named.is_unique().all():
+        names = filled_down(names)
+        notes.append("A row with no transformer is taken to belong to the one above it.")
+    if named.n_unique() > named["name"].n_unique():
+        names = (sites + " " + names).zip_with(names != "", names)
+        notes.append("Transformers of one name at different sites are kept apart.")
+    return names

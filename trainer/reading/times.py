@@ -1,0 +1,139 @@
+"""Reads dates and times. Whether the day or the month comes first is settled for the whole column, or refused."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.reading.grid import Grid
+from dgaforge.trainer.reading.wording import quoted
+
+Times = NDArray[np.datetime64]
+
+# A time of day alone. A workbook puts it on the day before its calendar starts.
+_NO_DAY = "1899-12-3[01] "
+CLOCK = rf"^\s*({_NO_DAY})?[0-9]{{1,2}}[:h][0-9]{{2}}"
+
+_MONTHS = (
+    "jan|jän|ene",
+    "feb|f[eé]v",
+    "m[aä]r|mrz",
+    "a[pbv]r",
+    "ma[yi]",
+    "jun|juin",
+    "jul|juil",
+    "aug|ago|ao[uû]",
+    "se[pt]",
+    "o[ck]t|out",
+    "nov",
+    "d[eéi][cz]",
+)
+_STAMP = (
+    r"^(?<a>[0-9]{1,4})(?<mark>[-/.年 ]) ?(?<b>[0-9]{1,2})[-/.月 ] ?(?<c>[0-9]{4}|[0-9]{1,2})日?"
+    r"(?:[t ,_]+(?<hour>[0-9]{1,2})[:h.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,][0-9]+)?)?"
+    r" ?(?:(?<half>[ap])\.? ?m\.?)? ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?$"
+)
+# Where the year, the month and the day stand.
+_ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
+
+
+def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> tuple[Times, bool, str]:
+    """Return the times (NaT if unreadable), whether they had zones and are now UTC, and the order of their parts."""
+    cells = grid.cells.to_series(index).str.strip_chars()
+    if clock is not None:
+        hour = grid.cells.to_series(clock).str.replace(_NO_DAY, "")
+        cells = (cells.str.replace(" 00:00(:00)?$", "") + " " + hour).zip_with(hour.str.contains(CLOCK), cells)
+    parts = _parts(cells)
+    orders = {name: parts.select(_moment(name)).to_series() for name in _ORDERS}
+    order = order or _settle(grid, cells, orders)
+    times, zoned = orders[order], parts["zone"].is_not_null() | parts["sign"].is_not_null()
+    local = ~zoned & times.is_not_null()
+    if zoned.any() and local.any():
+        row = local.arg_true()[0]
+        raise InputError(
+            f"{grid.name}, {grid.noun} {grid.rows[row]}: {quoted(cells[row])} has no time zone, but others have."
+        )
+    counts = cells.str.replace(",", ".").cast(pl.Float64, strict=False).to_frame("count").select(_from_count())
+    times = times.fill_null(counts.to_series())
+    order = order if parts["a"].str.len_bytes().lt(4).any() else "ymd"
+    return times.to_numpy().astype("datetime64[s]"), bool(zoned.any()), order
+
+
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    """Split each cell into numbers. A date with a month's name is first rewritten as day, month, year."""
+    text = cells.str.normalize("NFKC").str.to_lowercase()
+    text = text.str.replace(r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])\b", "$1-$2-$3")
+    named = text.str.contains(r"^[0-9\W]{0,5}\pL{2}")
+    if named.any():
+        text = text.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+", "")
+        text = text.str.replace(r"^(\pL+)\W+([0-9]{1,2})(?:st|nd|rd|th)?\W+", "$2 $1 ")
+        for number, month in enumerate(_MONTHS, 1):
+            text = text.str.replace(rf"^([0-9]+)(?:st|nd|rd|th| de)?\W*(?:{month})\pL*(?: de)?\W*", f"$1-{number}-")
+    parts = text.str.extract_groups(_STAMP).struct.unnest()
+    return parts.with_columns(day_first=named | (parts["mark"] == "."))
+
+
+def _moment(order: str) -> pl.Expr:
+    """Read the parts in one order, unless a four-digit year in front, a month's name or dots leave no doubt."""
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64)
+
+    year, month, day = (
+        pl.when(number("a") > 99)
+        .then(number(iso))
+        .when(pl.col("day_first") & (order == "mdy"))
+        .then(number(dmy))
+        .otherwise(number(asked))
+        for iso, dmy, asked in zip(_ORDERS["ymd"], _ORDERS["dmy"], _ORDERS[order], strict=True)
+    )
+    year = pl.when(year > 99).then(year).otherwise((year + 40) % 100 + 1960)
+    hour, minute, second, hours, minutes = (
+        number(name).fill_null(0) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "p"))
+    offset = (hours * 60 + minutes) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    date = (year * 10_000 + month * 100 + day).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="ms", strict=False)
+    valid = (year >= 1900) & (month <= 12) & (day <= 31) & (hour <= 24) & (minute < 60) & (second <= 60)
+    return pl.when(valid).then(date + pl.duration(hours=hour, minutes=minute - offset, seconds=second, time_unit="ms"))
+
+
+def _from_count() -> pl.Expr:
+    """Read a spreadsheet's count of days, or Unix time in seconds or milliseconds. Their ranges do not meet."""
+    count = pl.col("count")
+    seconds = (
+        pl.when(count.is_between(25_569, 73_050)).then((count - 25_569) * 86_400)
+        .when(count.is_between(3e8, 4.1e9)).then(count)
+        .when(count.is_between(3e11, 4.1e12)).then(count / 1000)
+    )  # fmt: skip
+    return (seconds.round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
+
+
+def _settle(grid: Grid, cells: pl.Series, orders: dict[str, pl.Series]) -> str:
+    """Return the one order that reads every date that any order reads."""
+
+    def place(row: int) -> str:
+        return f"{quoted(cells[row])} in {grid.noun} {grid.rows[row]}"
+
+    def span(name: str) -> float:
+        return float(np.ptp(orders[name].drop_nulls().to_physical().to_numpy()))
+
+    dmy, mdy, ymd = orders.values()
+    only_dmy, only_mdy = (dmy.is_not_null() & mdy.is_null()).arg_true(), (mdy.is_not_null() & dmy.is_null()).arg_true()
+    if len(only_dmy) and len(only_mdy):
+        raise InputError(
+            f"{grid.name}: {place(only_dmy[0])} has the day first, but {place(only_mdy[0])} the month."
+            " Correct the file, or keep one kind with --dates dmy or --dates mdy."
+        )
+    best = "mdy" if len(only_mdy) else "dmy"
+    rivals = [] if len(only_dmy) or len(only_mdy) else ["mdy"]
+    # Days mistaken for two-digit years scatter a history over decades, so the year is first only if that is tighter.
+    if ymd.count() and ymd.count() >= orders[best].count() and (not orders[best].count() or span("ymd") < span(best)):
+        rivals.append("ymd")
+    for rival in rivals:
+        if len(rows := orders[rival].ne_missing(orders[best]).arg_true()):
+            raise InputError(
+                f"{grid.name}: the date {place(rows[0])} can be read in two ways."
+                f" Give the order of day, month and year: --dates {best} or --dates {rival}."
+            )
+    return best

@@ -1,0 +1,26 @@
+"""Phrases that the reader's notes and errors share."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+SHOWN = 8
+
+
+def quoted(text: str) -> str:
+    """Quote a user's text on one short line, with nothing in it that a terminal would act on."""
+    line = "".join(char if char.isprintable() else " " for char in text[:60]).strip()
+    return f'"{line}{"..." if len(text) > 60 else ""}"'
+
+
+def listed(items: Iterable[object], limit: int = SHOWN) -> str:
+    first = [str(item) for item in islice(items, limit + 1)]
+    return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def located(numbers: Sequence[object], noun: str) -> str:
+    """Return "row 4", or "2 rows (4, 9)"."""
+    return f"{noun} {numbers[0]}" if len(numbers) == 1 else f"{counted(len(numbers), noun)} ({listed(numbers)})"
