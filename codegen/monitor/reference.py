@@ -1,0 +1,159 @@
+"""The verdict rule, one reading at a time, in the integers that `dga_monitor.c` uses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from dgaforge.codegen.monitor import rule
+from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits
+from dgaforge.codegen.monitor.trend import WRAP, Trend
+from dgaforge.trainer.gases import FAULT_GASES, MAX_UNITS, MISSING
+
+_COUNT = len(FAULT_GASES)
+_Cause = tuple[int, int, int, int]  # reason, gas, amount, days
+
+
+@dataclass(slots=True)
+class Level:
+    """One limit of one gas."""
+
+    limit: int
+    run: int = 0  # readings in a row above it
+    hold: int = 0  # it stands confirmed until this runs out
+
+    def add_reading(self, value: int, lowest: int, margin: int, weight: int) -> None:
+        """`lowest` is the least of the latest three readings."""
+        if value <= self.limit:
+            self.run = 0
+            self.hold = max(self.hold - weight, 0)
+            return
+        self.run = min(self.run + 1, rule.CONFIRM_NOISY_READINGS)
+        clear_of_noise = self.run >= rule.CONFIRM_READINGS and lowest > self.limit + margin
+        if clear_of_noise or self.run == rule.CONFIRM_NOISY_READINGS:
+            self.hold = rule.LEVEL_HOLD
+
+    def add_alone(self, value: int) -> None:
+        """Confirm at once, but only until a reading says otherwise."""
+        self.run = self.hold = int(value > self.limit)
+
+
+@dataclass(slots=True)
+class Track:
+    """All that is remembered of one gas."""
+
+    watch: Level
+    fault: Level
+    rise: int
+    lab_rise: int
+    trend: Trend = field(default_factory=Trend)
+    readings: int = 0  # counted up to CONFIRM_NOISY_READINGS
+    seen: int = 0
+    latest: int = 0
+    before: int = 0
+    noise_sum: int = 0
+
+    def add(self, now: int, value: int, alone: bool) -> None:
+        gap = (now - self.seen) & WRAP if self.readings else 0
+        if not self.readings:
+            self.latest = self.before = value
+            self.noise_sum = self.rise << (rule.NOISE_SHIFT - 2)  # a cautious guess, soon forgotten
+        if alone or gap > rule.ALONE_GAP:
+            if self.readings and not self.trend.points:
+                self.trend.add_point(self.seen, self.latest)
+            self.watch.add_alone(value)
+            self.fault.add_alone(value)
+            self.trend.add_alone(now, value, self.lab_rise)
+        else:
+            lowest, middle, _ = sorted((value, self.latest, self.before))
+            self.noise_sum += min(abs(self.latest - middle), self.rise) - (self.noise_sum >> rule.NOISE_SHIFT)
+            noise = self.noise_sum >> rule.NOISE_SHIFT
+            weight = 2 if gap > rule.SLOW_GAP else 1
+            self.watch.add_reading(value, lowest, rule.LEVEL_NOISES * noise, weight)
+            self.fault.add_reading(value, lowest, 0, weight)
+            self.trend.add_reading(now, value, weight, self.rise, noise)
+        self.readings = min(self.readings + 1, rule.CONFIRM_NOISY_READINGS)
+        self.seen, self.before, self.latest = now, self.latest, value
+
+    def suspect_limit(self) -> int:
+        """Return a limit that the latest reading passed by too much to be called normal meanwhile, or 0."""
+        if self.fault.run and self.latest > self.fault.limit + rule.LEVEL_NOISES * (self.noise_sum >> rule.NOISE_SHIFT):
+            return self.fault.limit
+        for level in (self.fault, self.watch):
+            if level.run and level.run == self.readings:  # never yet seen below it
+                return level.limit
+        return 0
+
+
+class Monitor:
+    """The state of one transformer. With `alone`, the first reading is a laboratory sample and needs no confirming."""
+
+    def __init__(self, settings: Mapping[str, int] = DEFAULTS, alone: bool = False) -> None:
+        limits = zip(*(gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "lab_rise")), strict=True)
+        self._tracks = [Track(Level(watch), Level(fault), rise, lab_rise) for watch, fault, rise, lab_rise in limits]
+        self._worst_first = list(enumerate(self._tracks))[::-1]
+        self._required = [index for index in range(_COUNT) if settings["required_gases"] >> index & 1]
+        self._alone = alone
+        self._time = self._clock = 0
+        self._latest = [MISSING] * _COUNT
+
+    def step(self, time: int, gas: Sequence[int]) -> Judgement:
+        """Take a reading: seconds, and at least the first seven of `GASES` in 0.01 ppm or `MISSING`."""
+        values = [value if value == MISSING else min(value, MAX_UNITS) for value in gas[: _COUNT + 2]]
+        five, (co, co2) = values[:_COUNT], values[_COUNT:]
+        blank = min(five) == MISSING
+        empty = blank or not any(0 < value < MISSING for value in values)
+        if not empty and (time, five) != (self._time, self._latest):
+            self._clock = (self._clock + max(time - self._time, 0)) & WRAP
+            for track, value in zip(self._tracks, five, strict=True):
+                if value != MISSING:
+                    track.add(self._clock, value, self._alone)
+            self._time, self._latest, self._alone = time, five, False
+
+        rise = self._rise()
+        alarm, cause = self._alarm(rise)
+        verdict = alarm
+        if empty:
+            verdict, cause = Verdict.NO_DATA, (Reason.BLANK if blank else Reason.DROP_OUT, 0, 0, 0)
+        elif alarm == Verdict.NORMAL:
+            verdict, cause = self._unconfirmed(five)
+        return Judgement(verdict, alarm, int(rise is not None), *cause, _paper(co, co2, verdict))
+
+    def _rise(self) -> _Cause | None:
+        """Of the gases that are rising, name the one that needs the most energy to form."""
+        for index, track in self._worst_first:
+            if track.trend.hold:
+                return Reason.RISING, index, track.trend.gain, track.trend.days
+        return None
+
+    def _alarm(self, rise: _Cause | None) -> tuple[Verdict, _Cause]:
+        if fault := _held([(index, track.fault) for index, track in self._worst_first if track.fault.hold]):
+            return Verdict.FAULT, fault
+        watch = _held([(index, track.watch) for index, track in self._worst_first if track.watch.hold])
+        if rise:
+            return Verdict.FAULT if watch else Verdict.WATCH, rise
+        return (Verdict.WATCH, watch) if watch else (Verdict.NORMAL, (Reason.NONE, 0, 0, 0))
+
+    def _unconfirmed(self, five: list[int]) -> tuple[Verdict, _Cause]:
+        for index, track in self._worst_first:
+            if five[index] != MISSING and (limit := track.suspect_limit()):
+                return Verdict.WATCH, (Reason.UNCONFIRMED, index, limit, 0)
+        for index in self._required:
+            if five[index] == MISSING:
+                return Verdict.NO_DATA, (Reason.MISSING, index, 0, 0)
+        return Verdict.NORMAL, (Reason.NONE, 0, 0, 0)
+
+
+def _held(levels: list[tuple[int, Level]]) -> _Cause | None:
+    """Name the first gas that is still above its limit, or else the first that is clearing."""
+    if not levels:
+        return None
+    index, level = min(levels, key=lambda entry: not entry[1].run)
+    return Reason.ABOVE if level.run else Reason.CLEARING, index, level.limit, 0
+
+
+def _paper(co: int, co2: int, verdict: Verdict) -> Paper:
+    if MISSING in (co, co2) or co2 == 0:
+        return Paper.NOT_MEASURED
+    if verdict >= Verdict.WATCH and co > rule.PAPER_CO and co2 < rule.PAPER_LOW_RATIO * co:
+        return Paper.INVOLVED
+    return Paper.AGEING if co2 > rule.PAPER_CO2 and co2 > rule.PAPER_HIGH_RATIO * co else Paper.NONE

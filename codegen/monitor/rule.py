@@ -1,0 +1,92 @@
+"""The codes and fixed numbers of the verdict rule. The reference, the C header and the manual all take them from here.
+
+Devices store the codes in their logs, so a released code never changes.
+"""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from dgaforge.trainer.gases import UNITS_PER_PPM
+
+HOUR = 3600
+DAY = 24 * HOUR
+
+# Confirming and clearing. A hold is counted down by readings, or for a rise by trend samples.
+CONFIRM_READINGS = 3
+CONFIRM_NOISY_READINGS = 6
+LEVEL_HOLD = 20
+RISE_HOLD = 10
+
+# A reading that comes later than these after the one before weighs more: 2, or else it stands alone.
+SLOW_GAP = 36 * HOUR
+ALONE_GAP = 7 * DAY
+
+# The trend: a median of samples, compared with points that each keep the median's peak since the point before.
+SAMPLE_COUNT = 5
+SAMPLE_GAP = 7 * HOUR // 2
+POINT_COUNT = 12
+POINT_GAP = 59 * HOUR
+RISE_DAYS = 30
+LAB_RISE_DAYS = 365
+TICK_SHIFT = 12  # the spans between points are kept in ticks of 4,096 s
+DAYS_PER_TICK = round((1 << TICK_SHIFT) / DAY * 65536)  # 65536 is 1
+
+# Noise is the running mean of a reading's distance from the median of it and its neighbours: 0.56 sigma if Gaussian.
+NOISE_SHIFT = 5
+LEVEL_NOISES = 2
+RISE_NOISES = 6
+
+# A gain within this part of the level says little: 1/16 for a monitor, 1/4 between laboratory samples.
+REPEATABILITY_SHIFT = 4
+LAB_REPEATABILITY_SHIFT = 2
+
+# The paper indication, after IEC 60599.
+PAPER_CO = 1_000 * UNITS_PER_PPM
+PAPER_CO2 = 10_000 * UNITS_PER_PPM
+PAPER_LOW_RATIO = 3
+PAPER_HIGH_RATIO = 10
+
+
+class Verdict(IntEnum):
+    NO_DATA = 0
+    NORMAL = 1
+    WATCH = 2
+    FAULT = 3
+
+
+VERDICTS = ("no-data", "normal", "watch", "fault")
+
+
+class Reason(IntEnum):
+    NONE = 0
+    BLANK = 1
+    DROP_OUT = 2
+    MISSING = 3
+    UNCONFIRMED = 4
+    ABOVE = 5
+    CLEARING = 6
+    RISING = 7
+    # Only a device gives these.
+    STALE = 8
+    STARTED = 9
+    FORCED = 10
+
+
+class Paper(IntEnum):
+    NOT_MEASURED = 0
+    NONE = 1
+    INVOLVED = 2
+    AGEING = 3
+
+
+class Judgement(NamedTuple):
+    """What one step concludes. `alarm` and `rising` stand through readings that are `NO_DATA`."""
+
+    verdict: int
+    alarm: int
+    rising: int
+    reason: int
+    gas: int  # index into FAULT_GASES
+    amount: int  # the limit that was passed, or the gain, in 0.01 ppm
+    days: int  # the span of that gain
+    paper: int

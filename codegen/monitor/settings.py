@@ -1,0 +1,91 @@
+"""What can be set for each transformer: names, defaults and ranges, and the values as users type them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import FAULT_GASES, MAX_UNITS, UNITS_PER_PPM
+
+ALL_GASES = (1 << len(FAULT_GASES)) - 1
+MAX_RISE = 10_000 * UNITS_PER_PPM  # keeps the rule's products within 32 bits
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`default` and `limits` are as a device stores them: 0.01 ppm, hours, or one bit for each gas."""
+
+    name: str
+    unit: Literal["ppm", "hours", "gases"]
+    default: int
+    limits: tuple[int, int]
+    meaning: str
+
+    def parse(self, text: str) -> int:
+        if self.unit == "gases":
+            names = set(re.split(r"[\s,;+]+", text.strip().upper()))
+            if not names <= set(FAULT_GASES):
+                raise InputError(f"{self.name} takes gases out of {','.join(FAULT_GASES)}, not {text!r}.")
+            return sum(1 << FAULT_GASES.index(name) for name in names)
+        try:
+            value = float(text.strip().removesuffix(self.unit)) * (UNITS_PER_PPM if self.unit == "ppm" else 1)
+        except ValueError:
+            value = math.nan
+        low, high = self.limits
+        if not low <= value <= high or abs(value - round(value)) > 1e-6:
+            raise InputError(
+                f"{self.name} takes {self.show(low)} to {self.show(high)} in steps of {self.show(1)}, not {text!r}."
+            )
+        return round(value)
+
+    def show(self, value: int) -> str:
+        if self.unit == "gases":
+            return ",".join(gas for bit, gas in enumerate(FAULT_GASES) if value >> bit & 1)
+        return show_ppm(value) if self.unit == "ppm" else f"{value} hours"
+
+
+def show_ppm(units: int) -> str:
+    return f"{units / UNITS_PER_PPM:.10g} ppm"
+
+
+def _each_gas(kind: str, defaults: tuple[float, ...], most: int, meaning: str) -> list[Setting]:
+    return [
+        Setting(f"{kind}_{gas.lower()}", "ppm", round(ppm * UNITS_PER_PPM), (1, most), meaning.format(gas))
+        for gas, ppm in zip(FAULT_GASES, defaults, strict=True)
+    ]
+
+
+# Devices store the settings in this order, and log a change by its position.
+SETTINGS = {
+    setting.name: setting
+    for setting in (
+        *_each_gas("watch", (100, 120, 65, 50, 2), MAX_UNITS, "{} above this is `watch`"),
+        *_each_gas("fault", (150, 130, 90, 280, 3), MAX_UNITS, "{} above this is `fault`"),
+        *_each_gas("rise", (40, 30, 25, 7, 1.2), MAX_RISE, "A gain of {} above this within 30 days is rising"),
+        *_each_gas("lab_rise", (40, 30, 25, 20, 1.5), MAX_RISE, "The same for {} in laboratory samples, within a year"),
+        Setting("required_gases", "gases", ALL_GASES, (1, ALL_GASES), "A reading that lacks one is never `normal`"),
+        Setting("stale_hours", "hours", 48, (1, 2 * 365 * 24), "Without a valid reading for so long, data is stale"),
+    )
+}
+DEFAULTS: Mapping[str, int] = {name: setting.default for name, setting in SETTINGS.items()}
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, int]:
+    """Turn texts such as "watch_h2=120" into stored values by name."""
+    values = {}
+    for assignment in assignments:
+        typed, _, text = assignment.partition("=")
+        name = typed.strip().lower().replace("-", "_")
+        if name not in SETTINGS:
+            nearest = get_close_matches(name, SETTINGS, n=3, cutoff=0)
+            raise InputError(f"There is no setting {typed!r}. Write NAME=VALUE; the nearest are {', '.join(nearest)}.")
+        values[name] = SETTINGS[name].parse(text)
+    return values
+
+
+def gas_limits(settings: Mapping[str, int], kind: str) -> list[int]:
+    """Return one kind of limit, such as "watch", for each of the five gases."""
+    return [settings[f"{kind}_{gas.lower()}"] for gas in FAULT_GASES]

@@ -1,0 +1,74 @@
+"""The trend of one gas. `dga_monitor.c` follows it line by line."""
+
+from dataclasses import dataclass, field
+
+from dgaforge.codegen.monitor import rule
+
+WRAP = 0xFFFFFFFF
+MAX_GAIN = WRAP // rule.LAB_RISE_DAYS
+
+
+@dataclass(slots=True)
+class Trend:
+    """Lists are newest first. Times are on the monitor's own clock, which never runs backwards."""
+
+    samples: list[int] = field(default_factory=list)
+    points: list[int] = field(default_factory=list)
+    spans: list[int] = field(default_factory=list)  # ticks from each point back to the one before
+    sampled: int = 0
+    pointed: int = 0
+    peak: int = 0
+    gain: int = 0
+    days: int = 0
+    hold: int = 0  # the gas is rising until this runs out
+
+    def add_reading(self, now: int, value: int, weight: int, limit: int, noise: int) -> None:
+        if self.samples and (now - self.sampled) & WRAP < rule.SAMPLE_GAP:
+            return
+        self.sampled = now
+        self.samples = ([value] * weight + self.samples)[: rule.SAMPLE_COUNT]
+        if len(self.samples) < rule.SAMPLE_COUNT:
+            return
+        level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
+        scatter = max(rule.RISE_NOISES * noise, level >> rule.REPEATABILITY_SHIFT)
+        if self._has_risen(now, level, limit, scatter, rule.RISE_DAYS):
+            self.hold = rule.RISE_HOLD
+        else:
+            self.hold = max(self.hold - weight, 0)
+        self.peak = max(self.peak, level)
+        if not self.points or (now - self.pointed) & WRAP >= rule.POINT_GAP:
+            self.add_point(now, self.peak)
+
+    def add_alone(self, now: int, value: int, limit: int) -> None:
+        """Take a laboratory sample. Closer readings that follow start a median of their own."""
+        self.hold = int(self._has_risen(now, value, limit, value >> rule.LAB_REPEATABILITY_SHIFT, rule.LAB_RISE_DAYS))
+        self.samples = []
+        self.add_point(now, value)
+
+    def add_point(self, time: int, level: int) -> None:
+        span = min(((time - self.pointed) & WRAP) >> rule.TICK_SHIFT, 0xFFFF)
+        self.points = [level, *self.points[: rule.POINT_COUNT - 1]]
+        self.spans = [span, *self.spans[: rule.POINT_COUNT - 1]]
+        self.pointed = time
+        self.peak = 0
+
+    def _has_risen(self, now: int, level: int, limit: int, scatter: int, window: int) -> bool:
+        """Compare with every point, so that after degassing the lowest one is where the trend starts.
+
+        A point older than the window needs a gain in proportion to its age.
+        """
+        if self.hold:
+            limit -= limit >> 2
+            scatter >>= 1
+        best = 0
+        age = ((now - self.pointed) & WRAP) >> rule.TICK_SHIFT
+        for point, span in zip(self.points, self.spans, strict=True):
+            gain = level - point
+            # An older point must add an eighth to be preferred, so the reason gives the span of the rise itself.
+            if gain > scatter and gain > best + (best >> 3):
+                days = (min(age, 0xFFFF) * rule.DAYS_PER_TICK + 0x8000) >> 16
+                if min(gain, MAX_GAIN) * window > limit * max(days, window):
+                    best = self.gain = gain
+                    self.days = max(days, 1)
+            age += span
+        return best > 0

@@ -1,0 +1,39 @@
+"""The monitor's codes, put into words."""
+
+from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.settings import show_ppm
+from dgaforge.trainer.gases import FAULT_GASES
+
+_REASONS: dict[int, str] = {
+    Reason.NONE: "",
+    Reason.BLANK: "no fault gas was measured",
+    Reason.DROP_OUT: "drop-out: every gas reads zero",
+    Reason.MISSING: "{gas} was not measured",
+    Reason.UNCONFIRMED: "{gas} above {amount}, not yet confirmed",
+    Reason.ABOVE: "{gas} above {amount}",
+    Reason.CLEARING: "{gas} was above {amount}, and is clearing",
+    Reason.RISING: "{gas} up {amount} in {days}",
+    Reason.STALE: "the latest valid reading is too old",
+    Reason.STARTED: "no reading since the device started",
+    Reason.FORCED: "forced for commissioning",
+}
+
+PAPER_WORDS: dict[int, str] = {
+    Paper.NOT_MEASURED: "",
+    Paper.NONE: "no indication",
+    Paper.INVOLVED: "paper probably involved",
+    Paper.AGEING: "mild paper overheating or oil oxidation",
+}
+
+
+def reason_words(judgement: Judgement) -> str:
+    """Return, for example, "C2H4 up 31 ppm in 7 days". A normal reading needs no reason."""
+    if judgement.reason not in _REASONS or judgement.gas >= len(FAULT_GASES):
+        return f"reason {judgement.reason}, which a later release of dgaforge can explain"
+    text = _REASONS[judgement.reason].format(
+        gas=FAULT_GASES[judgement.gas],
+        amount=show_ppm(judgement.amount),
+        days="1 day" if judgement.days == 1 else f"{judgement.days} days",
+    )
+    both = judgement.reason == Reason.RISING and judgement.verdict == Verdict.FAULT
+    return f"{text}, with a gas above its watch level" if both else text
