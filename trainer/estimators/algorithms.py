@@ -5,6 +5,7 @@ more progress. The caller decides when to stop earlier.
 """
 
 import warnings
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
 
@@ -23,6 +24,8 @@ RATE = 0.01
 MOMENTUM = 0.9
 MIN_GRADIENT = 1e-7
 MAX_DAMPING = 1e10
+# Levenberg-Marquardt also ends once its error has moved by less than this share over so many epochs.
+STALL_CHANGE, STALL_EPOCHS = 1e-3, 50
 
 
 def gradient_descent(objective: Objective, w: Floats, momentum: float = 0.0) -> Epochs:
@@ -176,15 +179,17 @@ def levenberg_marquardt(objective: Objective, w: Floats, bayesian: bool = False)
     count = objective.rows.weight.sum() * objective.rows.targets.shape[1]
     identity = np.eye(len(w))
     alpha, beta, damping = 0.0, 1.0, 0.005 if bayesian else 0.001
-    stepped = False
+    recent: deque[float] = deque(maxlen=STALL_EPOCHS)
     while True:
         mean, gradient = objective(w)
-        if _flat(gradient + 2 * alpha / (beta * count) * w):
+        recent.append(mean)
+        stalled = len(recent) == STALL_EPOCHS and max(recent) - min(recent) < STALL_CHANGE * mean
+        if stalled or _flat(gradient + 2 * alpha / (beta * count) * w):
             return
         gram = objective.gauss_newton(w) * (count / 2)
         if bayesian:
             effective = float(len(w))
-            if stepped:
+            if len(recent) > 1:
                 factor, failed = dpotrf(beta * gram + alpha * identity)
                 if failed:
                     return
@@ -200,7 +205,7 @@ def levenberg_marquardt(objective: Objective, w: Floats, bayesian: bool = False)
             damping *= 10
             if damping > MAX_DAMPING:
                 return
-        w, damping, stepped = trial, max(damping / 10, 1e-20), True
+        w, damping = trial, max(damping / 10, 1e-20)
         yield w
 
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators.rows import Rows
@@ -17,6 +18,9 @@ from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.network import Stage
 
 Seed = int | np.random.RandomState | None
+
+# These matrices are too small to gain from threads, whose number would change the order of sums, hence the model.
+_THREADS = ThreadpoolController()
 
 
 class StageClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -68,7 +72,8 @@ class StageClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
             raise InputError("sample_weight needs one finite weight for each row, none negative and not all zero.")
         generator = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         self.classes_ = classes
-        self.root_ = self._train(Rows(x, targets, weight).merged(), generator)
+        with _THREADS.limit(limits=1, user_api="blas"):
+            self.root_ = self._train(Rows(x, targets, weight).merged(), generator)
         return self
 
 

@@ -15,6 +15,9 @@ from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, Stage, Transfer
 
 PATIENCE = 6
+# Three algorithms keep a matrix with a row and a column for each weight.
+MAX_SQUARED_WEIGHTS = 1500
+_SLOPE_ENDS = {"tanh": 2, "logistic": 4, "elliott": 2}
 
 
 class MLPClassifier(StageClassifier):
@@ -59,6 +62,11 @@ class MLPClassifier(StageClassifier):
         rows, aside = rows.split(self.validation, generator)
         objective = Objective(rows, self.hidden, self.transfer, self.loss, self.decay)
         start = np.clip(self._start(objective.shapes, generator), -self.max_weight, self.max_weight)
+        if self.algorithm in ("trainbr", "trainlm", "trainbfg") and len(start) > MAX_SQUARED_WEIGHTS:
+            raise InputError(
+                f"This network has {len(start)} weights, and {self.algorithm} takes up to {MAX_SQUARED_WEIGHTS}. "
+                "Use smaller layers, or the algorithm trainscg."
+            )
         if self.algorithm == "lbfgs":
             w, self.n_epochs_ = lbfgs(objective, start, self.max_weight, self.max_epochs)
         else:
@@ -80,8 +88,23 @@ class MLPClassifier(StageClassifier):
             raise InputError("lbfgs relies on decay, not on stopping early. Set validation=0.")
 
     def _start(self, shapes: list[tuple[int, int]], generator: np.random.Generator) -> Floats:
-        """Draw each layer's weights and biases from Glorot's uniform range."""
-        return np.concatenate([generator.uniform(-1, 1, a * b) * np.sqrt(6 / (a + b)) for a, b in shapes])
+        """Draw the first weights: in Glorot's range for lbfgs, and otherwise as MATLAB does.
+
+        That is Nguyen and Widrow's rule, which spreads the slopes of a sigmoid layer over inputs from -1 to 1.
+        """
+        matrices = [generator.uniform(-1, 1, shape) for shape in shapes]
+        if self.algorithm == "lbfgs":
+            matrices = [matrix * np.sqrt(6 / sum(matrix.shape)) for matrix in matrices]
+        elif self.transfer in _SLOPE_ENDS:
+            for matrix in matrices[:-1]:
+                weights, bias = matrix[:-1], matrix[-1]
+                length = 0.7 * len(bias) ** (1 / len(weights)) * _SLOPE_ENDS[self.transfer]
+                weights *= length / np.linalg.norm(weights, axis=0)
+                bias[:] = length * np.linspace(-1, 1, len(bias)) * np.sign(weights[0])
+                if self.transfer == "logistic" and matrix is not matrices[0]:  # its inputs run from 0 to 1
+                    bias -= weights.sum(axis=0)
+                    weights *= 2
+        return np.concatenate([matrix.ravel() for matrix in matrices])
 
     def _descend(self, objective: Objective, kept: Floats, aside: Rows) -> Floats:
         monitor = Objective(aside, self.hidden, self.transfer, self.loss, 0).value if len(aside.x) else lambda w: 0.0

@@ -28,11 +28,12 @@ def grow(
     first: int = FIRST_NEURONS,
     step: int = 1,
     most: int = MAX_NEURONS,
+    start: Hidden | None = None,
 ) -> list[Trial[T]]:
     """Return every trial, the best first, and of equals the earlier.
 
     `train(hidden, restart)` returns an error and a model. A shape's error is its best over the restarts. Each new
-    layer has `first` neurons, and gains `step` at a time, up to `most`.
+    layer has `first` neurons, and gains `step` at a time, up to `most`. The first shape is `start`, if given.
     """
     trials: list[Trial[T]] = []
 
@@ -40,16 +41,16 @@ def grow(
         trials.extend(Trial(hidden, *train(hidden, restart)) for restart in range(restarts))
         return min(trial.error for trial in trials[-restarts:])
 
-    kept: Hidden = ()
-    best = float("inf")
-    while len(kept) < MAX_LAYERS and best > 0:
-        neurons, error = first, error_of((*kept, first))
-        while error > 0 and neurons + step <= most and (wider := error_of((*kept, neurons + step))) < error:
-            neurons, error = neurons + step, wider
-        if error >= best:
-            break
-        kept, best = (*kept, neurons), error
-    return sorted(trials, key=lambda trial: trial.error)
+    hidden, shallower = start or (first,), float("inf")
+    while True:
+        error = error_of(hidden)
+        while error > 0 and (wider := (*hidden[:-1], hidden[-1] + step))[-1] <= most:
+            if (wider_error := error_of(wider)) >= error:
+                break
+            hidden, error = wider, wider_error
+        if not 0 < error < shallower or len(hidden) >= MAX_LAYERS:
+            return sorted(trials, key=lambda trial: trial.error)
+        hidden, shallower = (*hidden, first), error
 
 
 def first_accepted(candidates: Iterable[T], refusal: Callable[[T], str | None]) -> tuple[T, list[str]]:

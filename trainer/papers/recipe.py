@@ -1,0 +1,149 @@
+"""The `paper` recipe: each network with its paper's scaling, training and way of choosing."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
+from dgaforge.trainer.estimators.algorithms import ALGORITHMS
+from dgaforge.trainer.estimators.base import StageClassifier
+from dgaforge.trainer.estimators.search import RESTARTS, Hidden, first_accepted, grow
+from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.network import TRANSFERS, Network
+from dgaforge.trainer.recipes.inputs import assemble, feature_set
+from dgaforge.trainer.recipes.options import TrainingOptions
+from dgaforge.trainer.recipes.samples import Samples
+
+# Returns why a network cannot be used, or None.
+Accept = Callable[[Network], str | None]
+Progress = Callable[[int, int], None]
+
+# The bounds on the weights. The next is tried when no network under the last is accepted.
+RBF_BOUNDS = (32.0, 8.0, 2.0, 0.5)
+MLP_BOUNDS = (500.0, 100.0, 20.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`score` is the adaptive MLP paper's kind: the share right of the rows that it was trained on."""
+
+    network: Network
+    score: float
+    settings: dict[str, Any]
+
+
+def fit_paper(
+    samples: Samples,
+    options: TrainingOptions,
+    accept: Accept = lambda network: None,
+    progress: Progress = lambda done, total: None,
+) -> tuple[Network, dict[str, Any]]:
+    """Return the best network that `accept` takes, and its settings."""
+    best, skipped = choose(candidates(samples, options, progress), accept)
+    for refusal in skipped:
+        logging.getLogger(__name__).warning("Skipped %s", refusal)
+    return best.network, best.settings | {"training_score": best.score, "skipped": skipped}
+
+
+def choose(ranked: Iterator[Candidate], accept: Accept) -> tuple[Candidate, list[str]]:
+    def refusal(candidate: Candidate) -> str | None:
+        reason = accept(candidate.network)
+        return reason and ", ".join(f"{name} {value}" for name, value in candidate.settings.items()) + f": {reason}"
+
+    return first_accepted(ranked, refusal)
+
+
+def candidates(
+    samples: Samples, options: TrainingOptions, progress: Progress = lambda done, total: None
+) -> Iterator[Candidate]:
+    """Yield networks in order of preference, training more only when those so far were not taken."""
+    options = replace(options, kind=options.kinds[0])
+    if options.kind in ("hrbf", "rbf"):
+        for bound in RBF_BOUNDS:
+            yield _rbf(samples, options, bound)
+        return
+    for bound in MLP_BOUNDS:
+        if options.kind == "mlp":
+            trained = (_mlp(samples, options, bound, options.hidden or (5, 5), restart) for restart in range(RESTARTS))
+            yield from sorted(trained, key=lambda candidate: -candidate.score)
+        else:
+            searches = in_parallel([delayed(_search)(samples, case, bound) for case in cases(options)], progress)
+            yield from sorted((each for search in searches for each in search), key=lambda candidate: -candidate.score)
+
+
+def cases(options: TrainingOptions) -> list[TrainingOptions]:
+    """Return the pairs of training algorithm and transfer function that the options leave open: at most 60."""
+    pairs = product(
+        [options.algorithm] if options.algorithm else ALGORITHMS, [options.transfer] if options.transfer else TRANSFERS
+    )
+    return [replace(options, algorithm=algorithm, transfer=transfer) for algorithm, transfer in pairs]
+
+
+def in_parallel(jobs: list[Any], progress: Progress) -> list[Any]:
+    """Run joblib's delayed calls on every core, and return their results in order."""
+    results: list[Any] = []
+    progress(0, len(jobs))
+    for result in Parallel(n_jobs=-1 if len(jobs) > 1 else 1, batch_size=1, return_as="generator")(jobs):
+        results.append(result)
+        progress(len(results), len(jobs))
+    return results
+
+
+def _rbf(samples: Samples, options: TrainingOptions, bound: float) -> Candidate:
+    estimator = HierarchicalRBFClassifier(options.hierarchy) if options.kind == "hrbf" else RBFClassifier()
+    centres = options.centres or estimator.centres
+    estimator.set_params(centres=centres, output="slp", holdout=1 / 3, max_weight=bound, random_state=options.seed)
+    return _fit(estimator, samples, options, "z-score", {"centres": centres, "max_weight": bound})
+
+
+def _mlp(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidden, restart: int) -> Candidate:
+    algorithm, transfer = options.algorithm or "trainbr", options.transfer or "tanh"
+    estimator = MLPClassifier(
+        hidden,
+        transfer,
+        algorithm,
+        loss="squared",
+        decay=0,
+        max_weight=bound,
+        max_epochs=1000,
+        validation=0 if algorithm in ("trainbr", "lbfgs") else 0.15,
+        random_state=int(np.random.default_rng([options.seed, restart]).integers(2**32)),
+    )
+    settings = {"algorithm": algorithm, "transfer": transfer, "hidden": hidden, "restart": restart, "max_weight": bound}
+    return _fit(estimator, samples, options, "min-max", settings)
+
+
+def _search(samples: Samples, options: TrainingOptions, bound: float) -> list[Candidate]:
+    def train(hidden: Hidden, restart: int) -> tuple[float, Candidate]:
+        candidate = _mlp(samples, options, bound, hidden, restart)
+        return 1 - candidate.score, candidate
+
+    return [trial.model for trial in grow(train, start=options.hidden)]
+
+
+def _fit(
+    estimator: StageClassifier, samples: Samples, options: TrainingOptions, default: str, settings: dict[str, Any]
+) -> Candidate:
+    normalisation = options.normalisation or default
+    if normalisation == "log" and options.features not in (None, "ppm", "log"):
+        raise InputError(f"--normalisation log takes one logarithm of each gas, not --features {options.features}.")
+    features = feature_set("log" if normalisation == "log" else options.features or "ppm", samples.gases)
+    values = features.transform(samples.ppm)
+    if normalisation == "min-max":
+        centre, spread = (values.min(axis=0) + values.max(axis=0)) / 2, np.ptp(values, axis=0) / 2
+    elif normalisation == "z-score":
+        centre, spread = values.mean(axis=0), values.std(axis=0)
+    else:  # natural logarithms
+        centre, spread = values.mean(axis=0), np.full(values.shape[1], np.log2(np.e))
+    # A gas that never varies has taught nothing, so it must not sway an answer later.
+    spread = np.where(np.ptp(values, axis=0) > 0, spread, 1e9)
+    estimator.fit_targets((values - centre) / spread, samples.truth, samples.classes)
+    network = assemble(samples, features, centre, spread, estimator.root_)
+    score = float(Answers(samples, *network.classify(samples.ppm)).right.mean())
+    return Candidate(network, score, {"normalisation": normalisation} | settings)
