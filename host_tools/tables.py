@@ -5,11 +5,13 @@ from pathlib import Path
 
 import polars as pl
 from numpy.typing import ArrayLike
+from polars import selectors
 
 from dgaforge.host_tools.files import replacing
 
 Column = pl.Series | ArrayLike
 
+_TEXT = selectors.string() | selectors.enum()
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^\s*(-+|[+-][0-9.,]+([eE][+-]?[0-9]+)?)\s*$"
 
@@ -25,10 +27,18 @@ def write_csv(
     pairs = list(columns.items() if isinstance(columns, Mapping) else columns)
     header = pl.DataFrame([[name for name, _ in pairs]], orient="row")
     body = pl.DataFrame([pl.Series(values).alias(str(index)) for index, (_, values) in enumerate(pairs)])
-    text = pl.col(pl.String)
-    risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    inert = pl.when(risky).then(text.str.replace("^", "'")).when(text != "").then(text).name.keep()
-    wide = any(column.str.contains(r"[^\x00-\x7f]").any() for part in (header, body) for column in part.select(text))
+    wide = any(
+        column.cast(pl.String).str.contains(r"[^\x00-\x7f]").any()
+        for part in (header, body)
+        for column in part.select(_TEXT)
+    )
     with replacing(path) as scratch, scratch.open("wb") as file:
-        header.with_columns(inert).write_csv(file, include_header=False, include_bom=wide)
-        body.with_columns(inert).fill_nan(None).write_csv(file, include_header=False, float_precision=decimals)
+        _inert(header).write_csv(file, include_header=False, include_bom=wide)
+        for part in body.iter_slices(50_000):
+            _inert(part).fill_nan(None).write_csv(file, include_header=False, float_precision=decimals)
+
+
+def _inert(table: pl.DataFrame) -> pl.DataFrame:
+    text = _TEXT.cast(pl.String)
+    risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
+    return table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).when(text != "").then(text).name.keep())

@@ -1,4 +1,4 @@
-"""Reads gas data as laboratories and monitors save it. What is ambiguous is refused, with the option that settles it."""
+"""Reads gas data as laboratories and monitors save it. What is ambiguous is refused, with the option to settle it."""
 
 from dgaforge.trainer.reading.grid import Source
 from dgaforge.trainer.reading.options import ReadOptions

@@ -169,6 +169,7 @@ def _from_workbook(name: str, content: bytes, options: ReadOptions) -> Grid:
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} is damaged, locked by a password, or not a workbook ({cause}).") from None
+    cells = pl.DataFrame([_as_shown(column) for column in cells])
     return _rectangle(f"{name}, sheet {quoted(best[0])}", "workbook", cells, first=1)
 
 
@@ -194,11 +195,12 @@ def _from_frame(frame: Any) -> Grid:
     columns = []
     for key, column in frame.items():
         values = [key, *(column if isinstance(column, Iterable) and not isinstance(column, str) else [column])]
-        text = pl.Series(str(len(columns)), list(map(str, values))).replace(["None", "nan", "<NA>", "NaT"], "")
-        columns.append(_unmistakable(text, pl.Series([not isinstance(value, str) for value in values])))
+        text = pl.Series(str(len(columns)), list(map(str, values)))
+        typed = pl.Series([not isinstance(value, str) for value in values])
+        columns.append(_unmistakable(text.replace(["None", "nan", "<NA>", "NaT"], "").zip_with(typed, text), typed))
     if len(set(map(len, columns))) > 1:
         raise InputError("The columns of the table differ in length.")
-    return _rectangle("The table", "frame", pl.DataFrame(columns), first=0)
+    return _rectangle("the table", "frame", pl.DataFrame(columns), first=0)
 
 
 _THREE_DECIMALS = r"^[1-9][0-9]{0,2}\.[0-9]{3}$"
@@ -207,6 +209,13 @@ _THREE_DECIMALS = r"^[1-9][0-9]{0,2}\.[0-9]{3}$"
 def _unmistakable(text: pl.Series, is_number: pl.Series) -> pl.Series:
     """Write a true number such as 1.234 as 1.2340, which cannot be taken for thousands."""
     return text.str.replace(_THREE_DECIMALS, "${0}0").zip_with(is_number, text)
+
+
+def _as_shown(column: pl.Series) -> pl.Series:
+    """A workbook gives every date a time, and every time of day a date. Take them off again."""
+    column = column.str.replace("^1899-12-3[01] ", "")
+    timed = column.str.contains("^[0-9-]{10} [0-9:]{8}") & ~column.str.ends_with(" 00:00:00")
+    return column if timed.any() else column.str.replace("^([0-9-]{10}) 00:00:00$", "$1")
 
 
 def _holds(cells: pl.DataFrame, pattern: str) -> bool:

@@ -11,51 +11,51 @@ from dgaforge.trainer.reading.numbers import NOT_MEASURED
 from dgaforge.trainer.reading.options import ReadOptions
 from dgaforge.trainer.reading.wording import listed, quoted
 
+MAX_LABELS = 250
+
 # Patterns match a whole label without its spaces, its punctuation and the words of `_FILLER`.
 _FILLER = r"\b(faults?|falla|falha|defaut|fehler|of|de|a|en|mit|temp(erature|eratura|eratur)?|t|c)\b|故障"
-_HEAT = "(overheating|thermal|thermi(que|scher)|termic[ao]|sobrecalentamiento|sobreaquecimento|surchauffe|uberhitzung)"
-_DISCHARGE = "(discharges?|descargas?|decharges?|entladung(en)?)"
-_LOW, _MIDDLE, _HIGH = (
-    "(low|bai?[xj]a|basse|faible|niedriger)",
-    "(mid(dle)?|medium|media|moyenne)",
-    "(high|alta|haute|forte|hoher)",
-)
+_HEAT = "overheating|thermal|thermi(que|scher)|termic[ao]|sobre(calentamiento|aquecimento)|surchauffe|uberhitzung"
+_DISCHARGE = "discharges?|descargas?|decharges?|entladung(en)?"
+_LOW = "(low|bai?[xj]a|basse|faible|niedriger)"
+_MIDDLE = "(mid(dle)?|medium|media|moyenne|mittlerer)"
+_HIGH = "(high|alta|haute|forte|hoher)"
 
 
 def _either_way(noun: str, adjective: str) -> str:
-    return f"{noun}{adjective}|{adjective}{noun}"
+    return f"({noun})({adjective})|({adjective})({noun})"
 
 
 _WORDS = {
-    "N": "nf|no|normal(e|operation|aging|ageing)?|healthy|sin|sem|sans|kein|正常|无",
-    "PD": f"dp|corona|teilentladung(en)?|局部放电|局放|{_either_way(_DISCHARGE, '(partial|parcia(l|les|is)|partielles?)')}",
-    "D1": f"spark(ing)?{_DISCHARGE}?|低能量?放电|火花放电|{_either_way(_DISCHARGE, _LOW + 'energ(y|ia|ie)')}",
-    "D2": f"arc(ing|o)?{_DISCHARGE}?|lichtbogen|高能量?放电|电弧放电|{_either_way(_DISCHARGE, _HIGH + 'energ(y|ia|ie)')}",
-    "T1": f"低温过热|{_HEAT}(below|under)300|{_either_way(_HEAT, _LOW)}",
-    "T2": f"中温过热|{_HEAT}(from|above)?300(to|below)*700|{_either_way(_HEAT, _MIDDLE)}",
-    "T3": f"高温过热|{_HEAT}(above|over)700|{_either_way(_HEAT, _HIGH)}",
-    "T12": f"t1(or)?t2|中低温过热|{_HEAT}(below|under)700|{_either_way(_HEAT, f'{_LOW}(and|or|to)?{_MIDDLE}|{_MIDDLE}(and|or|to)?{_LOW}'.join('()'))}",
+    "N": "nf|no|none|normal(e|operation|aging|ageing)?|healthy|sin|sem|sans|kein|正常|无",
+    "PD": "dp|corona|teilentladung(en)?|局部放电|局放|"
+    + _either_way(_DISCHARGE, "partial|parcia(l|les|is)|partielles?"),
+    "D1": f"spark(ing)?({_DISCHARGE})?|低能量?放电|火花放电|" + _either_way(_DISCHARGE, f"{_LOW}energ(y|ia|ie)"),
+    "D2": f"arc(ing|o)?({_DISCHARGE})?|lichtbogen|高能量?放电|电弧放电|"
+    + _either_way(_DISCHARGE, f"{_HIGH}energ(y|ia|ie)"),
+    "T1": "低温过热|" + _either_way(_HEAT, f"{_LOW}|(below|under)300"),
+    "T2": "中温过热|" + _either_way(_HEAT, f"{_MIDDLE}|(from|above)?300(to|below)*700"),
+    "T3": "高温过热|" + _either_way(_HEAT, f"{_HIGH}|(above|over)700"),
+    "T12": "t1(or)?t2|中低温过热|"
+    + _either_way(_HEAT, f"(below|under)700|{_LOW}(and|or|to)?{_MIDDLE}|{_MIDDLE}(and|or|to)?{_LOW}"),
     "CD": "cellulose(degradation|decomposition)",
 }
 _CODES = {code.replace("-", "").lower(): code for code in DESCRIPTIONS}
 
 
 def class_of(label: str) -> str | None:
-    """Return the code that a label spells or describes. "T2 (hot spot)" and "Hot spot (T2)" are T2."""
-    words = plain(re.sub("(?<=[0-9])o?c", "", fold(label)).replace("<", " below ").replace(">", " above "))
+    """Return the code that a label spells or describes, or does both, as "Arcing (D2)" does."""
+    words = plain(re.sub("(?<=00)o?c", "", fold(label)).replace("<", " below ").replace(">", " above "))
     if code := _CODES.get(words.replace(" ", "")):
         return code
-    squeezed = re.sub(_FILLER, "", words).replace(" ", "")
-    if squeezed == words and words in ("no", "sin", "sem", "sans", "kein"):
-        return None  # "No" means normal only in "no fault"
+    if words in ("no", "sin", "sem", "sans", "kein"):  # these mean normal only in front of "fault"
+        return None
+    described = re.sub(_FILLER, "", words)
     for code, pattern in _WORDS.items():
-        if re.fullmatch(pattern, squeezed):
+        rest, coded = re.subn(rf"\b{code.lower()}\b", "", described)
+        family = {"T": _HEAT, "D": _DISCHARGE}.get(code[0], "")
+        if re.fullmatch(f"{pattern}|{family}|" if coded else pattern, rest.replace(" ", "")):
             return code
-    beside = re.fullmatch(r"([\w-]+)(?::| [-–]| ?\() ?(.+)", label) or re.fullmatch(
-        r"(?=.*\(([\w-]+)\)$)(.+)\(.*", label
-    )
-    if beside and beside[1] in DESCRIPTIONS and class_of(beside[2]) == beside[1]:
-        return beside[1]
     return None
 
 
@@ -64,7 +64,10 @@ def read_labels(name: str, cells: pl.Series, options: ReadOptions) -> tuple[pl.S
     given = {_key(label): class_of(target) or target for label, target in options.labels.items()}
     classes: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    for cell in cells.unique(maintain_order=True):
+    distinct = cells.unique(maintain_order=True)
+    if len(distinct) > MAX_LABELS:
+        raise InputError(f"{name} has over {MAX_LABELS} different labels. Name the right column: --column label=NAME.")
+    for cell in distinct:
         label = " ".join(cell.split())
         key = _key(label)
         if key in given:

@@ -154,17 +154,16 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         raise InputError(f"{grid.name} is empty.")
     grid, at = _find_header(grid, options)
     header = list(grid.cells.row(at))
-    gases = [index for index, cell in enumerate(header) if names.gas_name(cell)]
-
-    def continues(row: tuple[str, ...]) -> bool:
-        cells = [row[index] for index in gases if row[index].strip()]
-        return bool(cells) and all(names.is_unit(cell) or names.gas_name(cell) for cell in cells)
-
     start = at + 1
-    while start < min(len(grid.rows), at + 3) and continues(row := grid.cells.row(start)):
-        header = [
-            upper if upper == lower else f"{upper} {lower}".strip() for upper, lower in zip(header, row, strict=True)
-        ]
+    for row in grid.cells[start : start + 3].rows() if grid.kind != "frame" else ():
+        lower = [cell if re.search(r"[^-–—:=\s]", cell) else "" for cell in row]
+        under_gases = [cell for upper, cell in zip(header, lower, strict=True) if cell and names.gas_name(upper)]
+        if not all(names.is_unit(cell) or names.gas_name(cell) for cell in under_gases):
+            break
+        # A row of units, of the gases' other names or of dashes belongs to the header.
+        if not under_gases and (any(lower) or not any(row)):
+            break
+        header = [f"{a} {b}".strip() if b and a != b else a for a, b in zip(header, lower, strict=True)]
         start += 1
     above = grid.cells[max(at - TOP, 0) : at].rows()
     if above and sum(map(bool, above[-1])) > 1:

@@ -89,6 +89,11 @@ SUMMARY = (
     r"|moyenne|(min|max)(imum)?|std( ?dev)?|count|合计|总计|平均值?"
     r"|.*(\bl[ií]mite?s?\b|typical|grenzwert|注意值).*)\W*$"
 )
+# The heading of a column that is no reading, in a report with one gas to a row.
+BESIDE_READINGS = (
+    r"(?i)%|/ ?(d|day|month|year)\b|\b(change|delta|difference|rate|trend|method|threshold|alarm|caution|warning|lo[dq]"
+    r"|mdl|uncertainty|status|m[eé]todo|m[eé]thode)\b"
+)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import Mask
 from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.wording import located
-
-Mask = NDArray[np.bool_]
 
 
 def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> Layout:
@@ -64,11 +63,13 @@ def _other_rows(layout: Layout, gases: dict[str, int]) -> dict[str, Mask]:
     if summary.any():
         summary &= count(other_cells, r"[0-9]+[-/.][0-9]+[-/.][0-9]+") == 0
         summary &= (count(other_cells, r"\pL") <= 1) | (body.noun == "column")
+    if body.noun == "column":
+        summary |= count(first, names.BESIDE_READINGS) > 0
     return {
         "empty": filled == 0,
         "a remark": (filled == 1) & (((body.widths == 1) & (count(cells, r"[^0-9.,\s]") > 0)) | (gas_words > 0)),
-        "a total or a limit": summary,
         "the header again": _headers(layout, gases, gas_words > 0),
+        "a total, a limit or the like": summary,
     }
 
 

@@ -62,11 +62,13 @@ def read_table(
     options: ReadOptions | None = None,
     gases: Collection[str] = FAULT_GASES,
     roles: Collection[str] = (),
+    optional_roles: Collection[str] = (),
 ) -> Readings:
     """Read a CSV or TSV file, a workbook, a data frame, or a dict of columns.
 
     Each of `gases` must have a column; other gases are read if that takes no guess. Of the columns for "time",
-    "transformer", "label" and "source", only those in `roles` are looked for. A bad cell is noted and read as NaN.
+    "transformer", "label" and "source", only those in `roles` are looked for, and those in `optional_roles` if that
+    takes no guess. A bad cell is noted and read as NaN.
     """
     options = options or ReadOptions()
     layout = find_layout(load_grid(source, options), options)
@@ -75,9 +77,7 @@ def read_table(
     layout = keep_readings(layout, columns, notes)
     body = layout.body
     ppm, problems = _concentrations(layout, columns, scales, notes)
-    found = {role: index for role in roles if (index := layout.find_role(role)) is not None}
-    if "label" in roles and "label" not in found:
-        raise layout.missing(["label"])
+    found = _role_columns(layout, roles, optional_roles, notes)
     times, utc = _times(layout, found["time"], notes) if "time" in found else (None, False)
     texts = {role: layout.column(index).str.strip_chars() for role, index in found.items()}
     if "transformer" in found:
@@ -131,6 +131,23 @@ def _gas_columns(layout: Layout, needed: Collection[str], notes: list[str]) -> t
     return columns, scales
 
 
+def _role_columns(
+    layout: Layout, roles: Collection[str], optional: Collection[str], notes: list[str]
+) -> dict[str, int]:
+    columns = {}
+    for role in (*roles, *optional):
+        try:
+            if (index := layout.find_role(role)) is not None:
+                columns[role] = index
+        except InputError as error:
+            if role in roles or role in layout.options.columns:
+                raise
+            notes.append(f"The {role} is not read. {error}")
+    if "label" in roles and "label" not in columns:
+        raise layout.missing(["label"])
+    return columns
+
+
 def _concentrations(
     layout: Layout, columns: dict[str, int], scales: dict[str, float], notes: list[str]
 ) -> tuple[dict[str, Floats], dict[str, str]]:
@@ -140,8 +157,10 @@ def _concentrations(
         return f"{body.noun} {body.rows[row]}"
 
     shifted, cause = misaligned(layout)
+    if shifted.all():
+        raise InputError(f"{body.name}: {cause}")
     ppm, problems, below = {}, {}, 0
-    for gas, numbers in read_numbers(body, columns, layout.options).items():
+    for gas, numbers in read_numbers(body, columns, layout.options):
         ppm[gas] = np.where(shifted, np.nan, numbers.values * scales[gas])
         below += int(numbers.below_detection.sum())
         if scales[gas] != 1:

@@ -10,9 +10,8 @@ from dgaforge.trainer.reading.wording import quoted
 
 Times = NDArray[np.datetime64]
 
-# A time of day alone. A workbook puts it on the day before its calendar starts.
-_NO_DAY = "1899-12-3[01] "
-CLOCK = rf"^\s*({_NO_DAY})?[0-9]{{1,2}}[:h][0-9]{{2}}"
+# A time of day alone.
+CLOCK = r"^\s*[0-9]{1,2}[:h][0-9]{2}"
 
 _MONTHS = (
     "jan|jän|ene",
@@ -31,7 +30,8 @@ _MONTHS = (
 _STAMP = (
     r"^(?<a>[0-9]{1,4})(?<mark>[-/.年 ]) ?(?<b>[0-9]{1,2})[-/.月 ] ?(?<c>[0-9]{4}|[0-9]{1,2})日?"
     r"(?:[t ,_]+(?<hour>[0-9]{1,2})[:h.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,][0-9]+)?)?"
-    r" ?(?:(?<half>[ap])\.? ?m\.?)? ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?$"
+    r" ?(?:(?<half>[ap])\.? ?m\.?)?"
+    r" ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?$"
 )
 # Where the year, the month and the day stand.
 _ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
@@ -41,7 +41,7 @@ def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> 
     """Return the times (NaT if unreadable), whether they had zones and are now UTC, and the order of their parts."""
     cells = grid.cells.to_series(index).str.strip_chars()
     if clock is not None:
-        hour = grid.cells.to_series(clock).str.replace(_NO_DAY, "")
+        hour = grid.cells.to_series(clock)
         cells = (cells.str.replace(" 00:00(:00)?$", "") + " " + hour).zip_with(hour.str.contains(CLOCK), cells)
     parts = _parts(cells)
     orders = {name: parts.select(_moment(name)).to_series() for name in _ORDERS}

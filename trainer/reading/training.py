@@ -17,7 +17,6 @@ from dgaforge.trainer.reading.wording import counted, listed, located, quoted
 
 Strings = NDArray[np.str_]
 
-MAX_CLASSES = 254
 MAX_NAME = 200
 
 
@@ -55,9 +54,10 @@ def read_training(
     ppm = np.concatenate([table.matrix(GASES) for table in tables])
     usable = (labels != "") & ~np.isnan(ppm).all(axis=1)
     for table in tables:
-        for gas in table.problems.keys() & set(fixed or GASES):
+        if bad := [gas for gas in fixed or GASES if gas in table.problems]:
             raise InputError(
-                f"{table.name}: {table.problems[gas]} Correct it, or empty the cell if it was not measured."
+                f"{table.name}: {table.problems[bad[0]]} Training needs each gas to be a number, below detection"
+                ' ("<0.5", "ND") or empty. --gases leaves out a whole column.'
             )
     offered = [gas for gas in GASES if gas in fixed or (not fixed and any(gas in table.ppm for table in tables))]
     gases = tuple(model_gases) if model_gases else _choose_gases(offered, ppm[usable], options, notes)
@@ -87,10 +87,6 @@ def read_training(
     names = listed(table.name for table in tables)
     if len(classes) < 2 and not model_gases:
         raise InputError(f"{names}: every reading has the one class {quoted(classes[0])}. Training needs at least two.")
-    if len(classes) > MAX_CLASSES:
-        raise InputError(
-            f"{names}: {len(classes)} classes are past the limit of {MAX_CLASSES}. Check --column label=NAME."
-        )
     counts = listed((f"{name} {(labels == name).sum()}" for name in classes), 20)
     notes.append(f"Using {counted(len(labels), 'reading')} of {', '.join(gases)}: {counts}.")
     transformers = _joined(tables, [table.transformers for table in tables])

@@ -6,10 +6,14 @@ from itertools import islice
 SHOWN = 8
 
 
-def quoted(text: str) -> str:
-    """Quote a user's text on one short line, with nothing in it that a terminal would act on."""
+def printable(text: str) -> str:
+    """Put a user's text on one short line, with nothing in it that a terminal would act on."""
     line = "".join(char if char.isprintable() else " " for char in text[:60]).strip()
-    return f'"{line}{"..." if len(text) > 60 else ""}"'
+    return line + ("..." if len(text) > 60 else "")
+
+
+def quoted(text: str) -> str:
+    return f'"{printable(text)}"'
 
 
 def listed(items: Iterable[object], limit: int = SHOWN) -> str:

@@ -1,0 +1,130 @@
+"""Diagnoses each reading of a table: the model's class, the verdict from the gas levels, and the classical methods."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from dgaforge.codegen.integer.program import CERTAIN, NO_CLASS, Flag
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.monitor import VERDICTS, single_verdicts
+from dgaforge.codegen.monitor.settings import DEFAULTS
+from dgaforge.host_tools.tables import write_csv
+from dgaforge.trainer.classical import diagnose
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import GASES, to_units
+from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
+from dgaforge.trainer.reading.names import gas_name
+from dgaforge.trainer.reading.wording import located, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """`answers` has a row for each reading: class, verdict, p_<class>, the classical methods and a remark."""
+
+    readings: Readings
+    model: Model
+    answers: pl.DataFrame
+    notes: tuple[str, ...]
+
+    def verdicts(self) -> dict[str, int]:
+        return {verdict: int((self.answers["verdict"] == verdict).sum()) for verdict in VERDICTS}
+
+    def fleet(self) -> pl.DataFrame | None:
+        """Count each transformer's verdicts, worst first, with the commonest classes of its abnormal readings."""
+        if self.readings.transformers is None:
+            return None
+        verdict = pl.col("verdict")
+        abnormal = pl.col("class").filter(verdict.is_in(["watch", "fault"])).drop_nulls()
+        return (
+            self.answers.select("class", "verdict", transformer=pl.Series(self.readings.transformers, dtype=pl.String))
+            .group_by("transformer", maintain_order=True)
+            .agg(*((verdict == name).sum().alias(name) for name in reversed(VERDICTS)), abnormal.mode().sort())
+            .sort("fault", "watch", descending=True, maintain_order=True)
+        )
+
+    def write_csv(self, path: Path) -> None:
+        """Write the user's columns, then the answers."""
+        own = zip(_own_header(self.readings, self.answers), self.readings.cells, strict=True)
+        write_csv(path, [*own, *self.answers.to_dict().items()], decimals=5)
+
+
+def predict(
+    source: Source, model: Model, options: ReadOptions | None = None, settings: Mapping[str, int] = DEFAULTS
+) -> Prediction:
+    """Diagnose every reading with the integer reference. One that lacks a gas keeps its place, with no class."""
+    return _diagnose(read_table(source, options, model.gases, optional_roles=["transformer"]), model, settings)
+
+
+def predict_typed(
+    text: str, model: Model, options: ReadOptions | None = None, settings: Mapping[str, int] = DEFAULTS
+) -> Prediction:
+    """Diagnose one reading typed as "H2=120 CH4=35 ..."."""
+    rest, *parts = re.split(r"(?:^|[\s,;]+)([^\W\d]\w*)\s*=\s*", text.strip(" ,;"))
+    names, values = parts[::2], parts[1::2]
+    gases = [name.gas if (name := gas_name(typed)) and name.exact else None for typed in names]
+    if rest or None in gases:
+        wrong = rest or names[gases.index(None)]
+        raise InputError(f"{quoted(wrong)} is not a gas. Write a reading as GAS=PPM, with {', '.join(GASES)}.")
+    if repeated := [gas for gas in gases if gases.count(gas) > 1]:
+        raise InputError(f"{repeated[0]} is given twice.")
+    readings = read_table(dict(zip(names, values, strict=True)), options, gases=())
+    for gas in readings.problems:
+        raise InputError(f"{gas} is negative or not a number: {quoted(values[gases.index(gas)])}.")
+    return _diagnose(readings, model, settings)
+
+
+def _diagnose(readings: Readings, model: Model, settings: Mapping[str, int]) -> Prediction:
+    ppm = readings.matrix(model.gases)
+    result = model.classify(to_units(ppm))
+    unclassified = pl.Series(result.class_index == NO_CLASS)
+    causes = {f"no {gas}": np.isnan(column) for gas, column in zip(model.gases, ppm.T, strict=True)}
+    remarks = {
+        "no gas measured": np.isnan(ppm).all(axis=1),
+        **causes,
+        "every gas zero": result.flags & Flag.ALL_ZERO > 0,
+        "outside the training range": result.flags & Flag.OUT_OF_RANGE > 0,
+    }
+    remark = np.select(list(remarks.values()), np.arange(len(remarks), dtype=np.uint8), np.uint8(len(remarks)))
+    answers = pl.DataFrame(
+        {
+            "class": _named(model.classes, result.class_index),
+            "verdict": _named(VERDICTS, single_verdicts(readings.ppm, settings)),
+            **{
+                f"p_{name}": pl.Series(column / np.float32(CERTAIN)).set(unclassified, None)
+                for name, column in zip(model.classes, result.probability.T, strict=True)
+            },
+            **{method: _named(found.names, found.index) for method, found in diagnose(readings.ppm).items()},
+            "remark": _named(tuple(remarks), remark),
+        }
+    )
+    notes = list(readings.notes)
+    for index, cause in enumerate(remarks):
+        if len(rows := readings.rows[remark == index]):
+            lead = "Doubtful class" if index == len(remarks) - 1 else "No class"
+            notes.append(f"{lead}, {cause}: {located(rows.tolist(), readings.noun)}.")
+    for old, new in zip(readings.header, _own_header(readings, answers), strict=True):
+        if old != new:
+            notes.append(f"Your column {quoted(old)} is written as {quoted(new)}.")
+    return Prediction(readings, model, answers, tuple(notes))
+
+
+def _named(names: tuple[str, ...], indices: ArrayLike) -> pl.Series:
+    """Look each index up. One past the end, or at an empty name, gives null."""
+    choices = pl.Series([*(name or None for name in names), None], dtype=pl.Enum([name for name in names if name]))
+    return choices.gather(np.minimum(indices, len(names)))
+
+
+def _own_header(readings: Readings, answers: pl.DataFrame) -> list[str]:
+    """Rename the user's columns that share a name with an answer, such as the true `class` of a labelled file."""
+    header = list(readings.header)
+    for index, name in enumerate(header):
+        if name.strip() in answers.columns:
+            while name.strip() in answers.columns or name in header:
+                name = f"input_{name.strip()}"
+            header[index] = name
+    return header
