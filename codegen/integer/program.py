@@ -183,7 +183,9 @@ class Layer:
 
 @dataclass(frozen=True)
 class Program:
-    """A whole classifier. Every list of layers ends with a `Route`.
+    """A whole classifier. Each stage is a list of layers that ends with a `Route`.
+
+    All stages end with the same kinds of layers, so they can share code; the first may have others before those.
 
     A missing gas, or all gases zero, gives NO_CLASS and zero probabilities. A gas outside `low` .. `high`, compared
     before it is clamped, only sets a flag.
@@ -207,18 +209,20 @@ class Program:
         return not self.logs.totals
 
 
+def branches(layers: tuple[Layer, ...]) -> tuple[int | tuple[Layer, ...], ...]:
+    route = layers[-1].finish
+    return route.branches if isinstance(route, Route) else ()
+
+
+def stages(layers: tuple[Layer, ...]) -> list[tuple[Layer, ...]]:
+    """List these layers and those of every branch below them, parents first."""
+    return [layers, *(stage for branch in branches(layers) if isinstance(branch, tuple) for stage in stages(branch))]
+
+
 def walk(layers: tuple[Layer, ...]) -> Iterator[Layer]:
-    """Yield these layers and those of every branch, parents first."""
-    for layer in layers:
-        yield layer
-        if isinstance(layer.finish, Route):
-            for branch in layer.finish.branches:
-                if isinstance(branch, tuple):
-                    yield from walk(branch)
+    return (layer for stage in stages(layers) for layer in stage)
 
 
 def classes_below(branch: int | tuple[Layer, ...]) -> list[int]:
-    if isinstance(branch, int):
-        return [branch]
-    routes = [layer.finish for layer in walk(branch) if isinstance(layer.finish, Route)]
-    return [leaf for route in routes for leaf in route.branches if isinstance(leaf, int)]
+    """List the classes that a branch can reach, from left to right."""
+    return [branch] if isinstance(branch, int) else [leaf for b in branches(branch) for leaf in classes_below(b)]

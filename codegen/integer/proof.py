@@ -38,6 +38,8 @@ def prove(program: ir.Program) -> None:
     _check_tables(program.tables)
     _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs, count))))
     _check_softmax(program)
+    first, *others = ([_kind(layer) for layer in stage] for stage in ir.stages(program.layers))
+    _require(all(kinds == first[-len(others[0]) :] for kinds in others), "its stages have different kinds of layers")
 
 
 def log_ranges(logs: ir.Log2, gas_count: int) -> list[Range]:
@@ -112,6 +114,7 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
         _require(all(len(row) == width for row in layer.matrix), "a layer's rows differ in length")
         if isinstance(op, ir.Dense | ir.Distance):
             slots = range(op.source, op.source + width)
+            _require(op.source % 2 == 0, "a layer's inputs do not start on an even value")
             _require(all(slot in values for slot in slots), "a layer reads a value that nothing has stored")
             inputs, first_free = [values[slot] for slot in slots], max(slots.stop, len(program.logs.totals))
         else:
@@ -148,6 +151,10 @@ def _check_softmax(program: ir.Program) -> None:
     products = totals * Interpreter(program).inverse(totals, ir.ONE_BITS)
     _require(program.tables.exp2[0] == ir.ONE, "its exp2 table does not start at 1")
     _require(bool(np.abs(products - ir.ONE**2).max() < ir.ONE**2 // 16), "its exp2 table does not undo its log2 table")
+
+
+def _kind(layer: ir.Layer) -> tuple[type, object]:
+    return type(layer.sums), layer.finish.table if isinstance(layer.finish, ir.Lookup) else type(layer.finish)
 
 
 def _dot(weights: ir.Vector, inputs: Sequence[Range], bias: int) -> Range:

@@ -112,9 +112,8 @@ class Interpreter:
         for layer in layers:
             sums = self._shifted(layer.sums, self._totals(layer.sums, gas, values))
             self._store(layer, sums, values)
-        assert isinstance(layer.finish, ir.Route)
         shares, winner = self.softmax(sums, share)
-        for index, branch in enumerate(layer.finish.branches):
+        for index, branch in enumerate(ir.branches(layers)):
             below, won = ir.classes_below(branch), winner == index
             each = (shares[:, index] * (ir.CERTAIN // len(below)) + ir.CERTAIN // 2) >> 15
             result.probability[np.ix_(rows, below)] = each[:, None]

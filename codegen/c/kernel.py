@@ -1,0 +1,67 @@
+"""Renders a model as C: `dga_classify`, its constants, and its self-test."""
+
+import re
+import zlib
+
+import numpy as np
+
+from dgaforge.codegen.c.layout import Layout
+from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.integer import program as ir
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.templates import rename, render
+from dgaforge.codegen.vectors import make_vectors
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import MAX_UNITS
+
+_FILES = ("dga.h", "dga_constants.h", "dga.c", "dga_selftest.c")
+_ENDS = np.array([-(1 << 30), 1 << 30])
+
+
+def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dict[str, str]:
+    """Return each source file's text by its name."""
+    if cpu not in TARGETS:
+        raise InputError(f"There is no kernel for {cpu!r}. Choose from {', '.join(TARGETS)}.")
+    program, layout = model.program, Layout(model.program, TARGETS[cpu])
+    tables = {name: table for name, table in vars(program.tables).items() if table}
+    context = {
+        "ir": ir,
+        "model": model,
+        "program": program,
+        "layout": layout,
+        "target": layout.target,
+        "uses": {word for block in layout.blocks for word in (block.form, block.finish)},
+        "max_units": MAX_UNITS,
+        "plain_logs": program.logs.totals == tuple((index,) for index in range(len(model.gases))),
+        "table_bits": {name: (len(table) - 1).bit_length() - 1 + ir.FRACTION_BITS for name, table in tables.items()},
+        "table_ends": {name: model.interpreter.lookup(name, _ENDS).tolist() for name in tables},
+        "class_symbols": _symbols(model.classes),
+        "crc": zlib.crc32(layout.constants.data),
+        "products": _products(program.layers),
+        "answers": _known_answers(model),
+    }
+    return {rename(file, name): render(f"kernel/{file}.j2", name, **context) for file in _FILES}
+
+
+def _symbols(classes: tuple[str, ...]) -> list[str]:
+    """Name a constant for each class: its own name where that gives a distinct identifier, or else its index."""
+    words = ["_".join(re.findall("[A-Za-z0-9]+", name)).upper() for name in classes]
+    taken = re.compile(r"|COUNT|NAMES|INDEX_\d+")
+    return [f"INDEX_{i}" if taken.fullmatch(word) or words.count(word) > 1 else word for i, word in enumerate(words)]
+
+
+def _products(layers: tuple[ir.Layer, ...]) -> int:
+    """Count the weights and centre coordinates on the longest route."""
+    below = [_products(branch) for branch in ir.branches(layers) if isinstance(branch, tuple)]
+    return sum(int(np.count_nonzero(layer.matrix)) for layer in layers) + max(below, default=0)
+
+
+def _known_answers(model: Model) -> list[tuple[list[int], list[int], int, int]]:
+    """Choose a typical reading for each class, which takes every route, and a few of each harder kind."""
+    vectors = make_vectors(model, 4 * max(len(model.classes), 4))
+    counts = {"typical": len(model.classes), "boundary": 2, "tie": 2, "extreme": 3}
+    gas = np.vstack([vectors.gas[vectors.kind == kind][:count] for kind, count in counts.items()])
+    result = model.classify(gas)
+    return list(
+        zip(*(part.tolist() for part in (gas, result.probability, result.class_index, result.flags)), strict=True)
+    )
