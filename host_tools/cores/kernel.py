@@ -1,0 +1,54 @@
+"""Runs a compiled `dga_classify`, and measures what it costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgaforge.codegen.integer.reference import Result
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.vectors import Vectors, make_vectors
+from dgaforge.host_tools.cores.compilers import Compiler
+from dgaforge.host_tools.cores.image import Image
+from dgaforge.host_tools.cores.runner import Calls, cost_unit, run, run_on_host
+from dgaforge.trainer.gases import Units
+
+MEASURED_VECTORS = 200
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`mean` is over typical readings. `worst` and `stack` are the most seen on any test vector, and not bounds."""
+
+    unit: str
+    mean: int
+    worst: int
+    stack: int
+
+
+def run_kernel(image: Image, model: Model, gas: Units, name: str = "dga") -> Result:
+    return _result(run(image, f"{name}_classify", gas, result_size(model)))
+
+
+def run_kernel_on_host(
+    compiler: Compiler, sources: Mapping[str, str], model: Model, gas: Units, name: str = "dga"
+) -> Result:
+    return _result(run_on_host(compiler, sources, f"{name}_classify", gas, result_size(model)))
+
+
+def measure_kernel(image: Image, model: Model, name: str = "dga", vectors: Vectors | None = None) -> Cost:
+    """Measure the classifier in any image, be it the kernel alone or a board's firmware."""
+    vectors = vectors or make_vectors(model, MEASURED_VECTORS)
+    calls = run(image, f"{name}_classify", vectors.gas, result_size(model), measure=True)
+    mean = calls.cost[vectors.kind == "typical"].mean()
+    return Cost(cost_unit(image.cpu), round(mean), int(calls.cost.max()), int(calls.stack.max()))
+
+
+def result_size(model: Model) -> int:
+    """The size of `dga_result_t`."""
+    return 2 * len(model.classes) + 2
+
+
+def _result(calls: Calls) -> Result:
+    probability = np.ascontiguousarray(calls.output[:, :-2]).view("<u2")
+    return Result(probability, calls.output[:, -2], calls.output[:, -1])
