@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from dgaforge.trainer.gases import UNITS_PER_PPM
 
+STATE_VERSION = 1  # of the C state, which devices keep in flash
+
 HOUR = 3600
 DAY = 24 * HOUR
 
@@ -30,11 +32,12 @@ RISE_DAYS = 30
 LAB_RISE_DAYS = 365
 TICK_SHIFT = 12  # the spans between points are kept in ticks of 4,096 s
 DAYS_PER_TICK = round((1 << TICK_SHIFT) / DAY * 65536)  # 65536 is 1
+MAX_GAIN = 0xFFFFFFFF // LAB_RISE_DAYS
 
 # Noise is the running mean of a reading's distance from the median of it and its neighbours: 0.56 sigma if Gaussian.
 NOISE_SHIFT = 5
 LEVEL_NOISES = 2
-RISE_NOISES = 6
+RISE_NOISES = 8
 
 # A gain within this part of the level says little: 1/16 for a monitor, 1/4 between laboratory samples.
 REPEATABILITY_SHIFT = 4

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from dgaforge.codegen.monitor import rule
 
 WRAP = 0xFFFFFFFF
-MAX_GAIN = WRAP // rule.LAB_RISE_DAYS
 
 
 @dataclass(slots=True)
@@ -26,10 +25,13 @@ class Trend:
         if self.samples and (now - self.sampled) & WRAP < rule.SAMPLE_GAP:
             return
         self.sampled = now
+        resuming = len(self.samples) < rule.SAMPLE_COUNT
         self.samples = ([value] * weight + self.samples)[: rule.SAMPLE_COUNT]
         if len(self.samples) < rule.SAMPLE_COUNT:
             return
         level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
+        if resuming and self.points:  # the first reading after an outage may come from a sensor that is warming up
+            self.points[0] = max(self.points[0], level)
         scatter = max(rule.RISE_NOISES * noise, level >> rule.REPEATABILITY_SHIFT)
         if self._has_risen(now, level, limit, scatter, rule.RISE_DAYS):
             self.hold = rule.RISE_HOLD
@@ -67,7 +69,7 @@ class Trend:
             # An older point must add an eighth to be preferred, so the reason gives the span of the rise itself.
             if gain > scatter and gain > best + (best >> 3):
                 days = (min(age, 0xFFFF) * rule.DAYS_PER_TICK + 0x8000) >> 16
-                if min(gain, MAX_GAIN) * window > limit * max(days, window):
+                if min(gain, rule.MAX_GAIN) * window > limit * max(days, window):
                     best = self.gain = gain
                     self.days = max(days, 1)
             age += span

@@ -4,7 +4,7 @@ from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
 from dgaforge.codegen.monitor.settings import show_ppm
 from dgaforge.trainer.gases import FAULT_GASES
 
-_REASONS: dict[int, str] = {
+REASON_WORDS: dict[int, str] = {
     Reason.NONE: "",
     Reason.BLANK: "no fault gas was measured",
     Reason.DROP_OUT: "drop-out: every gas reads zero",
@@ -14,7 +14,7 @@ _REASONS: dict[int, str] = {
     Reason.CLEARING: "{gas} was above {amount}, and is clearing",
     Reason.RISING: "{gas} up {amount} in {days}",
     Reason.STALE: "the latest valid reading is too old",
-    Reason.STARTED: "no reading since the device started",
+    Reason.STARTED: "waiting for the first reading",
     Reason.FORCED: "forced for commissioning",
 }
 
@@ -28,9 +28,9 @@ PAPER_WORDS: dict[int, str] = {
 
 def reason_words(judgement: Judgement) -> str:
     """Return, for example, "C2H4 up 31 ppm in 7 days". A normal reading needs no reason."""
-    if judgement.reason not in _REASONS or judgement.gas >= len(FAULT_GASES):
+    if judgement.reason not in REASON_WORDS or judgement.gas >= len(FAULT_GASES):
         return f"reason {judgement.reason}, which a later release of dgaforge can explain"
-    text = _REASONS[judgement.reason].format(
+    text = REASON_WORDS[judgement.reason].format(
         gas=FAULT_GASES[judgement.gas],
         amount=show_ppm(judgement.amount),
         days="1 day" if judgement.days == 1 else f"{judgement.days} days",

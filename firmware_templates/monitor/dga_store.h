@@ -1,0 +1,43 @@
+/* Journals in flash that survive a power cut at any instant.
+
+   A journal is a ring of two or more pages, filled with records of one size:
+
+     tag, sequence number, payload, CRC-32 of all those
+
+   The tag is programmed last. A page is erased just before its first record, and never while it holds the newest one,
+   so pages wear alike and a cut can only lose the record being written. Sequence numbers rise across all journals. */
+#ifndef DGA_STORE_H
+#define DGA_STORE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DGA_NO_RECORD UINT32_MAX
+
+/* Names a payload: a letter, the version of its layout, and its size, which must be a multiple of 4. */
+#define DGA_TAG(letter, version, bytes) ((uint32_t)(letter) << 24 | (uint32_t)(version) << 16 | (uint32_t)(bytes))
+
+typedef struct {
+    uint32_t tag;
+    uint32_t start, end; /* offsets in storage */
+    uint32_t newest;     /* offset of the newest record, or DGA_NO_RECORD */
+    uint32_t sequence;   /* its number, or 0 */
+    bool failed;         /* the latest append did not hold */
+} dga_journal_t;
+
+/* Finds the newest record. Open every journal before appending to any. */
+void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count);
+
+/* Copies the newest payload. Returns false, and copies nothing, if there is none. */
+bool dga_journal_load(const dga_journal_t *journal, void *payload);
+
+/* Writes a record and reads it back. A page that fails is passed over. */
+void dga_journal_append(dga_journal_t *journal, const void *payload);
+
+/* Whether a whole record with this tag lies at `offset`. */
+bool dga_record_valid(uint32_t tag, uint32_t offset);
+
+/* Where the record after the one at `offset` belongs. Records do not cross pages. */
+uint32_t dga_record_after(uint32_t tag, uint32_t offset);
+
+#endif
