@@ -26,7 +26,7 @@ def resolve(hierarchy: Hierarchy | None, classes: Sequence[Hashable]) -> Tree:
     if hierarchy is None:
         known = {NORMAL}.union(*FAMILIES.values())
         hierarchy = (NORMAL, (*FAMILIES.values(), *(name for name in names if name not in known)))
-    listed = members(hierarchy)
+    listed = _members(hierarchy)
     for name in names:
         if listed.count(name) != 1:
             problem = "more than once" if name in listed else "nowhere"
@@ -44,8 +44,14 @@ def resolve(hierarchy: Hierarchy | None, classes: Sequence[Hashable]) -> Tree:
     return root if isinstance(root, tuple) else (root,)
 
 
-def members(node: str | Hierarchy) -> list[str]:
-    return [name for child in node for name in members(child)] if isinstance(node, tuple | list) else [str(node)]
+def group_name(group: Sequence[str], classes: Sequence[str]) -> str:
+    """Name a branch that holds `group`, of all `classes`: by its family if it is one, or else by its members."""
+    named = {"fault": set(classes) - {NORMAL}} | {name: {*family} & {*classes} for name, family in FAMILIES.items()}
+    return next((name for name, held in named.items() if len(group) > 1 and held == set(group)), "+".join(group))
+
+
+def _members(node: str | Hierarchy) -> list[str]:
+    return [name for child in node for name in _members(child)] if isinstance(node, tuple | list) else [str(node)]
 
 
 def parse_hierarchy(text: str) -> Hierarchy:

@@ -13,11 +13,13 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.base import StageClassifier
-from dgaforge.trainer.estimators.search import RESTARTS, Hidden, first_accepted, grow
+from dgaforge.trainer.estimators.search import FIRST_NEURONS, RESTARTS, Hidden, first_accepted, grow
+from dgaforge.trainer.evaluation.folds import grouped_folds
 from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.evaluation.validation import out_of_fold
 from dgaforge.trainer.network import TRANSFERS, Network
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
-from dgaforge.trainer.recipes.options import TrainingOptions
+from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
 # Returns why a network cannot be used, or None.
@@ -65,12 +67,15 @@ def candidates(
     """Yield networks in order of preference, training more only when those so far were not taken."""
     options = replace(options, kind=options.kinds[0])
     if options.kind in ("hrbf", "rbf"):
+        options = replace(options, normalisation=options.normalisation or _best_normalisation(samples, options))
         for bound in RBF_BOUNDS:
             yield _rbf(samples, options, bound)
         return
+    options = replace(options, normalisation=options.normalisation or "min-max")
     for bound in MLP_BOUNDS:
         if options.kind == "mlp":
-            trained = (_mlp(samples, options, bound, options.hidden or (5, 5), restart) for restart in range(RESTARTS))
+            hidden = options.hidden or (_first_neurons(samples),) * 2
+            trained = (_mlp(samples, options, bound, hidden, restart) for restart in range(RESTARTS))
             yield from sorted(trained, key=lambda candidate: -candidate.score)
         else:
             searches = in_parallel([delayed(_search)(samples, case, bound) for case in cases(options)], progress)
@@ -95,11 +100,33 @@ def in_parallel(jobs: list[Any], progress: Progress) -> list[Any]:
     return results
 
 
+def normalisations(options: TrainingOptions) -> list[str]:
+    return [name for name in NORMALISATIONS if name != "log" or options.features in (None, "ppm", "log")]
+
+
+def flat_options(options: TrainingOptions, **changes: Any) -> TrainingOptions:
+    """Return the options of the flat RBF that the paper sets against its hierarchy."""
+    return replace(options, **{"kind": "rbf", "hierarchy": None, "centres": None} | changes)
+
+
+def _best_normalisation(samples: Samples, options: TrainingOptions) -> str:
+    """Choose as the paper does: by the score of a flat RBF on rows that it has not seen."""
+    fold = grouped_folds(samples.labels, samples.groups, seed=options.seed)
+
+    def score(normalisation: str) -> int:
+        flat = flat_options(options, normalisation=normalisation)
+        return int(
+            out_of_fold(samples, fold, lambda rest: _rbf(rest, flat, RBF_BOUNDS[0]).network.classify).right.sum()
+        )
+
+    return max(normalisations(options), key=score)
+
+
 def _rbf(samples: Samples, options: TrainingOptions, bound: float) -> Candidate:
     estimator = HierarchicalRBFClassifier(options.hierarchy) if options.kind == "hrbf" else RBFClassifier()
     centres = options.centres or estimator.centres
     estimator.set_params(centres=centres, output="slp", holdout=1 / 3, max_weight=bound, random_state=options.seed)
-    return _fit(estimator, samples, options, "z-score", {"centres": centres, "max_weight": bound})
+    return _fit(estimator, samples, options, {"centres": centres, "max_weight": bound})
 
 
 def _mlp(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidden, restart: int) -> Candidate:
@@ -116,7 +143,7 @@ def _mlp(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidde
         random_state=int(np.random.default_rng([options.seed, restart]).integers(2**32)),
     )
     settings = {"algorithm": algorithm, "transfer": transfer, "hidden": hidden, "restart": restart, "max_weight": bound}
-    return _fit(estimator, samples, options, "min-max", settings)
+    return _fit(estimator, samples, options, settings)
 
 
 def _search(samples: Samples, options: TrainingOptions, bound: float) -> list[Candidate]:
@@ -124,14 +151,17 @@ def _search(samples: Samples, options: TrainingOptions, bound: float) -> list[Ca
         candidate = _mlp(samples, options, bound, hidden, restart)
         return 1 - candidate.score, candidate
 
-    return [trial.model for trial in grow(train, start=options.hidden)]
+    return [trial.model for trial in grow(train, first=_first_neurons(samples), start=options.hidden)]
 
 
-def _fit(
-    estimator: StageClassifier, samples: Samples, options: TrainingOptions, default: str, settings: dict[str, Any]
-) -> Candidate:
-    normalisation = options.normalisation or default
-    if normalisation == "log" and options.features not in (None, "ppm", "log"):
+def _first_neurons(samples: Samples) -> int:
+    """The paper starts a layer with five neurons, because it has five gases."""
+    return max(len(samples.gases), FIRST_NEURONS)
+
+
+def _fit(estimator: StageClassifier, samples: Samples, options: TrainingOptions, settings: dict[str, Any]) -> Candidate:
+    normalisation = options.normalisation
+    if normalisation not in normalisations(options):
         raise InputError(f"--normalisation log takes one logarithm of each gas, not --features {options.features}.")
     features = feature_set("log" if normalisation == "log" else options.features or "ppm", samples.gases)
     values = features.transform(samples.ppm)
