@@ -13,11 +13,14 @@ Classifier = Callable[[Floats], tuple[Floats, Ints]]
 
 
 def out_of_fold(samples: Samples, fold: Ints, fit: Callable[[Samples], Classifier]) -> Answers:
-    """Answer each fold with a classifier that was fitted to the others, which may lack some classes."""
+    """Answer each fold with a classifier that was fitted to the others, less any relatives of its rows.
+
+    The classifier's classes are those that its training rows have.
+    """
     probability, predicted = np.zeros(samples.truth.shape), np.full(len(samples), -1)
     for number in np.unique(fold):
         held = fold == number
-        training = samples.take(~held).trainable()
+        training = samples.take(~np.isin(samples.groups, samples.groups[held])).trainable()
         columns = np.flatnonzero(np.isin(samples.classes, training.classes))
         if len(columns) > 1:
             probability[np.ix_(held, columns)], winner = fit(training)(samples.ppm[held])

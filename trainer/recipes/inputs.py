@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.features import Feature, Features
 from dgaforge.trainer.gases import FAULT_GASES, MAX_PPM, UNITS_PER_PPM, Floats
 from dgaforge.trainer.network import Network, Stage
@@ -10,17 +11,33 @@ from dgaforge.trainer.recipes.samples import Samples
 # The range flag stands this far beyond the training rows: past nearly all new readings, short of a wrong unit.
 RANGE_MARGIN = 10
 
-_DUVAL = ("CH4", "C2H4", "C2H2")
+_DUVAL = TRIANGLE_1.gases
+
+# Soft steps at the limits of the ratio methods and of Duval's triangle 1.
+_STEPS = (
+    Feature("step", ("C2H4",), ("C2H6",), limit=3, gain=16),
+    Feature("step", ("C2H4",), ("C2H6",), limit=1, gain=16),
+    Feature("step", ("CH4",), ("H2",), limit=1, gain=16),
+    Feature("step", ("CH4",), ("H2",), limit=0.1, gain=3),
+    Feature("step", ("C2H2",), ("C2H4",), limit=0.1, gain=3),
+    Feature("step", ("C2H2",), ("C2H4",), limit=3, gain=3),
+    Feature("step", ("C2H4",), _DUVAL, limit=0.23, gain=16),
+    Feature("step", ("C2H4",), _DUVAL, limit=0.5, gain=3),
+    Feature("step", ("C2H2",), _DUVAL, limit=0.13, gain=3),
+)
 
 
 def feature_set(name: str, gases: tuple[str, ...]) -> Features:
     """Return one of `options.FEATURE_SETS`, less the features that need a gas which is not among `gases`."""
-    if name in ("ppm", "log"):
-        return Features(gases, tuple(Feature("ppm" if name == "ppm" else "log", (gas,)) for gas in gases))
-    present = tuple(gas for gas in FAULT_GASES if gas in gases)
-    items = [Feature("log", (gas,)) for gas in gases]
-    items += [Feature("share", (gas,), whole) for whole in (present, _DUVAL) if len(whole) > 1 for gas in whole]
-    return Features(gases, tuple(dict.fromkeys(item for item in items if {*item.gases, *item.over} <= {*gases})))
+    items = [Feature("ppm" if name == "ppm" else "log", (gas,)) for gas in gases]
+    if name in ("shares", "steps"):
+        present = tuple(gas for gas in FAULT_GASES if gas in gases)
+        items += [Feature("share", (gas,), whole) for whole in (present, _DUVAL) if len(whole) > 1 for gas in whole]
+    if name == "steps":
+        items += _STEPS
+    possible = tuple(dict.fromkeys(item for item in items if {*item.gases, *item.over} <= {*gases}))
+    # A smaller offset keeps the steps where the standards put them when there is little gas.
+    return Features(gases, possible, offset=0.1 if name == "steps" else 1.0)
 
 
 def flag_range(ppm: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """What a user can choose about training. The command line reads this at start-up, so it imports nothing heavy."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dgaforge.trainer.errors import InputError
@@ -15,6 +16,7 @@ FEATURE_SETS = ("log", "shares", "steps", "ppm")
 NORMALISATIONS = ("min-max", "z-score", "log")
 T12_READINGS = ("either", "class")
 
+AUTO_FLASH = 8192
 MAX_LAYERS, MAX_NEURONS, MAX_CENTRES, MAX_FOLDS = 8, 128, 64, 20
 
 # The kinds that each setting belongs to.
@@ -29,7 +31,11 @@ _APPLIES = {
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """None leaves a choice to the recipe. `flash` is the budget for the model's constants, in bytes."""
+    """None leaves a choice to the recipe.
+
+    `flash` is the budget for the model's constants, in bytes. `confirmed` is a file that lists the training
+    readings whose labels an inspection bore out.
+    """
 
     kind: str = "auto"
     recipe: str = "field"
@@ -41,6 +47,7 @@ class TrainingOptions:
     centres: int | None = None
     hierarchy: "Hierarchy | None" = None
     t12: str | None = None
+    confirmed: str | Path | None = None
     flash: int | None = None
     folds: int = 4
     seed: int = 0

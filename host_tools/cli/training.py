@@ -1,0 +1,143 @@
+"""The options of every command that trains, and how training and scores are printed."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from dgaforge.host_tools.cli.common import FILE, print_table
+from dgaforge.host_tools.cli.reading import Command, print_notes
+from dgaforge.trainer.recipes import options as choices
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.training import Training
+    from dgaforge.trainer.evaluation.comparison import MethodScore
+    from dgaforge.trainer.evaluation.report import Summary
+
+
+def _hidden(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, ...] | None:
+    try:
+        return None if value is None else tuple(map(int, value.split(",")))
+    except ValueError:
+        raise click.BadParameter(f"write the neurons of each layer, as in 5,5, not {value!r}.") from None
+
+
+def _hierarchy(context: click.Context, option: click.Parameter, value: str | None) -> object:
+    if value is None:
+        return None
+    from dgaforge.trainer.estimators.hierarchy import parse_hierarchy
+
+    return parse_hierarchy(value)
+
+
+def _choice(name: str, values: tuple[str, ...], text: str) -> Callable[[Command], Command]:
+    return click.option(name, type=click.Choice(values, case_sensitive=False), help=text)
+
+
+_OPTIONS = (
+    _choice("--kind", choices.KINDS, "The network.  [default: auto, the best that fits --flash]"),
+    _choice("--recipe", choices.RECIPES, "The most accurate way to train, or the papers'.  [default: field]"),
+    _choice("--features", choices.FEATURE_SETS, "The inputs.  [default: steps; for the papers, ppm]"),
+    click.option("--hidden", callback=_hidden, metavar="5,5", help="An MLP's neurons, by layer."),
+    click.option("--transfer", metavar="NAME", help="An MLP's tanh, logistic, elliott, softmax or linear."),
+    click.option("--centres", type=int, metavar="N", help="An RBF's centres for each class or branch."),
+    click.option("--hierarchy", callback=_hierarchy, metavar="TREE", help='For hrbf, as in "N,((D1,D2),(T1,T2))".'),
+    click.option("--algorithm", metavar="NAME", help="For the paper's MLP: trainbr, trainlm, trainscg, ..."),
+    _choice("--normalisation", choices.NORMALISATIONS, "For the papers' networks."),
+    _choice("--t12", choices.T12_READINGS, "T12 as T1 or T2, or as a class.  [default: either; for the papers, class]"),
+    click.option("--confirmed", type=FILE, help="Lists the readings that inspection confirmed, which count more."),
+    click.option(
+        "--flash", type=int, metavar="BYTES", help=f"The most constants.  [default: {choices.AUTO_FLASH} for auto]"
+    ),
+    click.option("--folds", type=int, metavar="N", help="Folds of cross-validation.  [default: 4]"),
+    click.option("--seed", type=int, metavar="N", help="The same data and seed give the same model.  [default: 0]"),
+)
+
+
+def training_options(command: Command) -> Command:
+    """Hand the command `training`: a `TrainingOptions`, or None if the user gave none of them."""
+
+    @wraps(command)
+    def run(*args: object, **values: Any) -> object:
+        given = {field.name: values.pop(field.name) for field in fields(choices.TrainingOptions)}
+        given = {name: value for name, value in given.items() if value is not None}
+        return command(*args, training=choices.TrainingOptions(**given) if given else None, **values)
+
+    decorated: Command = run
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def print_training(result: "Training") -> None:
+    """Print what was read, the model, and its cross-validated score."""
+    print_notes(result.evaluation.notes)
+    about = result.to_json()
+    design = {name: value for name, value in about["design"].items() if name != "skipped"}
+    click.echo()
+    print_table(
+        [
+            ("Model", f"{about['identity']}, {about['constants_bytes']:,} bytes of constants"),
+            ("Design", ", ".join(f"{name.replace('_', ' ')} {_setting(value)}" for name, value in design.items())),
+            ("Integer form", result.model.agreement),
+        ]
+    )
+    print_headline(result.evaluation.summary)
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(str, value))
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def print_headline(summary: "Summary") -> None:
+    overall = summary.scores.overall
+    click.echo(f"\nScored on {summary.method}. In %, with 95 % intervals:")
+    rows: list[tuple[str, object]] = [("Accuracy", overall.accuracy), ("Truth in the top two", overall.top_two)]
+    if overall.fault_type and overall.fault_type != overall.accuracy:
+        rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
+    if len(summary.classical) > 1 and summary.classical[1].fault_type:
+        rows.append((f"{summary.classical[1].method}, on faults", summary.classical[1].fault_type))
+    rows.append(("Calibration error", f"{100 * summary.scores.calibration.error:.1f}"))
+    _table([*rows, ("Range flag set", summary.range_flag)])
+
+
+def print_details(summary: "Summary") -> None:
+    scores = summary.scores
+    click.echo("\nRows by label (down) and answer (across):")
+    _table([(label, *counts) for label, counts in scores.confusion.items()], ("", *scores.classes))
+    click.echo()
+    _table(
+        [(c.name, c.rows, c.sensitivity, c.specificity, c.ppv, c.npv, c.auroc) for c in scores.by_class],
+        ("Class", "Rows", "Sensitivity", "Specificity", "PPV", "NPV", "AUROC"),
+    )
+    parts = {f"Source {name}": part for name, part in summary.by_source.items()}
+    parts |= {f"Source {name}, left out of training": part for name, part in summary.source_left_out.items()}
+    parts |= {"Confirmed by inspection": summary.confirmed} if summary.confirmed else {}
+    if parts:
+        click.echo()
+        _table(
+            [(name, part.rows, part.accuracy, part.fault_type, part.fault_top_two) for name, part in parts.items()],
+            ("Part", "Rows", "Accuracy", "Fault type", "Fault in the top two"),
+        )
+    _print_methods("On faults", summary.classical)
+    _print_methods("On confirmed faults", summary.confirmed_classical)
+
+
+def _print_methods(title: str, methods: "tuple[MethodScore, ...]") -> None:
+    if methods:
+        labels = list(methods[0].by_label)
+        rows = []
+        for method in methods:
+            by_label = (f"{100 * part.value:.0f}" if (part := method.by_label.get(x)) else None for x in labels)
+            answered = method.answered and f"{100 * method.answered.value:.0f}"
+            rows.append((method.method, answered, method.family, method.fault_type, *by_label))
+        click.echo()
+        _table(rows, (title, "Answers", "Family, if it answers", "Fault type", *labels))
+
+
+def _table(rows: list[Any], header: tuple[str, ...] = ()) -> None:
+    print_table([["-" if cell is None else cell for cell in row] for row in rows], header)

@@ -1,0 +1,223 @@
+"""From labelled files to a quantised model. Every score here is the integer model's."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dgaforge.codegen.c.layout import constants_size
+from dgaforge.codegen.integer.program import CERTAIN, NO_CLASS, Flag
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.quantise import QuantisationError, quantise
+from dgaforge.trainer.classes import ordered
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.evaluation.fingerprints import among, fingerprints
+from dgaforge.trainer.evaluation.folds import grouped_folds
+from dgaforge.trainer.evaluation.report import MAX_SOURCES, Evaluation, summarise
+from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold
+from dgaforge.trainer.gases import FAULT_GASES, Floats, Ints, Mask, to_units
+from dgaforge.trainer.network import Network
+from dgaforge.trainer.reading import ReadOptions, Source, TrainingData, read_table, read_training
+from dgaforge.trainer.reading.wording import counted, listed
+from dgaforge.trainer.recipes.options import AUTO_FLASH, TrainingOptions
+from dgaforge.trainer.recipes.samples import Samples
+
+Data = Source | Sequence[Source]
+Progress = Callable[[int, int], None]
+
+MAX_ROWS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`evaluation` scores the recipe by cross-validation; `model` is the same recipe on every row."""
+
+    model: Model
+    evaluation: Evaluation
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "identity": self.model.identity,
+            "gases": self.model.gases,
+            "classes": self.model.classes,
+            "design": self.model.about["design"],
+            "constants_bytes": constants_size(self.model.program),
+            "agreement": asdict(self.model.agreement),
+            "evaluation": self.evaluation.to_json(),
+        }
+
+
+def train(
+    data: Data,
+    options: TrainingOptions | None = None,
+    reading: ReadOptions | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Training:
+    """Train on every row, then cross-validate the whole recipe, its own choices included."""
+    options = options or TrainingOptions()
+    samples, notes = read_samples(data, options, reading)
+    fitter = _Fitter(options, progress, fits=1 + options.folds)
+    model = fitter.fit(samples)
+    notes += [f"Skipped {reason}" for reason in model.about["design"]["skipped"]]
+    evaluation = _cross_validate(samples, fitter, notes, by_source=False)
+    about = model.about | {
+        "options": asdict(replace(options, confirmed=options.confirmed and Path(options.confirmed).name)),
+        "rows": len(samples),
+        "sources": np.unique(samples.source)[:MAX_SOURCES].tolist(),
+        "cross_validated": asdict(evaluation.summary.scores.overall),
+        "fingerprints": fingerprints(samples.ppm),
+    }
+    return Training(replace(model, about=about), evaluation)
+
+
+def cross_validate(
+    data: Data,
+    options: TrainingOptions | None = None,
+    reading: ReadOptions | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Evaluation:
+    """Score a recipe out of fold, and, if the data has several sources, with each of them left out."""
+    options = options or TrainingOptions()
+    samples, notes = read_samples(data, options, reading)
+    sources = len(np.unique(samples.source))
+    by_source = 1 < sources <= MAX_SOURCES
+    return _cross_validate(samples, _Fitter(options, progress, options.folds + sources * by_source), notes, by_source)
+
+
+def evaluate(data: Data, model: Model, reading: ReadOptions | None = None) -> Evaluation:
+    """Score a model on the rows that it was not trained on. If there are none, the result says so."""
+    table = read_training(data, reading, model.gases)
+    samples, notes = _samples(table, model.classes), list(table.notes)
+    if not samples.truth.any():
+        raise InputError(
+            f"None of the labels ({listed(table.classes)}) is a class of the model ({listed(model.classes)}). "
+            "Say what they mean with --label LABEL=CLASS."
+        )
+    if unknown := ordered(samples.labels[~samples.truth.any(axis=1)]):
+        notes.append(f"The model has no class for {listed(unknown)}, so those rows count as wrong.")
+    try:
+        seen = among(samples.ppm, model.about.get("fingerprints", ""))
+    except (ValueError, TypeError):
+        raise InputError("The model file's record of its training rows is damaged. Restore it from a copy.") from None
+    related = np.isin(samples.groups, samples.groups[seen])
+    if related.all():
+        method = f"{counted(len(samples), 'row')} that model {model.identity} was trained on, or their relatives"
+        notes.append("These scores flatter the model. To cross-validate instead, give --recipe and no model.")
+    else:
+        if related.any():
+            notes.append(
+                f"Left out: {counted(related.sum(), 'row')} that the model was trained on, or their relatives."
+            )
+        samples = samples.take(~related)
+        method = f"{counted(len(samples), 'row')} that model {model.identity} was not trained on"
+    probability, predicted, flagged = _classify(model, samples.ppm)
+    answers = Answers(samples, probability, predicted)
+    return Evaluation(summarise(method, answers, flagged, held_out=not related.all()), answers, tuple(notes))
+
+
+def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | None) -> tuple[Samples, list[str]]:
+    """Return the training rows, and lines that say what was read."""
+    table = read_training(data, reading)
+    classes, notes = table.classes, list(table.notes)
+    if len(table) > MAX_ROWS:
+        raise InputError(f"{len(table):,} readings are past the limit of {MAX_ROWS:,} for training. Use a sample.")
+    t12 = options.t12 or ("class" if options.recipe == "paper" else "either")
+    if t12 == "either" and {"T1", "T12", "T2"} <= set(classes):
+        classes = tuple(name for name in classes if name != "T12")
+        notes.append('T12 is read as "T1 or T2". To make it a class of its own, use --t12 class.')
+    samples = _samples(table, classes)
+    if not samples.groups.any():
+        raise InputError(
+            "Every reading is of one transformer, or a copy of one sample, so none can be held out to test a model. "
+            "Add readings of other transformers, or ignore the column with --column transformer=."
+        )
+    if options.confirmed:
+        samples = replace(samples, confirmed=_confirmed(samples, options.confirmed, reading))
+        notes.append(f"Confirmed by inspection, as they are in {options.confirmed}: {samples.confirmed.sum():,} rows.")
+    return samples, notes
+
+
+def _samples(table: TrainingData, classes: tuple[str, ...]) -> Samples:
+    return Samples.of(table.ppm, table.gases, table.labels, classes, table.transformers, table.sources)
+
+
+def _confirmed(samples: Samples, path: str | Path, reading: ReadOptions | None) -> Mask:
+    gases = tuple(gas for gas in samples.gases if gas in FAULT_GASES) or samples.gases
+    known = fingerprints(read_table(path, reading or ReadOptions(), gases).matrix(gases))
+    confirmed = among(samples.ppm[:, np.isin(samples.gases, gases)], known)
+    if not confirmed.any():
+        raise InputError(f"No reading of {path} is in the training data. To train on it, give it as data too.")
+    return confirmed
+
+
+@dataclass
+class _Fitter:
+    """Runs a recipe, which may keep only a network that quantises and fits, and reports on `fits` runs as one job."""
+
+    options: TrainingOptions
+    progress: Progress
+    fits: int
+    done: int = 0
+
+    def fit(self, samples: Samples) -> Model:
+        # scikit-learn takes a second to import, which scoring a saved model does not need.
+        from dgaforge.trainer.papers.recipe import fit_paper
+        from dgaforge.trainer.recipes.field import fit_field
+
+        budget = self.options.flash or (AUTO_FLASH if self.options.kind == "auto" else None)
+        models: dict[Network, Model] = {}
+
+        def accept(network: Network) -> str | None:
+            try:
+                models[network] = quantise(network, samples.ppm)
+            except QuantisationError as error:
+                return str(error)
+            size = constants_size(models[network].program)
+            if budget and size > budget:
+                return f"its constants take {size:,} bytes, and the budget is {budget:,} (--flash)."
+            return None
+
+        def report(done: int, total: int) -> None:
+            self.progress(100 * self.done + 100 * done // total, 100 * self.fits)
+
+        recipe = fit_paper if self.options.recipe == "paper" else fit_field
+        with threadpool_limits(1):  # faster on small matrices, and the sums no longer depend on the core count
+            network, design = recipe(samples, self.options, accept, report)
+        report(1, 1)
+        self.done += 1
+        return replace(models[network], about={"design": {"recipe": self.options.recipe} | design})
+
+
+def _cross_validate(samples: Samples, fitter: _Fitter, notes: list[str], by_source: bool) -> Evaluation:
+    flags: list[Mask] = []
+
+    def fit(training: Samples) -> Classifier:
+        model = fitter.fit(training)
+
+        def classify(ppm: Floats) -> tuple[Floats, Ints]:
+            probability, predicted, flagged = _classify(model, ppm)
+            flags.append(flagged)
+            return probability, predicted
+
+        return classify
+
+    fold = grouped_folds(samples.labels, samples.groups, fitter.options.folds, fitter.options.seed)
+    answers = out_of_fold(samples, fold, fit)
+    flagged = np.concatenate([np.zeros(0, dtype=bool), *flags])
+    lone = [name for name, rows in zip(samples.classes, samples.truth.T, strict=True) if not np.ptp(fold[rows])]
+    if lone:
+        notes.append(f"Too few unrelated rows to test {listed(lone)}: in cross-validation they count as wrong.")
+    source = np.unique(samples.source, return_inverse=True)[1]
+    left_out = out_of_fold(samples, source, fit) if by_source else None
+    method = f"{counted(len(samples), 'row')}, cross-validated in {fold.max() + 1} folds that keep relatives together"
+    return Evaluation(summarise(method, answers, flagged, left_out=left_out), answers, tuple(notes))
+
+
+def _classify(model: Model, ppm: Floats) -> tuple[Floats, Ints, Mask]:
+    result = model.classify(to_units(ppm))
+    predicted = np.where(result.class_index == NO_CLASS, -1, result.class_index.astype(np.int64))
+    return result.probability / CERTAIN, predicted, (result.flags & Flag.OUT_OF_RANGE) != 0

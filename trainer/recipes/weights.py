@@ -1,0 +1,22 @@
+"""How much each row counts in training."""
+
+import numpy as np
+
+from dgaforge.trainer.classes import NORMAL
+from dgaforge.trainer.evaluation.comparison import classical_answers, comparable, type_is_right
+from dgaforge.trainer.gases import Floats
+from dgaforge.trainer.recipes.samples import Samples
+
+CONFIRMED = 2.0
+# A fault label that none of the witnesses gives is more often a slip.
+DOUBTFUL = 0.7
+WITNESSES = ("duval_triangle_1", "iec_60599", "rogers")
+# Calling a fault normal is the costlier error, and the verdict screens healthy readings by their gas levels.
+HEALTHY = 0.5
+
+
+def row_weights(samples: Samples) -> Floats:
+    answers = classical_answers(samples)
+    supported = np.any([type_is_right(answers[method], samples) for method in WITNESSES], axis=0)
+    doubtful = comparable(samples) & ~supported & (answers[WITNESSES[0]].index > 0)
+    return np.select([samples.confirmed, samples.labels == NORMAL, doubtful], [CONFIRMED, HEALTHY, DOUBTFUL], 1.0)
