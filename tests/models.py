@@ -51,8 +51,8 @@ def network(gases=FAULT_GASES, inputs="log", hidden=(5, 5), transfer="tanh", tre
     def stage(branches, depth):
         if transfer == "radial":
             widths = [hidden[min(depth, len(hidden) - 1)]]
-            sigma = random.uniform(0.4, 0.7, x.shape[1]) * np.sqrt(x.shape[1])
-            layers = [RadialLayer(x[random.choice(len(x), widths[0], replace=False)], sigma)]
+            sigma = random.uniform(0.4, 0.8) * np.sqrt(x.shape[1])
+            layers = [RadialLayer.nearest(x[random.choice(len(x), widths[0], replace=False)], sigma)]
         else:
             widths = [x.shape[1], *hidden]
             layers = [dense(rows, columns, transfer) for columns, rows in zip(widths, hidden, strict=False)]

@@ -42,10 +42,21 @@ class DenseLayer:
 
 @dataclass(frozen=True, eq=False)
 class RadialLayer:
-    """exp(-|(x - centre) / sigma|² / 2) for each row of `centres`. `sigma` has one width for each input."""
+    """exp(-|x - centre|² / 2σ²) for each row of `centres`, where σ² = 2 ** `width`.
+
+    Whole powers of two let the stages of a hierarchy share one scaled input, and differ only in a shift.
+    """
 
     centres: Floats
-    sigma: Floats
+    width: int
+
+    @classmethod
+    def nearest(cls, centres: Floats, sigma: float) -> "RadialLayer":
+        return cls(centres, round(2 * float(np.log2(sigma))))
+
+    @property
+    def sigma(self) -> float:
+        return float(2 ** (self.width / 2))
 
     def __call__(self, x: Floats) -> Floats:
         points, centres = x / self.sigma, self.centres / self.sigma

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.integer.proof import ProofError, Range, log_ranges, sum_ranges, value_ranges
 from dgaforge.codegen.integer.tables import Precision
-from dgaforge.trainer.gases import MAX_UNITS, UNITS_PER_PPM, Floats, to_units
+from dgaforge.trainer.gases import MAX_UNITS, UNITS_PER_PPM, Floats, Ints, to_units
 from dgaforge.trainer.network import TRANSFERS, DenseLayer, Network, RadialLayer, Stage
 
 _LOG2_E = float(np.log2(np.e))
@@ -46,10 +46,29 @@ class _Form:
         return _Form(self.matrix[:-1] - self.matrix[-1], self.constant[:-1] - self.constant[-1], self.raw)
 
 
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """Stored values that hold (inputs * unit - origin)[order], where unit² is 2 ** bits * log2(e) / 2."""
+
+    source: int
+    order: Ints
+    unit: float
+    origin: Floats
+    bits: int
+
+    def distance(self, centres: Floats, shift: int) -> ir.Distance:
+        return ir.Distance(self.source, _matrix((centres * self.unit - self.origin)[:, self.order]), shift)
+
+
 def lower(network: Network, ppm: Floats, precision: Precision) -> ir.Program:
     """Quantise `network`. `ppm` holds typical readings, on which the rounding errors of weights average zero."""
     builder = _Builder(network, ppm, precision)
     inputs = builder.features().scaled(1 / network.spread, -network.centre / network.spread)
+    centres = [
+        layer.centres for stage in network.root.walk() for layer in stage.layers if isinstance(layer, RadialLayer)
+    ]
+    if centres and not inputs.raw:
+        builder.place(inputs, np.vstack(centres))
     layers = builder.stage(network.root, inputs, list(builder.layers))
     tanh = any(isinstance(layer.finish, ir.Lookup) and layer.finish.table == "tanh" for layer in ir.walk(layers))
     low, high = (tuple(to_units(limit).tolist()) for limit in (network.low, network.high))
@@ -64,6 +83,7 @@ class _Builder:
         self.network, self.precision, self.tables = network, precision, precision.tables()
         self.exp2_unit, self.tanh_unit = 2.0**self.tables.exp2_bits, precision.tanh_steps << ir.FRACTION_BITS
         self.layers: list[ir.Layer] = []
+        self.point: _Point | None = None
         self.gas = to_units(ppm).astype(np.float64)
         items = () if network.features.raw else network.features.items
         direct = {self._total(gases) for item in items if item.kind == "log" for gases in (item.gases, item.over)}
@@ -125,7 +145,7 @@ class _Builder:
             return self._tanh(form.scaled(0.5), self._aligned()).scaled(0.5, 0.5)
         outputs = TRANSFERS[layer.transfer](self._evaluate(form))
         if layer.transfer == "elliott":
-            op = self._dense(form.scaled(2**ir.ELLIOTT_BITS), ir.Elliott(0))
+            op = self._dense(form.scaled(2**ir.ELLIOTT_BITS))
             return self._store(op, ir.Elliott(self._aligned()), outputs, 2 / ir.VALUE_MAX, -1)
         if len(layer.bias) == 1:  # the softmax of one neuron is always 1
             return form.scaled(0, 1)
@@ -136,36 +156,38 @@ class _Builder:
         op = self._dense(form.scaled(self.tanh_unit, self.precision.tanh_reach * self.tanh_unit))
         return self._store(op, ir.Lookup(target, "tanh"), np.tanh(self._evaluate(form)), 2 / ir.VALUE_MAX, -1)
 
-    def _radial(self, layer: RadialLayer, inputs: _Form) -> _Form:
-        outputs = layer(self._evaluate(inputs))
-        # In these units, the squared distance is the exp2 table's input.
-        unit = np.sqrt(_LOG2_E / 2 * self.exp2_unit) / layer.sigma
-        point, centres = inputs.scaled(unit), layer.centres * unit
-        op: ir.Sums
-        if inputs.raw:
-            op = self._wide_distance(point, centres)
-        else:
-            op = _first(lambda shift: self._distance(point, centres, shift), range(_MAX_SHIFT, -1, -1))
-        return self._store(op, ir.Lookup(self._aligned(), "exp2"), outputs, 1 / ir.ONE)
+    def place(self, inputs: _Form, centres: Floats) -> None:
+        """Store the point that every radial layer measures from, as large as the distances to `centres` allow."""
+        self.point = _first(lambda bits: self._point(inputs, centres, bits), range(_MAX_SHIFT + 11, 0, -1))
 
-    def _distance(self, point: _Form, centres: Floats, shift: int) -> ir.Distance:
-        """Store the point, enlarged for `shift` and moved clear of zero. Store nothing if it does not fit."""
-        point, centres = point.scaled(2 ** (shift / 2)), centres * 2 ** (shift / 2)
-        ends = self._padded(point)[:, :, None] * np.array(self.ranges)
-        least, most = ends.min(axis=2).sum(axis=1) + point.constant, ends.max(axis=2).sum(axis=1) + point.constant
+    def _point(self, inputs: _Form, centres: Floats, bits: int) -> _Point:
+        """Store the inputs, enlarged and moved clear of zero. Store nothing if they do not fit."""
+        unit = np.sqrt(_LOG2_E / 2 * 2**bits)
+        form = inputs.scaled(unit)
+        ends = self._padded(form)[:, :, None] * np.array(self.ranges)
+        least, most = ends.min(axis=2).sum(axis=1) + form.constant, ends.max(axis=2).sum(axis=1) + form.constant
         slack = 2 + (most - least) / 256  # room for the rounding of the gains
-        origin = np.minimum(least - slack, centres.min(axis=0))
-        point, terms = point.scaled(1, -origin), np.count_nonzero(point.matrix, axis=1)
+        origin = np.minimum(least - slack, unit * centres.min(axis=0))
+        form, terms = form.scaled(1, -origin), np.count_nonzero(form.matrix, axis=1)
         # Single values and differences are stored by separate layers, so that each has one kind of row.
         groups = [np.flatnonzero(terms == count) for count in np.unique(terms)]
-        ops = [self._dense(point.rows(rows)) for rows in groups]
-        op = ir.Distance(self._aligned(), _matrix((centres - origin)[:, np.concatenate(groups)]), shift)
-        sum_ranges(op, [span for scale in ops for span in self._sum_ranges(scale)])
-        target = op.source
-        for scale, rows in zip(ops, groups, strict=True):
-            self._store(scale, ir.Narrow(target), self._evaluate(point.rows(rows)), 1)
+        ops = [self._dense(form.rows(rows)) for rows in groups]
+        point = _Point(self._aligned(), np.concatenate(groups), unit, origin, bits)
+        sum_ranges(point.distance(centres, 0), [span for op in ops for span in self._sum_ranges(op)])
+        target = point.source
+        for op, rows in zip(ops, groups, strict=True):
+            self._store(op, ir.Narrow(target), self._evaluate(form.rows(rows)), 1)
             target += len(rows)
-        return op
+        return point
+
+    def _radial(self, layer: RadialLayer, inputs: _Form) -> _Form:
+        op: ir.Sums
+        if self.point:
+            op = self.point.distance(layer.centres, self.point.bits + layer.width - self.tables.exp2_bits)
+        else:
+            unit = np.sqrt(_LOG2_E / 2 * self.exp2_unit) / layer.sigma  # makes a squared distance the table's input
+            op = self._wide_distance(inputs.scaled(unit), layer.centres * unit)
+        return self._store(op, ir.Lookup(self._aligned(), "exp2"), layer(self._evaluate(inputs)), 1 / ir.ONE)
 
     def _wide_distance(self, point: _Form, centres: Floats) -> ir.WideDistance:
         shift = 23 - self.tables.exp2_bits
@@ -176,7 +198,7 @@ class _Builder:
         limits = np.ceil(_WIDE_REACH * 2**ir.WIDE_GAIN_BITS / gains)
         return ir.WideDistance(_matrix((centres - point.constant) / slopes), *_matrix([drops, limits, gains]), shift)
 
-    def _dense(self, form: _Form, finish: ir.Finish | None = None) -> ir.Dense | ir.WideDense:
+    def _dense(self, form: _Form) -> ir.Dense | ir.WideDense:
         """Quantise a form, with the largest shifts at which its ranges can be proved."""
         used = np.flatnonzero(form.matrix.any(axis=0))
         if form.raw:
@@ -191,9 +213,7 @@ class _Builder:
             bias = form.constant[rows] + ((exact - np.rint(exact)) @ mean + (scale - 1) / 2) / scale
             weights, (whole, scaled, bits) = _matrix(exact), _matrix([bias, bias * scale, np.log2(scale)])
             op = ir.WideDense(weights, whole, bits) if form.raw else ir.Dense(start, weights, scaled, bits)
-            sums = self._sum_ranges(op)
-            if finish:
-                value_ranges(ir.Layer(op, finish), sums, self.tables)
+            self._sum_ranges(op)
             return op
 
         candidates = ir.WIDE_SHIFTS[::-1] if form.raw else range(_MAX_SHIFT, -1, -1)

@@ -18,6 +18,7 @@ Range = tuple[int, int]
 
 INT16: Range = (-(1 << 15), (1 << 15) - 1)
 INT32: Range = (-(1 << 31), (1 << 31) - 1)
+_SCORE: Range = (-(1 << 30), (1 << 30) - 1)  # so that the difference of two also fits 32 bits
 _SHIFT: Range = (0, 30)
 
 
@@ -63,7 +64,9 @@ def sum_ranges(op: ir.Sums, inputs: Sequence[Range]) -> list[Range]:
             _within("a shift", op.shifts, _SHIFT)
             totals = [_dot(row, inputs, bias) for row, bias in zip(op.weights, op.bias, strict=True)]
             _within("a sum", chain(*totals), INT32)
-            return [(low >> shift, high >> shift) for (low, high), shift in zip(totals, op.shifts, strict=True)]
+            sums = [(low >> shift, high >> shift) for (low, high), shift in zip(totals, op.shifts, strict=True)]
+            _within("a shifted sum", chain(*sums), _SCORE)
+            return sums
         case ir.Distance():
             _within("a centre", chain(*op.centres), (0, -INT16[0] // 2))
             _within("a point", chain(*inputs), (0, ir.VALUE_MAX))
@@ -100,7 +103,6 @@ def value_ranges(layer: ir.Layer, sums: list[Range], tables: ir.Tables) -> list[
             table = {"exp2": tables.exp2, "tanh": tables.tanh}[name]
             return [(min(table), max(table))] * len(sums)
         case ir.Elliott():
-            _within("an Elliott input", chain(*sums), (-(1 << 30), 1 << 30))
             return [(0, ir.VALUE_MAX)] * len(sums)
     return [(0, ir.ONE)] * len(layer.outputs)
 
@@ -108,6 +110,7 @@ def value_ranges(layer: ir.Layer, sums: list[Range], tables: ir.Tables) -> list[
 def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dict[int, Range]) -> None:
     routes = [isinstance(layer.finish, ir.Route) for layer in layers]
     _require(routes.count(True) == 1 and routes[-1], "a list of layers does not end with its one route")
+    first_free = len(program.logs.totals)
     for layer in layers:
         op, width = layer.sums, len(layer.matrix[0])
         _within("a layer's width", [len(layer.matrix), width], (1, ir.MAX_WIDTH))
@@ -116,10 +119,10 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
             slots = range(op.source, op.source + width)
             _require(op.source % 2 == 0, "a layer's inputs do not start on an even value")
             _require(all(slot in values for slot in slots), "a layer reads a value that nothing has stored")
-            inputs, first_free = [values[slot] for slot in slots], max(slots.stop, len(program.logs.totals))
+            inputs, first_free = [values[slot] for slot in slots], max(slots.stop, first_free)
         else:
             _require(program.wide and width == len(program.gases), "a wide layer does not read each gas")
-            inputs, first_free = [(0, MAX_UNITS)] * width, 0
+            inputs = [(0, MAX_UNITS)] * width
         sums = sum_ranges(op, inputs)
         if isinstance(layer.finish, ir.Route):
             _require(len(layer.finish.branches) == len(sums) + 1, "a route's scores do not match its branches")
@@ -129,6 +132,7 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
         else:
             _within("a layer's target", [layer.outputs.start], (first_free, 16 * ir.MAX_WIDTH))
             values.update(zip(layer.outputs, value_ranges(layer, sums, program.tables), strict=True))
+            first_free = layer.outputs.stop
 
 
 def _check_tables(tables: ir.Tables) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from dgaforge.host_tools.shell import command_line
+
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -33,7 +35,7 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 
 def print_next(*words: object) -> None:
     """Suggest the command to run next."""
-    click.echo("Next: dgaforge " + " ".join(f'"{word}"' if " " in str(word) else str(word) for word in words))
+    click.echo(f"Next: {command_line(*words)}")
 
 
 @contextmanager
