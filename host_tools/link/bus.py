@@ -18,9 +18,9 @@ FIRST_DELAY = 0.1  # assumed of a device until it has been timed
 MAX_DELAY = 0.5
 
 EXCEPTIONS = {1: "unsupported function", 2: "no such register", 3: "bad value", 4: "not possible now"}
-ILLEGAL_FUNCTION, ILLEGAL_ADDRESS = 1, 2
-# Busy, and the two by which a gateway says that it could not reach the device.
-TRY_AGAIN = (6, 10, 11)
+ILLEGAL_FUNCTION, ILLEGAL_VALUE, BUSY = 1, 3, 6
+GATEWAY_FAILURES = (10, 11)
+TRY_AGAIN = (BUSY, *GATEWAY_FAILURES)
 
 Accept = Callable[[ModbusPdu], bool]
 _FRAMER = FramerRTU(False, None)
@@ -49,6 +49,10 @@ class LineQuality:
     late: int = 0
     foreign: int = 0
     echo: bool = False
+
+    @property
+    def grade(self) -> str:
+        return "poor" if self.repeats > 0.1 * self.requests else "fair" if self.repeats else "good"
 
     def __str__(self) -> str:
         if self.repeats:
@@ -110,13 +114,13 @@ class Bus:
         """
         frame = _FRAMER.buildFrame(request)
         wire = (len(frame) + reply_size) * self.port.character_time
-        allowance = USB_DELAY + 2 * (FIRST_DELAY if self._delay is None else self._delay)
         give_up = time.perf_counter() + PATIENCE
         self._account(self._settle(), request.dev_id)
-        heard, tries, reply = b"", 0, None
+        heard, tries, allowance, reply = b"", 0, 0.0, None
         while reply is None:
             if tries and (once or time.perf_counter() > give_up):
                 raise LineError(self._why_no_reply(heard, request.dev_id))
+            allowance = max(allowance, USB_DELAY + 2 * (FIRST_DELAY if self._delay is None else self._delay))
             self._send(frame)
             heard, fresh = heard[-MAX_FRAME:], b""
             tries, sent, overdue = tries + 1, time.perf_counter(), False

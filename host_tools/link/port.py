@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 import serial
 
@@ -53,8 +54,11 @@ class Port:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         try:
+            url = urlsplit(connection.port)
+            if url.scheme in ("socket", "rfc2217") and not (url.hostname and url.port):
+                raise ValueError(f"write it as {url.scheme}://HOST:PORT")
             self._serial = serial.serial_for_url(connection.port, do_not_open=True, timeout=TICK, exclusive=True)
-            if not connection.port.lower().startswith("rfc2217://"):  # which has no write timeout
+            if url.scheme != "rfc2217":  # which has no write timeout
                 self._serial.write_timeout = WRITE_TIMEOUT
             self.tune(connection.baud, connection.parity)
             self._serial.open()
@@ -121,5 +125,6 @@ def _why_not_open(port: str, error: Exception) -> str:
     if code == errno.EISDIR or "Could not configure port" in text:
         return f"Cannot open port {port}: it is not a serial port."
     if "://" in port:
-        return f"Cannot reach {port}: {text.partition(port + ': ')[2] or text}. Give it as socket://HOST:PORT."
+        cause = text.partition(f"{port}: ")[2] or text
+        return f"Cannot reach {port}: {cause}. Is the gateway or emulator running?"
     return f"Cannot open port {port}: {text}."

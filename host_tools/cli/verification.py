@@ -1,0 +1,27 @@
+"""Prints a verification, for each command that ends in one."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from dgaforge.host_tools.cli.common import print_table
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.link.verification import Verification
+
+SHOWN_MISMATCHES = 3
+
+
+def print_verification(result: "Verification") -> None:
+    """Print the evidence. The conclusion of a run that did not pass is left to `result.require()`."""
+    if result.identity is None:
+        return
+    rows = [("Device", "", f"{result.identity.hardware}, at {result.connection}")]
+    for check in result.checks:
+        detail = "" if check.detail == result.conclusion else check.detail
+        rows.append((check.name.capitalize(), "ok" if check.passed else "FAILED", detail))
+    print_table([*rows, ("Line", "FAULT" if result.interruption else result.line.grade, str(result.line))])
+    for wrong in result.mismatches[:SHOWN_MISMATCHES]:
+        click.echo(f"\n{wrong}")
+    if result.passed:
+        click.echo(f"Verified in {result.seconds:.1f} s. {result.conclusion}")

@@ -1,0 +1,116 @@
+"""The master against scripted slaves, with no firmware."""
+
+import time
+
+import pytest
+
+from dgaforge.codegen.device.registers import REGISTERS, SIGNATURE
+from dgaforge.host_tools.link.bus import LineError, find_frames
+from dgaforge.host_tools.link.device import connect
+from dgaforge.host_tools.link.port import Connection
+from dgaforge.trainer.errors import UnavailableError
+from tests.host_tools.link.lines import Line, Slave, framed, register_reply
+
+
+def registers(base=0, signature=SIGNATURE, version=1):
+    """Each register holds its own offset, so that a reply to the wrong request shows."""
+    words = [*divmod(signature, 0x10000), version, *range(3, 100)]
+    return {base + offset: word for offset, word in enumerate(words)}
+
+
+def fast(line, **options):
+    return Connection(line.port, baud=115200, **options)
+
+
+class Scripted(Slave):
+    def __init__(self, script):
+        super().__init__(1, registers())
+        self.script = script
+
+    def answer(self, frame):
+        return self.script(super().answer(frame))
+
+
+def test_frames_are_found_among_garbage():
+    reply, refusal = bytes.fromhex("11 03 06 02 2B 00 00 00 64 C8 BA"), bytes.fromhex("01 83 02 C0 F1")
+    data = b"\xff\x00\x2b\x2b" + reply[:-1] + reply + b"\x01\x08\x99\x99" + refusal + b"\x01\x03\xf0"
+    assert list(find_frames(data)) == [reply, refusal]
+    assert list(find_frames(data, address=1)) == [refusal]
+
+
+def test_a_late_reply_is_never_taken_for_the_next_requests():
+    held = []
+
+    def one_behind(reply):
+        held.append(reply)
+        return held.pop(0) if len(held) > 1 else b""
+
+    with Line(slaves=[Scripted(one_behind)]) as line, connect(fast(line)) as device:
+        for name in ("status", "cpu", "gas_count", "status", "overruns"):
+            assert device.read(name) == {name: REGISTERS[name].address}
+        assert device.bus.quality.late > 0
+
+
+def test_a_slow_device_is_soon_waited_for():
+    slave = Scripted(lambda reply: reply)
+    with Line(slaves=[slave]) as line, connect(fast(line)) as device:
+        slave.script = lambda reply: time.sleep(0.15) or reply
+        for name in ("status", "cpu", "gas_count") * 3:
+            assert device.read(name) == {name: REGISTERS[name].address}
+        assert device.bus.quality.repeats < 20
+
+
+def test_an_echo_with_a_trailing_zero_is_not_a_reply():
+    """Reading two registers at 0x04xx, the request plus the zero of a released line has a reply's length and CRC."""
+    slave = Slave(1, registers(base=0x400))
+    assert list(find_frames(framed([1, 3, 4, 0, 0, 2]) + b"\0"))
+    with Line(slaves=[slave], echo=True) as line:
+        line.on_request = lambda frame: line.say(b"\0") or frame
+        with connect(fast(line, base=0x400)) as device:
+            assert device.read("signature") == {"signature": SIGNATURE}
+            assert device.bus.quality.echo
+
+
+def test_busy_is_tried_again():
+    busy = [framed([1, 0x83, 6])] * 2
+    with Line(slaves=[Scripted(lambda reply: busy.pop() if busy else reply)]) as line, connect(fast(line)) as device:
+        assert device.bus.quality.repeats >= 2
+        assert device.read("signature") == {"signature": SIGNATURE}
+
+
+@pytest.mark.parametrize("base", [40000, 0x2000])
+def test_a_round_base_address_is_found(base):
+    with Line(slaves=[Slave(1, {0: 5, 1: 6, 2: 7} | registers(base))]) as line, connect(fast(line)) as device:
+        assert device.connection.base == base
+        assert device.read("cpu") == {"cpu": REGISTERS["cpu"].address}
+
+
+@pytest.mark.parametrize(
+    ("held", "message"),
+    [
+        (registers(signature=0x41464447), "swaps words"),
+        (registers(version=2), "Upgrade dgaforge"),
+        (registers(signature=0), "not a dgaforge device"),
+    ],
+)
+def test_an_unusable_register_map_is_named(held, message):
+    with Line(slaves=[Slave(1, held)]) as line, pytest.raises(UnavailableError, match=message):
+        connect(fast(line, base=0)).__enter__()
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (lambda reply: b"", "No reply from address 1 .* The adapter echoes"),
+        (lambda reply: reply[:-1] + b"?", "Only damaged replies"),
+        (lambda reply: bytes(range(256)) * 4, "Only damaged replies"),
+        (lambda reply: register_reply(1, 3, [1]), "do not fit the requests"),
+        (lambda reply: register_reply(2, 3, [1, 2, 3]), "No reply from address 1"),
+        (lambda reply: framed([9, 3, 0, 100, 0, 2]), "Another master"),
+        (lambda reply: framed([1, 0x83, 11]), "gateway cannot reach it"),
+    ],
+)
+def test_each_kind_of_silence_has_its_message(script, message, monkeypatch):
+    monkeypatch.setattr("dgaforge.host_tools.link.bus.PATIENCE", 1.0)
+    with Line(slaves=[Scripted(script)], echo=True) as line, pytest.raises(LineError, match=message):
+        connect(fast(line)).__enter__()
