@@ -1,12 +1,13 @@
 """The compilers for each core: zig, which comes with the package, GCC, or the user's own."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import takewhile
 from pathlib import Path
 
 from dgaforge.trainer.errors import InputError, UnavailableError
@@ -34,6 +35,13 @@ _HARD_FLOAT = {
 # Undo the ways in which zig differs from Clang: it adds run-time checks and frame pointers, and strips symbols.
 _ZIG_FLAGS = ("-g", "-fno-sanitize=undefined", "-fomit-frame-pointer")
 _BARE_METAL = ("-ffreestanding", "-ffunction-sections", "-fdata-sections")
+_SELECTORS = ("-mcpu=", "-march=", "-mmcu=")
+_CORE_MACROS = {
+    "__ARM_ARCH_6M__": "cortex-m0",
+    **{f"__ARM_ARCH_{profile}__": "cortex-m4" for profile in ("7M", "7EM", "8M_BASE", "8M_MAIN")},
+    "__riscv": "rv32",
+    "__AVR__": "avr",
+}
 _DEBIAN_PACKAGES = {
     "gcc": "gcc",
     "arm-none-eabi-gcc": "gcc-arm-none-eabi",
@@ -47,7 +55,7 @@ class CompileError(InputError):
 
     def __init__(self, program: str, output: str) -> None:
         super().__init__("\n".join([f"{program} failed:", *output.strip().splitlines()[:_MESSAGE_LINES]]))
-        self.output = output
+        self.program, self.output = program, output
 
 
 @dataclass(frozen=True)
@@ -118,12 +126,56 @@ def find_compiler(cpu: str, family: str | None = None, *, hard_float: bool = Fal
     return Compiler(cpu, (_locate(program),), (*flags, *common), _gcc_libraries(cpu))
 
 
-def own_compiler(cpu: str, command: Sequence[str]) -> Compiler:
-    """Return the user's GCC or Clang. `command` holds the program and every flag, those that select the core too."""
-    words = next((index for index, word in enumerate(command) if word.startswith("-")), len(command))
-    if not words:
-        raise InputError("The compiler's command must start with the name of a program.")
-    return Compiler(cpu, (_locate(command[0]), *command[1:words]), tuple(command[words:]), _gcc_libraries(cpu))
+def own_compiler(cpu: str, command: str | None = None, flags: str = "-O2") -> Compiler:
+    """Return "zig", "gcc", or any GCC or Clang, with the user's flags. If they select a core, it replaces `cpu`."""
+    command = command or families(cpu)[0]
+    words = [command] if shutil.which(command) else _split(command)
+    program = tuple(takewhile(lambda word: not word.startswith("-"), words))
+    if not program:
+        raise InputError(f"The compiler's command {command!r} does not start with a program.")
+    given = (*words[len(program) :], *_split(flags))
+    selected = any(flag.startswith(_SELECTORS) for flag in given)
+    gcc, *target = _GCC_TARGETS[cpu].split()
+    if program == ("zig",):
+        compiler = find_compiler(cpu, "zig")
+        given = tuple(flag.replace("=cortex-", "=cortex_") for flag in given)  # zig's spelling of -mcpu
+    elif program == ("gcc",):
+        compiler = find_compiler(cpu, "gcc")
+        compiler = replace(compiler, flags=_BARE_METAL) if selected else compiler
+    else:
+        compiler = Compiler(cpu, (_locate(program[0]), *program[1:]), ())
+        if gcc.removesuffix("gcc") in Path(program[-1]).name and cpu != "portable" and not selected:
+            compiler = compiler.with_flags(*target, *_BARE_METAL)
+    compiler = compiler.with_flags(*given)
+    found = _core_of(compiler)
+    if found == "portable" != cpu:
+        raise InputError(f"{compiler.name} builds for this computer, not {cpu}. Give its --target, or --cpu portable.")
+    return replace(compiler, cpu=found, libraries=() if compiler.name == "zig" else _gcc_libraries(found))
+
+
+def _split(text: str) -> list[str]:
+    """Split at spaces outside quotes. A backslash stays, as it may be part of a Windows path."""
+    try:
+        return shlex.split(text.replace("\\", "\\\\"))
+    except ValueError:
+        raise InputError(f"A quotation mark is not closed in: {text}") from None
+
+
+def _core_of(compiler: Compiler) -> str:
+    """Tell from its predefined macros which of the emulated cores runs a compiler's code."""
+    with tempfile.TemporaryDirectory() as folder:
+        empty = Path(folder, "empty.c")
+        empty.write_text("typedef int empty;\n", encoding="utf-8")
+        macros = set(compiler.run("-dM", "-E", empty).split())
+    if macros & {"__unix__", "__APPLE__", "_WIN32"}:
+        return "portable"
+    for macro, cpu in _CORE_MACROS.items():
+        if macro in macros:
+            return cpu
+    raise InputError(
+        f"With these flags, {compiler.name} builds for a core that cannot be emulated. "
+        "Select a Cortex-M, an RV32 or an ATmega, with --cpu or with the compiler's own flags."
+    )
 
 
 def _gcc_libraries(cpu: str) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 The function takes up to two pointers, `f(const void *input, void *output)`, and may return a byte.
 """
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
+from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.machine import Fault, Machine
 from dgaforge.host_tools.cores.simavr_core import AvrMachine
@@ -115,7 +116,9 @@ def run_on_host(
     main += (files(__package__) / "host_main.c").read_text(encoding="utf-8")
     with _workspace({**sources, "host-main.c": main}) as (folder, units):
         program, given, answers = folder / "program.exe", folder / "inputs", folder / "outputs"
-        compiler.link(*_includes(folder, sources), *units, "-o", program)
+        # The harness's declaration of the function agrees with the real one only at the level of the ABI.
+        compiler.run("-fno-lto", "-c", units.pop(), "-o", folder / "main.o")
+        compiler.link(*_includes(folder, sources), *units, "-x", "none", folder / "main.o", "-o", program)
         rows.tofile(given)
         timeout = HOST_TIMEOUT + len(rows) / 1000
         try:
@@ -146,7 +149,10 @@ def _workspace(sources: Mapping[str, str]) -> Iterator[tuple[Path, list[Path]]]:
         for name, text in sources.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
-        yield folder, [folder / name for name in sources if name.endswith(".c")]
+        try:
+            yield folder, [folder / name for name in sources if name.endswith(".c")]
+        except CompileError as error:
+            raise CompileError(error.program, error.output.replace(f"{folder}{os.sep}", "")) from None
 
 
 def _includes(folder: Path, sources: Mapping[str, str]) -> Sequence[str]:

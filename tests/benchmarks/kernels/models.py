@@ -48,7 +48,7 @@ def benchmark_model(name):
 
 @cache
 def benchmark_vectors(name):
-    """New synthetic readings that take the longest route, which give the mean; then test vectors, for the worst case."""
+    """New synthetic readings on the longest route, which give the mean; then test vectors, for the worst case."""
     model = benchmark_model(name)
     ppm, _ = synthetic_readings(1000, seed=1)
     gas = to_units(ppm[:, [GASES.index(gas) for gas in model.gases]])
