@@ -7,19 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from dgaforge.codegen.integer.program import CERTAIN, NO_CLASS, Flag
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor import VERDICTS, single_verdicts
 from dgaforge.codegen.monitor.settings import DEFAULTS
-from dgaforge.host_tools.tables import write_csv
+from dgaforge.host_tools.tables import named, write_csv
 from dgaforge.trainer.classical import diagnose
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.gases import GASES, to_units
+from dgaforge.trainer.gases import GASES, Floats, to_units
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
 from dgaforge.trainer.reading.names import gas_name
 from dgaforge.trainer.reading.wording import located, quoted
+
+_CHUNK = 50_000
+_OUT_OF_RANGE = "outside the training range"
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,44 +81,43 @@ def predict_typed(
 
 
 def _diagnose(readings: Readings, model: Model, settings: Mapping[str, int]) -> Prediction:
-    ppm = readings.matrix(model.gases)
-    result = model.classify(to_units(ppm))
-    unclassified = pl.Series(result.class_index == NO_CLASS)
-    causes = {f"no {gas}": np.isnan(column) for gas, column in zip(model.gases, ppm.T, strict=True)}
-    remarks = {
-        "no gas measured": np.isnan(ppm).all(axis=1),
-        **causes,
-        "every gas zero": result.flags & Flag.ALL_ZERO > 0,
-        "outside the training range": result.flags & Flag.OUT_OF_RANGE > 0,
-    }
-    remark = np.select(list(remarks.values()), np.arange(len(remarks), dtype=np.uint8), np.uint8(len(remarks)))
-    answers = pl.DataFrame(
-        {
-            "class": _named(model.classes, result.class_index),
-            "verdict": _named(VERDICTS, single_verdicts(readings.ppm, settings)),
-            **{
-                f"p_{name}": pl.Series(column / np.float32(CERTAIN)).set(unclassified, None)
-                for name, column in zip(model.classes, result.probability.T, strict=True)
-            },
-            **{method: _named(found.names, found.index) for method, found in diagnose(readings.ppm).items()},
-            "remark": _named(tuple(remarks), remark),
-        }
+    ppm = readings.ppm | {gas: np.full(len(readings), np.nan) for gas in model.gases if gas not in readings.ppm}
+    answers = pl.concat(
+        _answers({gas: column[start : start + _CHUNK] for gas, column in ppm.items()}, model, settings)
+        for start in range(0, len(readings), _CHUNK)
     )
     notes = list(readings.notes)
-    for index, cause in enumerate(remarks):
-        if len(rows := readings.rows[remark == index]):
-            lead = "Doubtful class" if index == len(remarks) - 1 else "No class"
-            notes.append(f"{lead}, {cause}: {located(rows.tolist(), readings.noun)}.")
+    for cause in answers["remark"].drop_nulls().unique().sort():
+        rows = readings.rows[answers["remark"].eq_missing(cause).to_numpy()]
+        lead = "Doubtful class" if cause == _OUT_OF_RANGE else "No class"
+        notes.append(f"{lead}, {cause}: {located(rows, readings.noun)}.")
     for old, new in zip(readings.header, _own_header(readings, answers), strict=True):
         if old != new:
             notes.append(f"Your column {quoted(old)} is written as {quoted(new)}.")
     return Prediction(readings, model, answers, tuple(notes))
 
 
-def _named(names: tuple[str, ...], indices: ArrayLike) -> pl.Series:
-    """Look each index up. One past the end, or at an empty name, gives null."""
-    choices = pl.Series([*(name or None for name in names), None], dtype=pl.Enum([name for name in names if name]))
-    return choices.gather(np.minimum(indices, len(names)))
+def _answers(ppm: Mapping[str, Floats], model: Model, settings: Mapping[str, int]) -> pl.DataFrame:
+    inputs = np.stack([ppm[gas] for gas in model.gases], axis=1)
+    result = model.classify(to_units(inputs))
+    probability = np.where((result.class_index == NO_CLASS)[:, None], np.nan, result.probability / CERTAIN)
+    remarks = {
+        "no gas value": np.isnan(inputs).all(axis=1),
+        **{f"no {gas}": np.isnan(ppm[gas]) for gas in model.gases},
+        "every gas zero": result.flags & Flag.ALL_ZERO > 0,
+        _OUT_OF_RANGE: result.flags & Flag.OUT_OF_RANGE > 0,
+    }
+    remark = np.select(list(remarks.values()), list(range(len(remarks))), len(remarks))
+    return pl.DataFrame(
+        {
+            "class": named(model.classes, result.class_index),
+            "verdict": named(VERDICTS, single_verdicts(ppm, settings)),
+            **{f"p_{name}": column for name, column in zip(model.classes, probability.T, strict=True)},
+            **{method: named(found.names, found.index) for method, found in diagnose(ppm).items()},
+            "remark": named(tuple(remarks), remark),
+        },
+        nan_to_null=True,
+    )
 
 
 def _own_header(readings: Readings, answers: pl.DataFrame) -> list[str]:

@@ -3,17 +3,25 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 from polars import selectors
 
 from dgaforge.host_tools.files import replacing
+from dgaforge.trainer.errors import InputError
 
 Column = pl.Series | ArrayLike
 
-_TEXT = selectors.string() | selectors.enum()
+_CHUNK = 50_000
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^\s*(-+|[+-][0-9.,]+([eE][+-]?[0-9]+)?)\s*$"
+
+
+def named(names: tuple[str, ...], indices: ArrayLike) -> pl.Series:
+    """Look each index up. One past the end, or at an empty name, gives null."""
+    choices = pl.Series([*(name or None for name in names), None], dtype=pl.Enum([name for name in names if name]))
+    return choices.gather(np.minimum(indices, len(names)))
 
 
 def write_csv(
@@ -24,21 +32,21 @@ def write_csv(
     Text that a spreadsheet would run as a formula gets a leading apostrophe. A file with more than ASCII in it
     gets the byte-order mark without which Excel garbles it.
     """
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"This command writes CSV, which spreadsheets open. Name the file {path.with_suffix('.csv')}.")
     pairs = list(columns.items() if isinstance(columns, Mapping) else columns)
     header = pl.DataFrame([[name for name, _ in pairs]], orient="row")
-    body = pl.DataFrame([pl.Series(values).alias(str(index)) for index, (_, values) in enumerate(pairs)])
-    wide = any(
-        column.cast(pl.String).str.contains(r"[^\x00-\x7f]").any()
-        for part in (header, body)
-        for column in part.select(_TEXT)
-    )
+    body = [pl.Series(values).alias(str(index)) for index, (_, values) in enumerate(pairs)]
+    texts = (column for column in (*header, *body) if column.dtype in (pl.String, pl.Enum))
+    wide = any(column.cast(pl.String).str.contains(r"[^\x00-\x7f]").any() for column in texts)
     with replacing(path) as scratch, scratch.open("wb") as file:
         _inert(header).write_csv(file, include_header=False, include_bom=wide)
-        for part in body.iter_slices(50_000):
+        for start in range(0, len(body[0]), _CHUNK):
+            part = pl.DataFrame([column.slice(start, _CHUNK) for column in body]).rechunk()
             _inert(part).fill_nan(None).write_csv(file, include_header=False, float_precision=decimals)
 
 
 def _inert(table: pl.DataFrame) -> pl.DataFrame:
-    text = _TEXT.cast(pl.String)
+    text = (selectors.string() | selectors.enum()).cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
     return table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).when(text != "").then(text).name.keep())

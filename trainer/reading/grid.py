@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 import zlib
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
@@ -105,17 +106,19 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
 
     height = max(content.count(b"\n"), content.count(b"\r"))
     _limit(name, height, MAX_ROWS, "rows")
-    parts, rows, widths = [pl.DataFrame()], [0], []
+    parts, rows, widths = [pl.DataFrame()], array("q", [0]), array("q")
     try:
         top = [line[:50_000] for line in islice(lines(), max(TOP, options.header_row or 0))]
         # A tie goes to the plainest reading, and to the separator that splits the most.
         splits = {separator: list(csv.reader(top, delimiter=separator)) for separator in ",;\t|"}
         separator = max(splits, key=lambda key: (_score(splits[key], options), sum(map(len, splits[key]))))
+        _limit(name, max(map(len, splits[separator]), default=0), MAX_COLUMNS, "columns")
         padded = any(len(row) > 2 and all(cell[:1] == " " for cell in row[1:]) for row in splits[separator])
         reader = csv.reader(lines(), delimiter=separator, skipinitialspace=padded, strict=True)
 
         def records() -> Iterator[list[str]]:
             for record in reader:
+                _limit(name, len(record), MAX_COLUMNS, "columns")
                 rows.append(reader.line_num)
                 widths.append(len(record))
                 yield record or [""]
@@ -166,8 +169,8 @@ def _from_workbook(name: str, content: bytes, options: ReadOptions) -> Grid:
             # Read as booleans, only the cells that hold true numbers have a value.
             numbers = book.load_sheet(best[0], header_row=None, skip_rows=0, dtypes="boolean").to_polars()
             cells = pl.DataFrame([_unmistakable(column, numbers[column.name].is_not_null()) for column in cells])
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-        cause = str(error).splitlines()[0]
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(f"{name} is damaged, locked by a password, or not a workbook ({cause}).") from None
     cells = pl.DataFrame([_as_shown(column) for column in cells])
     return _rectangle(f"{name}, sheet {quoted(best[0])}", "workbook", cells, first=1)
@@ -192,7 +195,7 @@ def _from_frame(frame: Any) -> Grid:
         frame = frame.reset_index(names=[name or "time" for name in frame.index.names], allow_duplicates=True)
     if not hasattr(frame, "items"):
         raise InputError(f"Cannot read a {type(frame).__name__}. Pass a path, a data frame, or a dict of columns.")
-    columns = []
+    columns: list[pl.Series] = []
     for key, column in frame.items():
         values = [key, *(column if isinstance(column, Iterable) and not isinstance(column, str) else [column])]
         text = pl.Series(str(len(columns)), list(map(str, values)))

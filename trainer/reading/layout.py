@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.gases import GASES
+from dgaforge.trainer.gases import FAULT_GASES, GASES
 from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import MAX_COLUMNS, TOP, Grid, count_gases
 from dgaforge.trainer.reading.options import ROLES, ReadOptions
@@ -34,13 +34,13 @@ class Layout:
         return quoted(name) + (f" (column {index + 1})" if self.header.count(name) > 1 else "")
 
     def find_gas(self, gas: str) -> int | None:
-        """An exact name beats one that says more, which counts only where the file names its gases that way."""
+        """An exact name beats one that says more. "Oil Co" or "N2 blanket" counts only among others of its style."""
         if gas in self.options.columns:
             return self._chosen(gas)
         named = {index: name for index, header in enumerate(self.header) if (name := names.gas_name(header))}
         exact = {name.gas for name in named.values() if name.exact}
         loose = {name.gas for name in named.values()} - exact
-        if gas in loose and len(loose) < len(exact):
+        if gas in loose and gas not in FAULT_GASES and len(loose) < len(exact):
             return None
         found = [index for index, name in named.items() if name == names.GasName(gas, gas in exact)]
         # Of "H2 (ppm)" and "H2 (%)", the second is a share of the total.
@@ -52,11 +52,17 @@ class Layout:
             return self._chosen(role)
         ranks = self._ranks(role)
         if role == "time":
-            ranks = {index: rank for index, rank in ranks.items() if self._share(index, CLOCK) < 0.5}
+            ranks = {
+                index: rank
+                for index, rank in ranks.items()
+                if self._share(index, CLOCK) < 0.5 and self._share(index, "[0-9]")
+            }
         if role == "transformer":
             # Under a vague header such as "Equipment", "T1" is a transformer and "Reactor" only a kind.
             ranks = {index: rank for index, rank in ranks.items() if not rank or self._share(index, "[0-9#]")}
         found = [index for index, rank in ranks.items() if rank == min(ranks.values())]
+        if role == "site":
+            return min(found, default=None)
         if role == "transformer" and found:
             groups = self.body.cells[:, found]
             if all(column.n_unique() == groups.n_unique() for column in groups):
@@ -71,12 +77,13 @@ class Layout:
     def scale(self, gas: str, index: int) -> float:
         """Return what one unit of a gas's column is worth in ppm."""
         stated, place = self._stated_unit(index)
-        unit = self.options.units.get(gas) or (self.options.units.get("") if stated != "ppm" else None)
+        unit = self.options.units.get(gas) or self._general_unit(stated)
         if unit is None and stated not in (None, "ppm"):
-            remedy = f"{gas}={stated}" if stated in names.UNITS else f"{gas}=FACTOR"
+            remedy = stated if stated in names.UNITS else "FACTOR"
             raise InputError(
                 f"{self.body.name}: {place} gives {gas} in {stated}, not ppm. If that is its concentration in the oil,"
-                f" convert it with --unit {remedy}, or every gas with --unit {remedy.partition('=')[2]}."
+                f" convert it with --unit {gas}={remedy}, or all such gases with --unit {remedy}. If the values are in"
+                " ppm after all, say --unit ppm."
             )
         try:
             factor = names.UNITS.get(names.unit_in(unit or "ppm") or "") or float(unit or "")
@@ -94,6 +101,15 @@ class Layout:
             + f"{listed(map(quoted, near or filter(None, self.header)), 20)}."
         )
 
+    def _general_unit(self, stated: str | None) -> str | None:
+        """A unit given for no gas in particular settles the columns in doubt, or if none is, those with no unit."""
+        given = self.options.units.get("")
+        doubts = {names.unit_in(header) for header in self.header if (name := names.gas_name(header)) and name.exact}
+        if stated == "ppm" or (stated is None and doubts - {None, "ppm"}):
+            return None
+        contradicts = stated in names.UNITS and names.unit_in(given or "") not in (stated, "ppm", None)
+        return None if contradicts else given
+
     def _stated_unit(self, index: int) -> tuple[str | None, str]:
         """Look for the unit in a gas's header, then in a column of units, then above the table."""
         if unit := names.unit_in(self.header[index]):
@@ -108,7 +124,8 @@ class Layout:
                 if units:
                     return units.pop(), f"the column {self.called(other)}"
         # In a title, "45 %" is a value of something else.
-        stated = {names.unit_in(re.sub(r"\d\s*(%|pp[mb])", "", line)): line for line in self.title}
+        lines = (line for line in self.title if names.is_unit(line) or names.ABOUT_GASES.search(names.plain(line)))
+        stated = {names.unit_in(re.sub(r"\d\s*(%|pp[mb])", "", line)): line for line in lines}
         stated.pop(None, None)
         if not stated or "ppm" in stated:
             return None, ""
@@ -123,7 +140,7 @@ class Layout:
         """Return the share of a column's first filled cells that match."""
         column = self.column(index)
         matches = column.filter(column != "").head(1000).str.contains(pattern)
-        return matches.sum() / max(len(matches), 1)
+        return int(matches.sum()) / max(len(matches), 1)
 
     def _only(self, key: str, found: list[int]) -> int | None:
         if any(not self.column(index).equals(self.column(found[0])) for index in found[1:]):
@@ -167,8 +184,9 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         start += 1
     above = grid.cells[max(at - TOP, 0) : at].rows()
     if above and sum(map(bool, above[-1])) > 1:
-        # A header cell that is merged over two rows keeps its text in the upper one.
-        header = [cell or upper for cell, upper in zip(header, above[-1], strict=True)]
+        # A header cell that is merged over two rows keeps its text in the upper one. Units may stand there too.
+        pairs = zip(header, above[-1], strict=True)
+        header = [f"{cell} {upper}" if cell and names.is_unit(upper) else cell or upper for cell, upper in pairs]
     body = replace(grid, cells=grid.cells[start:], rows=grid.rows[start:], widths=grid.widths[start:])
     title = tuple(" ".join(filter(None, row)) for row in above)
     return Layout(body, tuple(header), int(grid.widths[at]), title, options)

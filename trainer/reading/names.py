@@ -11,9 +11,9 @@ _GAS_WORDS = {
     "C2H6": "c ?2 ?h ?6|(?:ae?|e)thane?|etano|乙烷",
     "C2H4": "c ?2 ?h ?4|(?:ae?|e)th(?:[yi]l)?ene?|et(?:il)?eno|乙烯",
     "C2H2": "c ?2 ?h ?2|a[cz]eth?[yi]len[eo]?|(?:ae?|e)th[yi]ne?|etino|乙炔",
-    "CO2": "c[o0] ?2|carbon ?di ?oxide?|(?:[db]i ?ox[iy]d[oe]|anhidrido) (?:de )?carbon(?:o|e|ico)|gas carbonico"
-    "|kohlen(?:stoff)?dioxid|二氧化碳",
-    "CO": "co|carbon ?mono ?xide?|monox[iy]d[oe] (?:de )?carbon[oe]|kohlen(?:stoff)?monoxid|一氧化碳",
+    "CO2": "c[o0] ?2|carbon ?di ?ox[iy]de?|(?:[db]i ?ox[iy]d[oe]|anhidrido) (?:de )?carbon(?:o|e|ico)|gas carbonico"
+    "|kohlen(?:stoff)?diox[iy]d|二氧化碳",
+    "CO": "co|carbon ?mono ?x[iy]de?|monox[iy]d[oe] (?:de )?carbon[oe]|kohlen(?:stoff)?monox[iy]d|一氧化碳",
     "O2": "o ?2|ox[yi]gen(?:e|o|io)?|sauerstoff|氧(?!化)[气氣]?",
     "N2": "n ?2|nitrogen(?:e|o|io)?|azot[eo]|stickstoff|氮[气氣]?",
 }
@@ -26,23 +26,22 @@ def _words(pattern: str) -> re.Pattern[str]:
 _GAS = _words("|".join(f"(?P<{gas}>{words})" for gas, words in _GAS_WORDS.items()))
 # Words that leave a gas name exact, and words that make it something other than a concentration.
 _FILLER = _words(
-    "dissolved|gas(es)?|in|oil|conc|concentra(tion|cion|cao)|konzentration|content|gehalt|teneur|teor|value|valor"
+    "dissolved|gas(es)?|in oil|in|conc|concentra(tion|cion|cao)|konzentration|content|gehalt|teneur|teor|value|valor"
     "|valeur|wert|result|reading|measured|disuelto|dissolvido|dissous|dga|de|en|em|v|含量|浓度"
 )
-_DERIVED = re.compile(
-    _words(
-        "rates?|ratios?|roc|per|days?|week|month|year|yr|trend|delta|diff(erence)?|change|increase|rise|growth|limits?"
-        "|threshold|alarms?|warning|caution|status|flag|score|code|log|ln|log ?10|norm(ali[sz]ed)?|scaled|prev(ious)?"
-        "|total|sum|lod|loq|uncertainty|pressure|tasa|taxa|taux|razon|razao|relacion|relacao|rapport|limites?|dia|jour"
-        "|anterior|[a-z]*(grenzwert|verhaltnis)"
-    ).pattern
-    + "|/ ?(d|h|a|[0-9]+ ?[dh])(?![a-z])|δ|∆|速率|比值|增长|增量|注意值"
+_DERIVED = _words(
+    "rates?|ratios?|roc|per|days?|week|month|year|yr|trend|delta|diff(erence)?|change|increase|rise|growth|generation"
+    "|limits?|threshold|alarms?|warning|caution|status|flag|score|code|index|log|ln|log10|norm(ali[sz]ed)?|scaled"
+    "|prev(ious)?|prior|old|baseline|total|sum|std|error|lod|loq|uncertainty|pressure|tasa|taxa|taux|razon|razao"
+    "|relacion|relacao|rapport|limites?|dia|jour|anterior|[a-z]*(grenzwert|verhaltnis|anstieg)"
 )
+_DERIVED_SIGN = re.compile("/ ?[0-9]* ?[dha](?![a-z0-9])|δ|∆|速率|比值|增长|增量|注意值")
 
 # The worth of each unit in ppm by volume. Units by mass or by mole have no fixed worth, and need a factor.
 UNITS = {"ppm": 1.0, "ppb": 0.001, "%": 10_000.0, "ml/l": 1000.0}
 _UNIT = re.compile(
-    r"(?P<ppm>ppm ?v?|(?<![a-z])[uμ]l ?[/_ ]? ?l(?![a-z])(?:-1)?|ml ?/ ?m3|(?:[x×] ?)?10\^?[-−]6)"
+    r"(?P<ppm>ppm(?: ?v(?![a-z]))?|parts per million|"
+    r"(?<![a-z])[uμ]l ?[/_ ]? ?l(?![a-z])(?:-1)?|ml ?/ ?m3|(?:[x×] ?)?10\^?[-−]6)"
     r"|(?P<ppb>ppb ?v?|nl ?/ ?l)|(?P<percent>(?:vol\W*)?%(?: ?vol)?|(?<![a-z])(?:percent|pct)(?![a-z]))"
     r"|(?P<ml>ml ?/ ?l)|(?<![a-z])[uμmn]?(?:g|mol|l) ?/ ?(?:k?g|[0-9]* ?m?l|m3)(?![a-z])"
 )
@@ -66,7 +65,7 @@ def _named(noun: str, extra: str) -> str:
 # For each role, patterns for the whole header, the best first.
 _ROLES = {
     "time": (
-        f"(?=.*({_SAMPLE})).*({_DATE}|{_TIME}|sampled).*",
+        f"(?=.*({_SAMPLE})).*({_DATE}|{_TIME}).*|sampled( on| at)?",
         _named(f"{_DATE}|{_TIME}", f"{_DATE}|{_TIME}|and|y|e|et|und|utc|gmt|local|[dmyhs]+"),
         rf"(?!.*(manufact|install|commission|fabric|next|due|prev|投运|出厂)).*(\b({_DATE}|{_TIME})\b|datum|日期|时间).*",
     ),
@@ -83,6 +82,8 @@ _ROLES = {
     ),
     "source": ("(data )?source|data ?set|fuente|fonte|quelle|来源",),
 }
+# Words that make a title speak of the gases, and not of the oil's other properties.
+ABOUT_GASES = _words("dga|gaz|gase?s?|units?|values?|results?|concentra[a-z]*|valores|valeurs|werte|einheit|unidad")
 # The first cell of a row that sums up the others, or gives their limits.
 SUMMARY = (
     r"(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|suma|soma|mean|average|avg|median|mittelwert|promedio|m[eé]dia"
@@ -133,9 +134,9 @@ def gases_in(text: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def gas_name(header: str) -> GasName | None:
     """Read a header as a gas concentration. Rates, ratios, limits and sentences are none."""
-    if len(header) > 120 or len(gases := gases_in(header)) != 1:
+    if len(header) > 120 or not re.search(r"[^\W\d]", header) or len(gases := gases_in(header)) != 1:
         return None
-    if _DERIVED.search(_spaced(header)) or _DERIVED.search(fold(header)):
+    if _DERIVED.search(_spaced(header)) or _DERIVED_SIGN.search(fold(header)):
         return None
     return GasName(gases.pop(), exact=not _FILLER.sub("", _GAS.sub("", _spaced(header))).strip())
 

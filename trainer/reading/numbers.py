@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.gases import Floats, Mask
+from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.reading.grid import Grid
 from dgaforge.trainer.reading.options import ReadOptions
 from dgaforge.trainer.reading.wording import quoted
 
+_PLAIN = r"^[0-9]{1,15}([.,]([0-9]{1,2}|[0-9]{5,}))?$"
 NOT_MEASURED = r"^([-–—/?.]*|#?n[./]? ?[am]\.?|nan|null|none|not (measured|tested|available)|未测|未检测)$"
 _BELOW_DETECTION = (
     r"^(n[./]? ?[dn]\.?|b\.?d\.?l?\.?|lod|not detect(ed|able)|below detection( limit)?|nil|traces?|未检出|痕量"
@@ -30,24 +32,18 @@ def _number(mark: str, thousands: str) -> pl.Expr:
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """One column. `values` is NaN where the gas was not measured, and where the cell is `bad`."""
+    """One column. `values` is NaN where the gas was not measured, and at the indices in `bad`."""
 
     values: Floats
-    bad: Mask
-    below_detection: Mask
+    bad: Ints
+    below_detection: int
 
 
 def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -> Iterator[tuple[str, Numbers]]:
-    """Read the column of each gas. Each distinct text is worked out once."""
+    """Read the column of each gas. Plain numbers are cast, and each distinct text among the rest is worked out once."""
     cells = {gas: grid.cells.to_series(index).alias("cell") for gas, index in columns.items()}
-    text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace(r"([0-9]) ?ppm\s*$", "$1")
-    forms = {
-        gas: column.unique()
-        .to_frame()
-        .with_columns(text=text.str.strip_chars())
-        .with_columns(point=_number(".", ","), comma=_number(",", "."))
-        for gas, column in cells.items()
-    }
+    odd = {gas: ~column.str.contains(_PLAIN) for gas, column in cells.items()}
+    forms = {gas: _forms(column, odd[gas]) for gas, column in cells.items()}
     decimal = options.decimal or _decimal_mark(grid, cells, forms)
     number = pl.coalesce("comma", "point") if decimal == "comma" else pl.coalesce("point", "comma")
     below = pl.col("text").str.contains(_BELOW_DETECTION)
@@ -55,8 +51,23 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
     bad = value.is_null() & ~pl.col("text").str.contains(NOT_MEASURED)
     for gas, column in cells.items():
         meanings = forms[gas].select("cell", value=value, bad=bad, below=below)
-        found = column.to_frame().join(meanings, on="cell", how="left", maintain_order="left")
-        yield gas, Numbers(found["value"].to_numpy(), found["bad"].to_numpy(), found["below"].to_numpy())
+        found = column.filter(odd[gas]).to_frame().join(meanings, on="cell", how="left", maintain_order="left")
+        values = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
+        rows = odd[gas].arg_true().to_numpy().astype(np.int64)
+        values[rows] = found["value"].to_numpy()
+        yield gas, Numbers(values, rows[found["bad"].to_numpy()], int(found["below"].sum()))
+
+
+def _forms(column: pl.Series, odd: pl.Series) -> pl.DataFrame:
+    """Read the odd cells with each decimal mark, and with them one plain cell that shows each mark."""
+    samples = [column.filter(~odd & column.str.contains(mark, literal=True)).head(1) for mark in ".,"]
+    text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace(r"([0-9]) ?ppm\s*$", "$1")
+    return (
+        pl.concat([column.filter(odd).unique(), *samples])
+        .to_frame()
+        .with_columns(text=text.str.strip_chars())
+        .with_columns(point=_number(".", ","), comma=_number(",", "."))
+    )
 
 
 def _decimal_mark(grid: Grid, cells: Mapping[str, pl.Series], forms: Mapping[str, pl.DataFrame]) -> str:

@@ -20,8 +20,10 @@ def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> La
     if body.kind != "frame":
         for reason, rows in _other_rows(layout, gases).items():
             if (rows := rows & keep).any():
-                notes.append(f"Left out as {reason}: {located(body.rows[rows].tolist(), body.noun)}.")
+                notes.append(f"Left out as {reason}: {located(body.rows[rows], body.noun)}.")
                 keep &= ~rows
+    if keep.all() and len(keep):
+        return layout
     if not keep.any():
         raise InputError(f"{body.name} has a header but no readings.")
     return replace(
@@ -39,7 +41,7 @@ def misaligned(layout: Layout) -> tuple[Mask, str]:
     if not wrong.any():
         return wrong, ""
     return wrong, (
-        f"The cells do not line up with the header in {located(body.rows[wrong].tolist(), body.noun)}:"
+        f"The cells do not line up with the header in {located(body.rows[wrong], body.noun)}:"
         f" {body.widths[wrong][0]} against {width}. Look for a lost cell, or a separator inside an unquoted one."
     )
 

@@ -86,7 +86,7 @@ def read_table(
         texts["label"], renamed = read_labels(body.name, texts["label"], options)
         notes += [f"Labels read: {renamed}."] * bool(renamed)
     transformers, labels, sources = (
-        texts[role].to_numpy() if role in texts else None for role in ("transformer", "label", "source")
+        _shared(texts[role]) if role in texts else None for role in ("transformer", "label", "source")
     )
     chosen = (
         key if layout.header[index].strip() == key else f"{key} = {layout.called(index)}"
@@ -110,6 +110,13 @@ def read_table(
         sources,
         (summary, *notes),
     )
+
+
+def _shared(texts: pl.Series) -> Texts:
+    """Convert to an array in which equal texts are one object."""
+    distinct = texts.unique()
+    array: Texts = distinct.to_numpy()[texts.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    return array
 
 
 def _gas_columns(layout: Layout, needed: Collection[str], notes: list[str]) -> tuple[dict[str, int], dict[str, float]]:
@@ -162,10 +169,10 @@ def _concentrations(
     ppm, problems, below = {}, {}, 0
     for gas, numbers in read_numbers(body, columns, layout.options):
         ppm[gas] = np.where(shifted, np.nan, numbers.values * scales[gas])
-        below += int(numbers.below_detection.sum())
+        below += numbers.below_detection
         if scales[gas] != 1:
             notes.append(f"{gas} is multiplied by {scales[gas]:g} to give ppm.")
-        if len(bad := np.flatnonzero(numbers.bad & ~shifted)):
+        if len(bad := numbers.bad[~shifted[numbers.bad]]):
             cells = [f"{quoted(layout.column(columns[gas])[int(row)])} in {place(row)}" for row in bad[: SHOWN + 1]]
             problems[gas] = f"{gas} is negative or not a number: {listed(cells)}."
     notes += problems.values()
@@ -185,7 +192,7 @@ def _times(layout: Layout, index: int, notes: list[str]) -> tuple[Times, bool]:
     if clock is not None:
         notes.append(f"The time of day is from {layout.called(clock)}.")
     if len(bad := np.flatnonzero(np.isnat(times))):
-        where = located(layout.body.rows[bad].tolist(), layout.body.noun)
+        where = located(layout.body.rows[bad], layout.body.noun)
         notes.append(f"No readable time in {where}, such as {quoted(layout.column(index)[int(bad[0])])}.")
     return times, utc
 
@@ -193,18 +200,21 @@ def _times(layout: Layout, index: int, notes: list[str]) -> tuple[Times, bool]:
 def _transformers(layout: Layout, names: pl.Series, notes: list[str]) -> pl.Series:
     """Name each row's transformer. Merged cells give a name only once, and two sites may each have a "T1"."""
 
-    def filled_down(column: pl.Series) -> pl.Series:
-        return column.replace("", None).forward_fill().fill_null("")
-
-    site = layout.find_role("site")
-    sites = (
-        names.clear(len(names)).fill_null("") if site is None else filled_down(layout.column(site).str.strip_chars())
-    )
-    named = pl.DataFrame({"site": sites, "name": names}).filter(names != "")
-    if names[0] and len(named) < len(names) and named.is_unique().all():
-        names = filled_down(names)
+    index = layout.find_role("site")
+    sites = pl.repeat("", len(names), eager=True) if index is None else layout.column(index).str.strip_chars()
+    sites = _unmerged(sites, sites)
+    filled = _unmerged(names, sites + " " + names)
+    if not filled.equals(names):
         notes.append("A row with no transformer is taken to belong to the one above it.")
-    if named.n_unique() > named["name"].n_unique():
-        names = (sites + " " + names).zip_with(names != "", names)
-        notes.append("Transformers of one name at different sites are kept apart.")
-    return names
+    known = pl.DataFrame({"site": sites, "name": filled}).filter((sites != "") & (filled != ""))
+    if known.n_unique() == known["name"].n_unique():
+        return filled
+    notes.append("Transformers of one name at different sites are kept apart.")
+    return (sites + " " + filled).zip_with(filled != "", filled)
+
+
+def _unmerged(column: pl.Series, keys: pl.Series) -> pl.Series:
+    """Fill a column's gaps from above, if it starts with a value and gives each key only once."""
+    if column[0] and keys.filter(column != "").is_unique().all():
+        return column.replace("", None).forward_fill()
+    return column

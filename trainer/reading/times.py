@@ -45,7 +45,9 @@ def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> 
         cells = (cells.str.replace(" 00:00(:00)?$", "") + " " + hour).zip_with(hour.str.contains(CLOCK), cells)
     parts = _parts(cells)
     orders = {name: parts.select(_moment(name)).to_series() for name in _ORDERS}
-    order = order or _settle(grid, cells, orders)
+    order = order or _settle(
+        grid, cells, orders, dotted=not parts["mark"].is_in(["/", "-"]).filter(~parts["named"]).any()
+    )
     times, zoned = orders[order], parts["zone"].is_not_null() | parts["sign"].is_not_null()
     local = ~zoned & times.is_not_null()
     if zoned.any() and local.any():
@@ -62,6 +64,7 @@ def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> 
 def _parts(cells: pl.Series) -> pl.DataFrame:
     """Split each cell into numbers. A date with a month's name is first rewritten as day, month, year."""
     text = cells.str.normalize("NFKC").str.to_lowercase()
+    text = text.str.replace(r"^([0-9]{8})[t _]?([0-9]{2})([0-9]{2})([0-9]{2}z?)$", "$1 $2:$3:$4")
     text = text.str.replace(r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])\b", "$1-$2-$3")
     named = text.str.contains(r"^[0-9\W]{0,5}\pL{2}")
     if named.any():
@@ -70,11 +73,11 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
         for number, month in enumerate(_MONTHS, 1):
             text = text.str.replace(rf"^([0-9]+)(?:st|nd|rd|th| de)?\W*(?:{month})\pL*(?: de)?\W*", f"$1-{number}-")
     parts = text.str.extract_groups(_STAMP).struct.unnest()
-    return parts.with_columns(day_first=named | (parts["mark"] == "."))
+    return parts.with_columns(named=named)
 
 
 def _moment(order: str) -> pl.Expr:
-    """Read the parts in one order, unless a four-digit year in front, a month's name or dots leave no doubt."""
+    """Read the parts in one order, unless a four-digit year in front or a month's name leaves no doubt."""
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64)
@@ -82,7 +85,7 @@ def _moment(order: str) -> pl.Expr:
     year, month, day = (
         pl.when(number("a") > 99)
         .then(number(iso))
-        .when(pl.col("day_first") & (order == "mdy"))
+        .when(pl.col("named") & (order == "mdy"))
         .then(number(dmy))
         .otherwise(number(asked))
         for iso, dmy, asked in zip(_ORDERS["ymd"], _ORDERS["dmy"], _ORDERS[order], strict=True)
@@ -109,8 +112,8 @@ def _from_count() -> pl.Expr:
     return (seconds.round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
 
 
-def _settle(grid: Grid, cells: pl.Series, orders: dict[str, pl.Series]) -> str:
-    """Return the one order that reads every date that any order reads."""
+def _settle(grid: Grid, cells: pl.Series, orders: dict[str, pl.Series], dotted: bool) -> str:
+    """Return the one order that reads every date that any order reads. With dots, the day is usually first."""
 
     def place(row: int) -> str:
         return f"{quoted(cells[row])} in {grid.noun} {grid.rows[row]}"
@@ -126,7 +129,7 @@ def _settle(grid: Grid, cells: pl.Series, orders: dict[str, pl.Series]) -> str:
             " Correct the file, or keep one kind with --dates dmy or --dates mdy."
         )
     best = "mdy" if len(only_mdy) else "dmy"
-    rivals = [] if len(only_dmy) or len(only_mdy) else ["mdy"]
+    rivals = [] if len(only_dmy) or len(only_mdy) or dotted else ["mdy"]
     # Days mistaken for two-digit years scatter a history over decades, so the year is first only if that is tighter.
     if ymd.count() and ymd.count() >= orders[best].count() and (not orders[best].count() or span("ymd") < span(best)):
         rivals.append("ymd")

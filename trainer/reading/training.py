@@ -45,7 +45,7 @@ def read_training(
     """Read one labelled table or several. To score a model, pass its gases: one class is then enough."""
     options = options or ReadOptions()
     fixed = tuple(model_gases or options.gases)
-    several = sources if isinstance(sources, list | tuple) else [sources]
+    several = sources if isinstance(sources, Sequence) and not isinstance(sources, str) else [sources]
     if not several:
         raise InputError("No data file is given.")
     tables = [read_table(source, options, fixed, ("label", "transformer", "source")) for source in several]
@@ -71,9 +71,7 @@ def read_training(
     for reason, rows in reasons.items():
         for table, dropped in zip(tables, np.split(rows & keep, ends[:-1]), strict=True):
             if dropped.any():
-                notes.append(
-                    f"Left out of {table.name}, with {reason}: {located(table.rows[dropped].tolist(), table.noun)}."
-                )
+                notes.append(f"Left out of {table.name}, with {reason}: {located(table.rows[dropped], table.noun)}.")
         keep &= ~rows
     if not keep.any():
         raise InputError(

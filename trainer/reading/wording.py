@@ -1,7 +1,9 @@
 """Phrases that the reader's notes and errors share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
+
+from dgaforge.trainer.gases import Ints
 
 SHOWN = 8
 
@@ -25,6 +27,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def located(numbers: Sequence[object], noun: str) -> str:
+def located(numbers: Ints, noun: str) -> str:
     """Return "row 4", or "2 rows (4, 9)"."""
     return f"{noun} {numbers[0]}" if len(numbers) == 1 else f"{counted(len(numbers), noun)} ({listed(numbers)})"

@@ -45,8 +45,6 @@ def predict(
     typed = "=" in " ".join(data[:2]) and not path.suffix[1:].isalpha() and not path.exists()
     if len(data) > 1 and not typed:
         raise click.UsageError("Give one file, or one reading as H2=290 CH4=80 ... Quote a name with spaces.")
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise click.UsageError(f"-o writes CSV, which spreadsheets open. Name it {output.with_suffix('.csv')}.")
     refuse_overwrite(output, path, model_path)
     model, settings = load_model(model_path), {**DEFAULTS, **parse_settings(assignments)}
     if typed:
