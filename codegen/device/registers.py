@@ -6,7 +6,8 @@ Addresses are offsets from a base, which is 0 unless the maker chose another. Th
 from collections.abc import Iterable
 from enum import IntEnum, IntFlag
 
-from dgaforge.codegen.device.fields import Access, Block, Register, block
+from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.monitor.registers import MONITOR_BLOCKS
 from dgaforge.trainer.gases import GASES
 
 MAP_VERSION = 1
@@ -104,13 +105,13 @@ LINE = block(
 TEST_REQUEST = block(
     "Test request",
     256,
-    Register("test_tag", "u16", "Any number; it goes into the seal", access=Access.WRITE),
+    Register("test_tag", "u16", "Any number; it goes into the seal", access=Access.WRITE | Access.BROADCAST),
     Register(
         "test_gas",
         "u32",
         "One or more readings of `gas_count` gases each, in 0.01 ppm. Write them in one request with `test_tag`",
         count=TEST_GAS_COUNT,
-        access=Access.WRITE,
+        access=Access.WRITE | Access.BROADCAST,
     ),
 )
 
@@ -157,7 +158,6 @@ LIVE = block(
 )
 
 CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, READING, LIVE)
-MONITOR_BLOCKS: tuple[Block, ...] = ()
 BLOCKS = CORE_BLOCKS + MONITOR_BLOCKS
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 

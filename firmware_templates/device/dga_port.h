@@ -1,4 +1,4 @@
-/* What a board must supply. Only dga_modbus_received() may be called from an interrupt. */
+/* What a board must supply. No function may wait without a bound. */
 #ifndef DGA_PORT_H
 #define DGA_PORT_H
 
@@ -13,28 +13,33 @@ typedef struct {
 
 enum { DGA_PARITY_NONE, DGA_PARITY_ODD, DGA_PARITY_EVEN };
 
-/* ---- Every board ---- */
+static inline bool dga_same_line(const dga_line_t *a, const dga_line_t *b)
+{
+    return a->baud == b->baud && a->address == b->address && a->parity == b->parity;
+}
+
+/* ---- For the main loop and the RTU slave. Under your own Modbus stack, only dga_port_micros() is needed. ---- */
 
 /* Sets up clocks, pins, timer and watchdog. Returns one of the DGA_RESET_ codes. */
 uint8_t dga_port_init(void);
 
-/* A count of microseconds that wraps at 2^32. It is also called from the receive interrupt. */
+/* A count of microseconds that wraps at 2^32. */
 uint32_t dga_port_micros(void);
 
-/* Feeds the watchdog, then sleeps until an interrupt, or for about a millisecond at most. It need not sleep. */
-void dga_port_idle(void);
+/* Feeds the watchdog. If `may_sleep`, it may then sleep for up to 50 ms, unless a byte has come since the last call,
+   and until one does. */
+void dga_port_idle(bool may_sleep);
 
-/* Opens the UART, or opens it again with other settings. Each byte then goes to dga_modbus_received(). */
+/* Opens the UART, or opens it again with other settings. Each byte then goes to dga_rtu_received(). */
 void dga_port_open(const dga_line_t *line);
-
-/* Whether the UART can run with these settings. */
-bool dga_port_supports(const dga_line_t *line);
 
 /* Takes the RS-485 line, or releases it once the last stop bit has left. */
 void dga_port_drive(bool on);
 
 /* Sends one byte, waiting for room if need be. */
 void dga_port_send(uint8_t byte);
+
+/* ---- For the register handlers ---- */
 
 /* Returns true, once, for each new sample: H2, CH4, C2H6, C2H4, C2H2, CO, CO2, O2 and N2 in 0.01 ppm. The array arrives
    filled with DGA_MISSING. Must not block. */
@@ -47,9 +52,7 @@ uint32_t dga_port_storage_read(uint32_t offset);
 bool dga_port_storage_program(uint32_t offset, uint32_t word);
 bool dga_port_storage_erase(uint8_t page);
 
-/* ---- Boards with the monitor ---- */
-
-/* Both pins are low after a reset. Health is high while all is well, so that loss of power drops it too. */
+/* Only the monitor calls this. Both pins start low; health is high while all is well, so loss of power drops it. */
 void dga_port_signal(bool alarm, bool healthy);
 
 #endif

@@ -34,6 +34,7 @@ def _shim() -> ctypes.CDLL:
             ) from None
         shim = ctypes.CDLL(str(library))
     shim.chip_open.restype = shim.chip_flash.restype = shim.chip_data.restype = ctypes.c_void_p
+    shim.chip_eeprom.restype = ctypes.c_void_p
     return shim
 
 
@@ -63,6 +64,17 @@ class Avr:
     def run(self, cycles: int) -> bool:
         """Return False if the chip has crashed or stopped for good."""
         return bool(self._shim.chip_run(self._chip, cycles))
+
+    def step(self, cycles: int) -> bool:
+        """Run as a board does, and return whether the chip is then asleep."""
+        state = self._shim.chip_step(self._chip, cycles)
+        if not state:
+            raise Fault(f"crashed at {self._shim.chip_pc(self._chip):#x}")
+        return bool(state == 2)
+
+    def eeprom(self, size: int) -> memoryview:
+        """Return the start of the EEPROM itself, which is valid for as long as this object lives."""
+        return memoryview((ctypes.c_uint8 * size).from_address(self._shim.chip_eeprom(self._chip))).cast("B")
 
     def receive(self, data: bytes) -> int:
         """Offer bytes to UART 0, and return how many it took."""

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <simavr/avr_eeprom.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
 
@@ -103,6 +104,22 @@ int chip_run(chip_t *chip, uint32_t cycles)
         }
     }
     return 1;
+}
+
+static avr_cycle_count_t wake(avr_t *avr, avr_cycle_count_t when, void *context) { return 0; }
+
+/* Like chip_run, but a sleep does not overshoot by more than `cycles`. Returns 2 if it ends asleep. */
+int chip_step(chip_t *chip, uint32_t cycles)
+{
+    avr_cycle_timer_register(chip->avr, cycles, wake, chip);
+    return chip_run(chip, cycles) ? 1 + (chip->avr->state == cpu_Sleeping) : 0;
+}
+
+uint8_t *chip_eeprom(chip_t *chip)
+{
+    avr_eeprom_desc_t all = {NULL, 0, 1};
+    avr_ioctl(chip->avr, AVR_IOCTL_EEPROM_GET, &all);
+    return all.ee;
 }
 
 /* Returns how many bytes the UART had room for. */

@@ -1,0 +1,34 @@
+/* Helpers for ports. */
+#ifndef BOARD_H
+#define BOARD_H
+
+#include "dga_map.h"
+#include "dga_port.h"
+#include "dga_rtu.h"
+
+#define REG(address) (*(volatile uint32_t *)(uintptr_t)(address))
+#define BIT(number) ((uint32_t)1 << (number))
+
+#define WATCHDOG_SECONDS 8u /* the longest reply takes 2.4 s at 1200 baud, and the longest erase 2 s */
+#define TICK_MICROS 50000u
+#define BYTE_TIMEOUT 100000u /* microseconds; ten characters at 1200 baud */
+
+/* Waits until `done`, or for `micros`. */
+#define WAIT_UNTIL(done, micros)                                                                                       \
+    for (const uint32_t began = dga_port_micros(); !(done) && dga_port_micros() - began < (micros);) {                 \
+    }
+
+/* The same before the timer runs: it gives up after `polls` tries, of at least three cycles each. */
+#define POLL_UNTIL(done, polls)                                                                                        \
+    for (uint32_t left = (polls); left && !(done); left--) {                                                           \
+    }
+
+/* For code that runs while flash cannot be read. It may call only its like, and dga_rtu_received(). */
+#define IN_RAM __attribute__((section(".ramtext"), noinline))
+
+/* Prepares memory and calls main(). The stack pointer must be at dga_stack_top. */
+void board_start(void);
+
+extern uint8_t dga_stack_top[];
+
+#endif

@@ -1,0 +1,58 @@
+/* What every Cortex-M has. */
+#ifndef CORTEX_M_H
+#define CORTEX_M_H
+
+#include "board.h"
+
+#define SYSTICK_CTRL REG(0xE000E010u)
+#define SYSTICK_LOAD REG(0xE000E014u)
+#define SYSTICK_VAL REG(0xE000E018u)
+#define NVIC_ENABLE(irq) (REG(0xE000E100u + 4u * ((irq) / 32u)) = BIT((irq) % 32u))
+#define AIRCR REG(0xE000ED0Cu)
+
+/* Places in the vector table. */
+enum { STACK_VECTOR, RESET_VECTOR, NMI_VECTOR, FAULT_VECTOR, SYSTICK_VECTOR = 15, FIRST_IRQ_VECTOR };
+
+typedef union {
+    void (*handler)(void);
+    const void *stack;
+} vector_t;
+
+#define VECTOR_TABLE __attribute__((section(".vectors"), used)) const vector_t board_vectors[]
+#define CORE_VECTORS                                                                                                   \
+    [STACK_VECTOR] = {.stack = dga_stack_top}, [RESET_VECTOR] = {board_start}, [NMI_VECTOR] = {restart},               \
+    [FAULT_VECTOR] = {restart}
+
+/* Masks interrupts, and returns what restore_interrupts() needs. */
+__attribute__((always_inline)) static inline uint32_t mask_interrupts(void)
+{
+    uint32_t before;
+    __asm__ volatile("mrs %0, primask\n\tcpsid i" : "=r"(before) : : "memory");
+    return before;
+}
+
+__attribute__((always_inline)) static inline void restore_interrupts(uint32_t before)
+{
+    __asm__ volatile("msr primask, %0" : : "r"(before) : "memory");
+}
+
+/* A masked interrupt still ends the sleep, so one that comes just after the test is not slept through. */
+static inline void sleep_unless(volatile bool *woken)
+{
+    const uint32_t before = mask_interrupts();
+    if (!*woken) {
+        __asm__ volatile("wfi" : : : "memory");
+    }
+    *woken = false;
+    restore_interrupts(before);
+}
+
+/* After a fault, a reset is the quickest way to release the RS-485 line and return to service. */
+static inline void restart(void)
+{
+    AIRCR = 0x05FA0004u;
+    for (;;) {
+    }
+}
+
+#endif

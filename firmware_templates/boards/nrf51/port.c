@@ -1,0 +1,190 @@
+/* nRF51822 with a 16 MHz crystal, wired as the BBC micro:bit v1. Not yet tried on a physical board. */
+#include "cortex_m.h"
+
+enum { TX_PIN = 24, RX_PIN = 25, DRIVE_PIN = 3, ALARM_PIN = 2, HEALTH_PIN = 1 };
+enum { UART_IRQ = 2, TIMER_IRQ = 8 };
+
+#define HFCLK_START REG(0x40000000u)
+#define HFCLK_STARTED REG(0x40000100u)
+#define RESET_REASON REG(0x40000400u)
+
+#define UART_START_RX REG(0x40002000u)
+#define UART_STOP_RX REG(0x40002004u)
+#define UART_START_TX REG(0x40002008u)
+#define UART_RX_READY REG(0x40002108u)
+#define UART_TX_READY REG(0x4000211Cu)
+#define UART_INTENSET REG(0x40002304u)
+#define UART_ERRORS REG(0x40002480u)
+#define UART_ENABLE REG(0x40002500u)
+#define UART_TX_PIN REG(0x4000250Cu)
+#define UART_RX_PIN REG(0x40002514u)
+#define UART_RXD REG(0x40002518u)
+#define UART_TXD REG(0x4000251Cu)
+#define UART_BAUDRATE REG(0x40002524u)
+#define UART_CONFIG REG(0x4000256Cu)
+
+#define TIMER_START REG(0x40008000u)
+#define TIMER_CAPTURE_0 REG(0x40008040u)
+#define TIMER_COMPARED_1 REG(0x40008144u)
+#define TIMER_INTENSET REG(0x40008304u)
+#define TIMER_BITMODE REG(0x40008508u)
+#define TIMER_PRESCALER REG(0x40008510u)
+#define TIMER_CC(number) REG(0x40008540u + 4u * (number))
+
+#define WATCHDOG_START REG(0x40010000u)
+#define WATCHDOG_TICKS REG(0x40010504u)
+#define WATCHDOG_RELOAD REG(0x40010600u)
+
+#define NVMC_READY REG(0x4001E400u)
+#define NVMC_CONFIG REG(0x4001E504u)
+#define NVMC_ERASE_PAGE REG(0x4001E508u)
+enum { NVMC_READ, NVMC_WRITE, NVMC_ERASE };
+#define NVMC_TIMEOUT 100000u /* microseconds; an erase takes 23 ms */
+
+#define GPIO_SET REG(0x50000508u)
+#define GPIO_CLEAR REG(0x5000050Cu)
+#define GPIO_OUTPUTS REG(0x50000518u)
+#define GPIO_CONFIG(pin) REG(0x50000700u + 4u * (pin))
+
+static volatile bool woken;
+static uint32_t bit_micros;
+static bool second_stop_bit;
+
+static void on_uart(void)
+{
+    while (UART_RX_READY) {
+        UART_RX_READY = 0;
+        const uint32_t errors = UART_ERRORS;
+        if (errors) {
+            UART_ERRORS = errors;
+        }
+        const uint8_t fault = errors & BIT(0) ? DGA_BYTE_OVERRUN : errors ? DGA_BYTE_DAMAGED : DGA_BYTE_GOOD;
+        dga_rtu_received((uint8_t)UART_RXD, fault, dga_port_micros());
+    }
+    woken = true;
+}
+
+static void on_timer(void)
+{
+    TIMER_CC(1) = dga_port_micros() + TICK_MICROS;
+    TIMER_COMPARED_1 = 0;
+    (void)TIMER_COMPARED_1; /* the write must land before the handler returns */
+    woken = true;
+}
+
+VECTOR_TABLE = {CORE_VECTORS, [FIRST_IRQ_VECTOR + UART_IRQ] = {on_uart}, [FIRST_IRQ_VECTOR + TIMER_IRQ] = {on_timer}};
+
+static void set_pin(uint8_t pin, bool high)
+{
+    *(high ? &GPIO_SET : &GPIO_CLEAR) = BIT(pin);
+}
+
+uint8_t dga_port_init(void)
+{
+    WATCHDOG_TICKS = WATCHDOG_SECONDS * 32768u;
+    WATCHDOG_START = 1;
+
+    /* The RC oscillator, which stays in use if the crystal fails, is too coarse for a UART. */
+    HFCLK_START = 1;
+    POLL_UNTIL(HFCLK_STARTED, 50000u)
+
+    GPIO_SET = BIT(TX_PIN);
+    GPIO_OUTPUTS = BIT(TX_PIN) | BIT(DRIVE_PIN) | BIT(ALARM_PIN) | BIT(HEALTH_PIN);
+    GPIO_CONFIG(RX_PIN) = 3u << 2; /* input with a pull-up, as a transceiver floats it while sending */
+
+    TIMER_BITMODE = 3;   /* 32 bits */
+    TIMER_PRESCALER = 4; /* 1 MHz */
+    TIMER_CC(1) = TICK_MICROS;
+    TIMER_INTENSET = BIT(17);
+    TIMER_START = 1;
+    NVIC_ENABLE(TIMER_IRQ);
+
+    const uint32_t reason = RESET_REASON;
+    RESET_REASON = reason;
+    return reason & BIT(1)   ? DGA_RESET_WATCHDOG
+           : reason & BIT(3) ? DGA_RESET_LOCK_UP
+           : reason & BIT(2) ? DGA_RESET_SOFTWARE
+           : reason & BIT(0) ? DGA_RESET_PIN
+           : reason          ? DGA_RESET_UNKNOWN
+                             : DGA_RESET_POWER_ON;
+}
+
+/* An interrupt between the two accesses only makes the answer later. */
+uint32_t dga_port_micros(void)
+{
+    TIMER_CAPTURE_0 = 1;
+    return TIMER_CC(0);
+}
+
+void dga_port_idle(bool may_sleep)
+{
+    WATCHDOG_RELOAD = 0x6E524635u;
+    if (may_sleep) {
+        sleep_unless(&woken);
+    }
+}
+
+void dga_port_open(const dga_line_t *line)
+{
+    bit_micros = 1000000u / line->baud + 1u;
+    second_stop_bit = line->parity == DGA_PARITY_NONE;
+    UART_STOP_RX = 1;
+    UART_ENABLE = 0;
+    UART_TX_PIN = TX_PIN;
+    UART_RX_PIN = RX_PIN;
+    UART_ENABLE = 4;
+    UART_BAUDRATE = (line->baud * 1024u + 7812u) / 15625u << 12; /* baud * 2^32 / 16 MHz, to the upper 20 bits */
+    UART_CONFIG = line->parity == DGA_PARITY_EVEN ? 7u << 1 : 0u;
+    UART_INTENSET = BIT(2);
+    UART_START_RX = 1;
+    UART_START_TX = 1;
+    NVIC_ENABLE(UART_IRQ);
+}
+
+/* No event marks the end of the stop bit, so the line is held for one character more. */
+void dga_port_drive(bool on)
+{
+    WAIT_UNTIL(on, 11u * bit_micros)
+    set_pin(DRIVE_PIN, on);
+}
+
+/* The UART sends one stop bit only. A pause stands in for the second. */
+void dga_port_send(uint8_t byte)
+{
+    UART_TX_READY = 0;
+    UART_TXD = byte;
+    WAIT_UNTIL(UART_TX_READY, BYTE_TIMEOUT)
+    WAIT_UNTIL(!second_stop_bit, 2u * bit_micros)
+}
+
+void dga_port_signal(bool alarm, bool healthy)
+{
+    set_pin(ALARM_PIN, alarm);
+    set_pin(HEALTH_PIN, healthy);
+}
+
+uint32_t dga_port_storage_read(uint32_t offset)
+{
+    return REG(DGA_STORAGE_ORIGIN + offset);
+}
+
+/* The chip halts its core meanwhile, and the UART holds six bytes, so a request that meets an erase is lost. */
+static bool change_flash(uint32_t mode, volatile uint32_t *target, uint32_t value)
+{
+    NVMC_CONFIG = mode;
+    WAIT_UNTIL(NVMC_READY, NVMC_TIMEOUT)
+    *target = value;
+    WAIT_UNTIL(NVMC_READY, NVMC_TIMEOUT)
+    NVMC_CONFIG = NVMC_READ;
+    return NVMC_READY != 0u;
+}
+
+bool dga_port_storage_program(uint32_t offset, uint32_t word)
+{
+    return change_flash(NVMC_WRITE, &REG(DGA_STORAGE_ORIGIN + offset), word);
+}
+
+bool dga_port_storage_erase(uint8_t page)
+{
+    return change_flash(NVMC_ERASE, &NVMC_ERASE_PAGE, DGA_STORAGE_ORIGIN + page * DGA_PAGE_SIZE);
+}

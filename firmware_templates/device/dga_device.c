@@ -1,0 +1,236 @@
+#include "dga_device.h"
+
+#include "dga.h"
+#include "dga_live.h"
+#include "dga_proof.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define TEXT(array, index) ((index) < COUNT(array) ? (array)[index] : 0u)
+#define SECOND 1000000u
+#define SELF_TEST_PERIOD 40000u /* microseconds between slices */
+#define ALL_GASES 9u
+
+typedef const DGA_MAP_ROM dga_register_t *entry_t;
+
+dga_device_t dga_device;
+
+static uint32_t uptime, second_began, last_slice;
+static uint8_t unlock_seconds;
+
+void dga_device_init(void)
+{
+    const dga_line_t defaults = {DGA_DEFAULT_BAUD, DGA_DEFAULT_ADDRESS, DGA_DEFAULT_PARITY};
+    second_began = dga_port_micros();
+    while (dga_proof.self_tests == 0u) {
+        dga_proof_step();
+    }
+    dga_device.line = defaults;
+    dga_live_init(&dga_device.line);
+    dga_live_poll(0, dga_proof.failures == 0u);
+}
+
+static void poll_sensor(void)
+{
+    uint32_t gas[ALL_GASES];
+    for (uint8_t i = 0; i < ALL_GASES; i++) {
+        gas[i] = DGA_MISSING;
+    }
+    if (dga_port_sensor(gas)) {
+        dga_live_reading(0, gas);
+    }
+}
+
+uint32_t dga_device_poll(void)
+{
+    const uint32_t now = dga_port_micros();
+    while (now - second_began >= SECOND) {
+        second_began += SECOND;
+        uptime++;
+        if (unlock_seconds) {
+            unlock_seconds--;
+        }
+    }
+    if (now - last_slice >= SELF_TEST_PERIOD) {
+        last_slice = now;
+        dga_proof_step();
+    }
+    dga_live_poll(uptime, dga_proof.failures == 0u);
+    poll_sensor();
+    return uptime;
+}
+
+uint16_t dga_device_status(void)
+{
+    return (uint16_t)(dga_proof.failures | dga_live_status() | (unlock_seconds ? DGA_STATUS_UNLOCKED : 0u));
+}
+
+/* Returns the register that holds the word at `offset`, searching from `entry` on, or null. */
+static entry_t find(entry_t entry, uint16_t offset)
+{
+    for (; entry < dga_registers + COUNT(dga_registers) && entry->address <= offset; entry++) {
+        if (offset - entry->address < entry->size) {
+            return entry;
+        }
+    }
+    return (entry_t)0;
+}
+
+static uint32_t value_of(uint16_t reg, uint8_t index)
+{
+    switch (reg) {
+    case DGA_REG_SIGNATURE: return DGA_SIGNATURE;
+    case DGA_REG_MAP_VERSION: return DGA_MAP_VERSION;
+    case DGA_REG_FEATURES: return DGA_FEATURES | (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
+    case DGA_REG_MODEL_ID: return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;
+    case DGA_REG_GAS_COUNT: return DGA_GAS_COUNT;
+    case DGA_REG_GAS_MASK: return DGA_GAS_MASK;
+    case DGA_REG_CLASS_COUNT: return DGA_CLASS_COUNT;
+    case DGA_REG_CPU: return DGA_CPU_CODE;
+    case DGA_REG_EXPECTED_CRC: return DGA_CONSTANTS_CRC;
+    case DGA_REG_MEASURED_CRC: return dga_proof.measured_crc;
+    case DGA_REG_STATUS: return dga_device_status();
+    case DGA_REG_RESET_CAUSE: return dga_device.reset_cause;
+    case DGA_REG_UPTIME: return uptime;
+    case DGA_REG_STACK_USED: return dga_device.stack_used;
+    case DGA_REG_STACK_SIZE: return dga_device.stack_size;
+    case DGA_REG_SELF_TESTS: return dga_proof.self_tests;
+    case DGA_REG_BUS_MESSAGES:
+    case DGA_REG_BUS_ERRORS:
+    case DGA_REG_EXCEPTIONS:
+    case DGA_REG_SLAVE_MESSAGES:
+    case DGA_REG_UNANSWERED:
+    case DGA_REG_OVERRUNS: return dga_device.counters[reg - DGA_REG_BUS_MESSAGES];
+    case DGA_REG_BOARD: return TEXT(dga_text_board, index);
+    case DGA_REG_FIRMWARE_VERSION: return TEXT(dga_text_firmware_version, index);
+    case DGA_REG_CLASS_NAMES: return TEXT(dga_text_class_names, index);
+    case DGA_REG_UNLOCK: return unlock_seconds;
+    case DGA_REG_ADDRESS: return dga_device.line.address;
+    case DGA_REG_BAUD: return dga_device.line.baud;
+    case DGA_REG_PARITY: return dga_device.line.parity;
+    case DGA_REG_TEST_TAG: return dga_proof.test_tag;
+    case DGA_REG_TEST_SEAL: return dga_proof.test_seal;
+    case DGA_REG_TEST_COUNT: return dga_proof.test_count;
+    case DGA_REG_TEST_ANSWER: return index < dga_proof.answer_size ? dga_proof.answer[index] : 0xFFFFu;
+    case DGA_REG_TEST_GAS:
+    case DGA_REG_READING_TIME:
+    case DGA_REG_READING_GAS: return DGA_MISSING;
+    default: return dga_live_read(reg, index);
+    }
+}
+
+/* Nothing changes between two calls of dga_device_poll(), so the words of one request belong together. */
+uint8_t dga_device_read(uint16_t address, uint16_t count, uint16_t *words)
+{
+    entry_t entry = dga_registers;
+    for (uint16_t offset = (uint16_t)(address - DGA_BASE_ADDRESS); count; count--, offset++) {
+        entry = find(entry, offset);
+        if (!entry) {
+            return DGA_EXCEPTION_ADDRESS;
+        }
+        if (words) {
+            const uint8_t word = (uint8_t)(offset - entry->address);
+            const bool wide = entry->width == 2u;
+            const uint32_t value = value_of(entry->address, wide ? word / 2u : word);
+            *words++ = (uint16_t)(wide && word % 2u == 0u ? value >> 16 : value);
+        }
+    }
+    return 0;
+}
+
+static uint8_t check_write(uint16_t offset, uint16_t count, const uint16_t *words, uint8_t access)
+{
+    uint8_t refusal = 0;
+    entry_t entry = dga_registers;
+    for (uint16_t done = 0; done < count; done = (uint16_t)(done + entry->width)) {
+        const uint16_t at = (uint16_t)(offset + done);
+        entry = find(entry, at);
+        if (!entry || (entry->access & access) != access) {
+            return DGA_EXCEPTION_ADDRESS;
+        }
+        const bool wide = entry->width == 2u;
+        if (wide && ((at - entry->address) % 2 != 0 || count - done < 2)) {
+            return DGA_EXCEPTION_ADDRESS;
+        }
+        const uint32_t value = wide ? dga_join_words(words + done) : words[done];
+        if ((entry->access & DGA_ACCESS_LOCKED) && !unlock_seconds) {
+            refusal = DGA_EXCEPTION_FAILED;
+        } else if (!refusal && (value < entry->low || value > entry->high)) {
+            refusal = DGA_EXCEPTION_VALUE;
+        }
+    }
+    return refusal;
+}
+
+static bool uart_can_do(const dga_line_t *line)
+{
+    for (uint8_t i = 0; i < COUNT(dga_baud_rates); i++) {
+        if (dga_baud_rates[i] == line->baud) {
+            return (DGA_PARITY_MASK >> line->parity & 1u) != 0u;
+        }
+    }
+    return false;
+}
+
+static uint8_t write_line(uint16_t offset, uint16_t count, const uint16_t *words)
+{
+    dga_line_t line = dga_device.line;
+    uint8_t seconds = unlock_seconds;
+    for (; count; count--, offset++, words++) {
+        if (offset == DGA_REG_UNLOCK) {
+            if (*words != 0u && *words != DGA_UNLOCK_KEY) {
+                return DGA_EXCEPTION_VALUE;
+            }
+            seconds = *words ? DGA_UNLOCK_SECONDS : 0u;
+        } else if (!dga_device.follows_line) {
+            return DGA_EXCEPTION_ADDRESS;
+        } else if (offset == DGA_REG_ADDRESS) {
+            line.address = (uint8_t)*words;
+        } else if (offset == DGA_REG_BAUD) {
+            line.baud = dga_join_words(words);
+        } else if (offset == DGA_REG_PARITY) {
+            line.parity = (uint8_t)*words;
+        }
+    }
+    if (!dga_same_line(&line, &dga_device.line)) {
+        if (!uart_can_do(&line)) {
+            return DGA_EXCEPTION_VALUE;
+        }
+        dga_live_save_line(&line);
+        dga_device.line = line;
+    }
+    unlock_seconds = seconds;
+    return 0;
+}
+
+static uint8_t write_reading(uint16_t count, const uint16_t *words)
+{
+    uint32_t gas[ALL_GASES];
+    if (count != 2u + 2u * ALL_GASES) {
+        return DGA_EXCEPTION_ADDRESS;
+    }
+    for (uint8_t i = 0; i < ALL_GASES; i++) {
+        gas[i] = dga_join_words(words + 2 + 2 * i);
+    }
+    dga_live_reading(dga_join_words(words), gas);
+    return 0;
+}
+
+uint8_t dga_device_write(uint16_t address, uint16_t count, const uint16_t *words, bool broadcast)
+{
+    const uint16_t offset = (uint16_t)(address - DGA_BASE_ADDRESS);
+    const uint8_t access = DGA_ACCESS_WRITE | (broadcast ? DGA_ACCESS_BROADCAST : 0u);
+    const uint8_t refusal = count ? check_write(offset, count, words, access) : DGA_EXCEPTION_VALUE;
+    if (refusal) {
+        return refusal;
+    }
+    if (offset <= DGA_REG_PARITY) {
+        return write_line(offset, count, words);
+    }
+    if (offset == DGA_REG_TEST_TAG) {
+        return dga_proof_answer(count, words);
+    }
+    if (offset == DGA_REG_READING_TIME) {
+        return write_reading(count, words);
+    }
+    return offset < DGA_REG_LIVE_COUNT ? DGA_EXCEPTION_ADDRESS : dga_live_write(offset, (uint8_t)count, words);
+}

@@ -1,0 +1,46 @@
+/* The main loop. Only the receive interrupt and a timer run beside it. */
+#include <stddef.h>
+
+#include "dga_device.h"
+#include "dga_rtu.h"
+
+#define PAINT 0xA5u
+#define PAINT_MARGIN 32u /* bytes left alone under main()'s own frame */
+
+/* From the linker. */
+extern volatile uint8_t dga_stack_bottom[], dga_stack_top[];
+
+static void paint_stack(uintptr_t in_use)
+{
+    for (volatile uint8_t *at = dga_stack_bottom; (uintptr_t)at < in_use - PAINT_MARGIN; at++) {
+        *at = PAINT;
+    }
+}
+
+static void measure_stack(void)
+{
+    size_t untouched = 0;
+    while (untouched < dga_device.stack_size && dga_stack_bottom[untouched] == PAINT) {
+        untouched++;
+    }
+    dga_device.stack_used = (uint16_t)(dga_device.stack_size - untouched);
+}
+
+int main(void)
+{
+    uint32_t measured_at = UINT32_MAX;
+
+    paint_stack((uintptr_t)&measured_at);
+    dga_device.stack_size = (uint16_t)((uintptr_t)dga_stack_top - (uintptr_t)dga_stack_bottom);
+    dga_device.reset_cause = dga_port_init();
+    dga_device_init();
+    dga_rtu_init();
+    for (;;) {
+        const uint32_t uptime = dga_device_poll();
+        if (uptime != measured_at) {
+            measured_at = uptime;
+            measure_stack();
+        }
+        dga_port_idle(dga_rtu_poll());
+    }
+}

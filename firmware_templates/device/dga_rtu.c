@@ -1,0 +1,233 @@
+/* USB adapters, gateways and emulators leave pauses inside frames, so a pause of 3.5 characters voids nothing here. It
+   marks a place where a frame may start or end, and the CRC decides. Bytes that form no frame expire after PATIENCE. */
+#include "dga_rtu.h"
+
+#include "dga_device.h"
+#include "dga_modbus.h"
+
+#ifndef DGA_RTU_PATIENCE
+#define DGA_RTU_PATIENCE 400000u /* microseconds */
+#endif
+
+#define MIN_FRAME 4u
+#define CRC_START 0xFFFFu
+#define CRC_POLYNOMIAL 0xA001u
+#define COUNT_ONE(counter) (dga_device.counters[counter]++)
+
+/* Marks, besides the DGA_BYTE_ faults. */
+enum { AFTER_PAUSE = 4, FILLED = 8 };
+
+/* The interrupt fills a slot and then marks it; the main loop empties it and then clears the mark. */
+static volatile struct {
+    uint8_t byte, marks;
+} ring[256];
+static uint8_t ring_out;
+static volatile uint16_t pause; /* microseconds in 3.5 characters */
+
+static dga_line_t line; /* in force; it follows dga_device.line once a reply has left */
+static dga_frame_t frame;
+static uint16_t size;
+static uint8_t starts[DGA_FRAME_SIZE / 8u]; /* a bit for each byte held: it came after a pause */
+static uint8_t last_start;
+static bool skipping; /* the rest of a frame that is already lost */
+static bool timing;   /* bytes have come since the last pause */
+static uint32_t last_heard;
+
+void dga_rtu_received(uint8_t byte, uint8_t fault, uint32_t micros)
+{
+    static uint8_t ring_in, lost;
+    static uint32_t previous;
+
+    if (ring[ring_in].marks) {
+        lost = DGA_BYTE_OVERRUN;
+    } else {
+        ring[ring_in].byte = byte;
+        ring[ring_in].marks = (uint8_t)(FILLED | fault | lost | (micros - previous >= pause ? AFTER_PAUSE : 0));
+        ring_in++;
+        lost = 0;
+    }
+    previous = micros;
+}
+
+static bool byte_waiting(void)
+{
+    return ring[ring_out].marks != 0u;
+}
+
+static void open_line(void)
+{
+    line = dga_device.line;
+    pause = line.baud > 19200u ? 1750u : (uint16_t)(38500000u / line.baud);
+    dga_port_open(&line);
+}
+
+void dga_rtu_init(void)
+{
+    dga_device.follows_line = true;
+    open_line();
+}
+
+static bool starts_at(uint16_t at)
+{
+    return (starts[at / 8u] >> at % 8u & 1) != 0;
+}
+
+static void hold(uint8_t byte, bool start)
+{
+    const uint8_t bit = (uint8_t)(1u << size % 8u);
+    starts[size / 8u] = (uint8_t)(start ? starts[size / 8u] | bit : starts[size / 8u] & ~bit);
+    if (start) {
+        last_start = (uint8_t)size;
+    }
+    frame.bytes[size++] = byte;
+}
+
+/* Drops the first `count` bytes held, with one error for each piece between pauses. */
+static void drop(uint16_t count)
+{
+    const uint16_t held = size;
+    size = 0;
+    for (uint16_t at = 0; at < held; at++) {
+        if (at >= count) {
+            hold(frame.bytes[at], starts_at(at));
+        } else if (starts_at(at)) {
+            COUNT_ONE(DGA_BUS_ERRORS);
+        }
+    }
+}
+
+/* Returns the earliest start from which the bytes held form a frame, or `size`. A good frame leaves a CRC of zero, so
+   one pass that runs the CRC backwards from zero tries every start. */
+static uint16_t find_frame(void)
+{
+    uint16_t found = size, crc = 0;
+    for (uint16_t at = size; at-- > 0u;) {
+        for (uint8_t bit = 0; bit < 8u; bit++) {
+            crc = (uint16_t)(crc & 0x8000u ? (crc ^ CRC_POLYNOMIAL) << 1 | 1u : (unsigned)crc << 1);
+        }
+        crc ^= frame.bytes[at];
+        if (crc == CRC_START && starts_at(at) && at + MIN_FRAME <= size) {
+            found = at;
+        }
+    }
+    return found;
+}
+
+static void send_reply(uint8_t count)
+{
+    uint16_t crc = CRC_START;
+    for (uint8_t at = 0; at < count; at++) {
+        crc ^= frame.bytes[at];
+        for (uint8_t bit = 0; bit < 8u; bit++) {
+            crc = (uint16_t)(crc & 1u ? crc >> 1 ^ CRC_POLYNOMIAL : crc >> 1);
+        }
+    }
+    dga_port_drive(true);
+    for (uint8_t at = 0; at < count; at++) {
+        dga_port_send(frame.bytes[at]);
+    }
+    dga_port_send((uint8_t)crc);
+    /* What arrives before the last byte has left is our own echo. What arrives only later is the next request. */
+    const bool echoes = byte_waiting();
+    dga_port_send((uint8_t)(crc >> 8));
+    dga_port_drive(false);
+    while (echoes && byte_waiting()) {
+        ring[ring_out++].marks = 0;
+    }
+}
+
+/* Handles the frame that ends here, if one does. Unless the line is `silent`, its master has moved on. */
+static void end_frame(bool silent)
+{
+    const uint16_t start = find_frame();
+    const uint16_t length = (uint16_t)(size - start);
+    if (length == 0u) {
+        return;
+    }
+    const bool broadcast = frame.bytes[start] == DGA_BROADCAST;
+    const bool ours = broadcast || frame.bytes[start] == line.address;
+    /* A request that ends in a zero byte has a good CRC without it too, so wait for that byte. */
+    if (ours && length + 1u == dga_modbus_request_size(frame.bytes + start, length)) {
+        return;
+    }
+    if (start) {
+        drop(start);
+    }
+    size = 0;
+    COUNT_ONE(DGA_BUS_MESSAGES);
+    if (!ours) {
+        return;
+    }
+    COUNT_ONE(DGA_SLAVE_MESSAGES);
+    const uint8_t reply = silent || broadcast ? dga_modbus_serve(&frame, length) : 0u;
+    if (reply && !byte_waiting()) {
+        send_reply(reply);
+    } else {
+        COUNT_ONE(DGA_UNANSWERED);
+    }
+    if (!dga_same_line(&line, &dga_device.line)) {
+        open_line();
+    }
+}
+
+/* Whether the latest piece has the size that it announces. That parts frames whose pause was lost on the way. */
+static bool piece_is_whole(void)
+{
+    const uint8_t *piece = frame.bytes + last_start;
+    const uint16_t length = (uint16_t)(size - last_start);
+    return length == dga_modbus_request_size(piece, length) ||
+           (piece[0] != line.address && length == dga_modbus_reply_size(piece, length));
+}
+
+static void take(uint8_t byte, uint8_t marks)
+{
+    const bool after_pause = !timing || (marks & AFTER_PAUSE);
+    if (size && timing && (after_pause || piece_is_whole())) {
+        end_frame(false);
+    }
+    timing = true;
+    skipping = skipping && !after_pause;
+    if (skipping) {
+        return;
+    }
+    if (size == DGA_FRAME_SIZE) {
+        uint16_t next = 1;
+        while (next < size && !starts_at(next)) {
+            next++;
+        }
+        skipping = next == size && !after_pause;
+        drop(next);
+    }
+    if (!skipping) {
+        hold(byte, after_pause || size == 0u);
+    }
+    if (marks & (DGA_BYTE_DAMAGED | DGA_BYTE_OVERRUN)) {
+        if (marks & DGA_BYTE_OVERRUN) {
+            COUNT_ONE(DGA_OVERRUNS);
+        }
+        drop(size);
+        skipping = true;
+    }
+}
+
+bool dga_rtu_poll(void)
+{
+    const uint32_t quiet = dga_port_micros() - last_heard;
+    if (byte_waiting()) {
+        /* At most one turn of the ring, so that a babbling line cannot starve the rest of the firmware. */
+        for (uint16_t turn = 0; turn < sizeof ring / sizeof ring[0] && byte_waiting(); turn++) {
+            const uint8_t marks = ring[ring_out].marks, byte = ring[ring_out].byte;
+            ring[ring_out++].marks = 0;
+            take(byte, marks);
+        }
+        last_heard = dga_port_micros();
+    } else if (timing) {
+        if (quiet >= pause) {
+            timing = false;
+            end_frame(true);
+        }
+    } else if (quiet >= DGA_RTU_PATIENCE) {
+        drop(size);
+    }
+    return !timing && !byte_waiting();
+}

@@ -1,0 +1,1 @@
+"""Building firmware, running it on a virtual board, and flashing it."""

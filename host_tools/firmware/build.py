@@ -1,0 +1,111 @@
+"""Compiles a model into firmware for a board, measures it, and refuses what does not fit."""
+
+import json
+import re
+import tempfile
+from collections.abc import Mapping
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+from dgaforge.codegen.c.layout import Layout
+from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.device.boards import Board, load_board
+from dgaforge.codegen.device.firmware import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
+from dgaforge.codegen.library import MODEL_FILE
+from dgaforge.codegen.model import Model
+from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
+from dgaforge.host_tools.cores.image import Image, read_image
+from dgaforge.host_tools.cores.kernel import measure_kernel
+from dgaforge.host_tools.cores.runner import cost_unit
+from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
+from dgaforge.host_tools.files import write_folder
+from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
+from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build, Footprint, digest
+from dgaforge.trainer.errors import InputError, UnavailableError
+
+# Stack for everything but the classifier: the deepest call above it, and an interrupt below it.
+FIRMWARE_STACK = {"cortex-m0": 640, "cortex-m4": 640, "rv32": 640, "avr": 320}
+
+_OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
+
+
+def build(
+    model: Model,
+    board: str | PathLike[str],
+    folder: Path,
+    *,
+    base: int = 0,
+    compiler: str | None = None,
+) -> Build:
+    """Write the images, the model, every source and a manifest. `board` is a name, or the folder of a port."""
+    target = load_board(board)
+    driver = find_compiler(target.cpu, compiler)
+    constants = len(Layout(model.program, TARGETS[target.cpu]).constants.data)
+    if constants > target.flash.size:
+        raise _too_large(target, "flash", constants - target.flash.size, "the model's constants alone are")
+    sources = render_firmware(model, target, base)
+    elf = compile_sources(sources, target, driver)
+    image = read_image(elf, target.cpu)
+    binary = to_binary(image)
+    footprint = _measure(image, len(binary), model, target)
+
+    texts = sources | {MODEL_FILE: model.to_json(), HEX: to_hex(binary, target.flash.origin)}
+    files = {name: text.encode() for name, text in texts.items()} | {ELF: elf, BIN: binary}
+    hashes = {name: digest(files[name]) for name in sorted(files)}
+    tools = f"zig {version('ziglang')}" if driver.name == "zig" else driver.version()
+    result = Build(
+        folder, f"dgaforge {version('dgaforge')}", target.name, model.identity, base, tools, footprint, hashes
+    )
+    write_folder(folder, {**files, MANIFEST: json.dumps(result.to_json(), indent=2) + "\n"})
+    return result
+
+
+def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler | None = None) -> bytes:
+    """Return the ELF file of `render_firmware`'s sources. The kernel is built for speed, and the rest for size."""
+    if board.cpu == "avr":
+        stack_top = RAM_OFFSET + board.ram.origin + board.ram.size
+        layout = ["-Wl,--defsym=dga_stack_bottom=__heap_start", f"-Wl,--defsym=dga_stack_top={stack_top:#x}"]
+    else:
+        layout = ["-T", LINKER_SCRIPT, "-Wl,-e,board_entry" if board.cpu == "rv32" else "-Wl,-e,board_start"]
+    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
+        folder = Path(scratch)
+        for name, text in sources.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+        driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Isrc", "-Iboard")
+        units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
+        try:
+            driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)
+            driver.link("-Os", *units, "dga.o", *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
+        except CompileError as error:
+            if overflows := [(int(size), region) for region, size in _OVERFLOW.findall(error.output)]:
+                excess, region = max(overflows)
+                raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
+            raise
+        return without_debugging((folder / ELF).read_bytes())
+
+
+def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:
+    if flash > board.flash.size:
+        raise _too_large(board, "flash", flash - board.flash.size)
+    try:
+        cost = measure_kernel(image, model)
+        mean, worst, stack = cost.mean, cost.worst, cost.stack
+    except UnavailableError:
+        # AVR firmware builds without simavr. The classifier's stack then follows from its working values.
+        mean, worst, stack = None, None, 2 * model.program.value_count + 4 * len(model.classes) + 128
+    stack += FIRMWARE_STACK[board.cpu]
+    origin = board.ram.origin + (RAM_OFFSET if board.cpu == "avr" else 0)
+    ram = sum(section.size for section in image.sections if 0 <= section.address - origin < board.ram.size)
+    if (excess := stack - min(board.ram.size - ram, MAX_STACK)) > 0:
+        raise _too_large(board, "RAM", excess, "the variables and the stack are")
+    return Footprint(flash, board.flash.size, ram, stack, board.ram.size, cost_unit(board.cpu), mean, worst)
+
+
+def _too_large(board: Board, memory: str, excess: int, what: str = "the firmware is") -> InputError:
+    size = board.flash.size if memory == "flash" else board.ram.size
+    return InputError(
+        f"The model does not fit the {board.name}: {what} {excess:,} bytes over its {size:,} bytes of {memory}. "
+        "Train a smaller model, or choose a larger board."
+    )

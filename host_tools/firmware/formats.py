@@ -1,0 +1,62 @@
+"""The forms in which a linked image is saved: ELF without debugging data, raw, and Intel HEX."""
+
+import io
+
+from elftools.elf.elffile import ELFFile
+
+from dgaforge.host_tools.cores.image import Image
+
+_DATA, _END, _UPPER_ADDRESS = 0, 1, 4
+_RECORD_SIZE = 16
+
+
+def without_debugging(content: bytes) -> bytes:
+    """Empty the sections that name the build machine's files, and keep the symbols. zig can only drop both."""
+    elf = ELFFile(io.BytesIO(content))
+    loaded = max(segment["p_offset"] + segment["p_filesz"] for segment in elf.iter_segments("PT_LOAD"))
+    body, table = bytearray(content[:loaded]), b""
+    for index, segment in enumerate(elf.iter_segments()):
+        if segment["p_offset"] + segment["p_filesz"] > loaded:  # it loads nothing, and its data is about to move
+            start = elf["e_phoff"] + index * elf["e_phentsize"]
+            body[start : start + elf["e_phentsize"]] = bytes(elf["e_phentsize"])
+    for section in elf.iter_sections():
+        header = section.header
+        debugging = section.name.startswith((".debug", ".stab"))
+        if debugging:
+            header.update(sh_type="SHT_NULL", sh_flags=0, sh_offset=0, sh_size=0, sh_link=0, sh_entsize=0)
+        elif header["sh_offset"] >= loaded and not header["sh_addr"]:
+            data = section.data()
+            body += bytes(-len(body) % 4)
+            header["sh_offset"] = len(body)
+            body += data
+        table += elf.structs.Elf_Shdr.build(header)
+    body += bytes(-len(body) % 4)
+    elf.header["e_shoff"] = len(body)
+    head: bytes = elf.structs.Elf_Ehdr.build(elf.header)
+    return head + body[len(head) :] + table
+
+
+def to_binary(image: Image) -> bytes:
+    """Return flash from the image's first byte to its last, with gaps as erased."""
+    stored = sorted((section.load_address, section.data) for section in image.sections if section.data)
+    content = b""
+    for address, data in stored:
+        content = content.ljust(address - stored[0][0], b"\xff") + data
+    return content
+
+
+def to_hex(content: bytes, origin: int) -> str:
+    lines = []
+    page = 0
+    for offset in range(0, len(content), _RECORD_SIZE):
+        upper, lower = divmod(origin + offset, 0x10000)
+        if upper != page:
+            page = upper
+            lines.append(_record(_UPPER_ADDRESS, 0, upper.to_bytes(2)))
+        lines.append(_record(_DATA, lower, content[offset : offset + _RECORD_SIZE]))
+    return "".join(lines) + _record(_END, 0, b"")
+
+
+def _record(kind: int, address: int, data: bytes) -> str:
+    body = bytes([len(data), *address.to_bytes(2), kind, *data])
+    return f":{body.hex().upper()}{-sum(body) & 0xFF:02X}\n"

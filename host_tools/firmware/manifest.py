@@ -1,0 +1,110 @@
+"""A build folder, and the manifest that says what is in it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dgaforge.codegen.device.boards import Board, load_board
+from dgaforge.codegen.library import MODEL_FILE
+from dgaforge.codegen.model import Model, load_model
+from dgaforge.trainer.errors import InputError
+
+FORMAT = "dgaforge-firmware"
+VERSION = 1
+MANIFEST = "manifest.json"
+ELF, HEX, BIN = "firmware.elf", "firmware.hex", "firmware.bin"
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes used and available, and the cost of one diagnosis in `unit`, which is None if no emulator could run it."""
+
+    flash: int
+    flash_size: int
+    ram: int  # static
+    stack: int
+    ram_size: int
+    unit: str
+    mean: int | None
+    worst: int | None
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    generator: str
+    board_name: str
+    identity: str
+    base: int
+    compiler: str
+    footprint: Footprint
+    sha256: Mapping[str, str]
+
+    @cached_property
+    def model(self) -> Model:
+        model = load_model(self.folder / MODEL_FILE)
+        if model.identity != self.identity:
+            raise InputError(
+                f"{self.folder / MODEL_FILE} is model {model.identity}, but the firmware beside it was built from "
+                f"{self.identity}. Run dgaforge build again."
+            )
+        return model
+
+    @cached_property
+    def board(self) -> Board:
+        return load_board(self.folder / "board")
+
+    @property
+    def elf(self) -> Path:
+        return self.folder / ELF
+
+    def altered(self) -> list[str]:
+        """Return the files that are missing, or differ from those that were built."""
+        paths = {name: self.folder / name for name in self.sha256}
+        return [
+            name for name, path in paths.items() if not path.is_file() or digest(path.read_bytes()) != self.sha256[name]
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the manifest."""
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "generator": self.generator,
+            "board": self.board_name,
+            "model": self.identity,
+            "base": self.base,
+            "compiler": self.compiler,
+            "footprint": asdict(self.footprint),
+            "sha256": dict(self.sha256),
+        }
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def load_build(folder: Path) -> Build:
+    path = Path(folder, MANIFEST)
+    if not path.is_file():
+        raise InputError(f"{folder} is not a build folder: it has no {MANIFEST}. Make one with dgaforge build.")
+    try:
+        data = json.loads(path.read_bytes())
+        if data["format"] != FORMAT:
+            raise ValueError("it describes something else")
+        if data["version"] > VERSION:
+            raise ValueError(f"{data['generator']} wrote it, which is newer than this release")
+        names = (str(data[key]) for key in ("generator", "board", "model"))
+        details = int(data["base"]), str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
+        build = Build(Path(folder), next(names), next(names), next(names), *details)
+        if not {ELF, HEX, BIN, MODEL_FILE} <= build.sha256.keys():
+            raise ValueError("it does not list the firmware's files")
+    except KeyError as error:
+        raise InputError(f"{path} is not a firmware manifest: it has no {error}.") from None
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as a firmware manifest: {error}.") from None
+    return build

@@ -1,0 +1,206 @@
+"""The peripherals that the ports use, at the addresses in the data sheets. Oscillators are ready at once."""
+
+import math
+from typing import ClassVar
+
+from dgaforge.codegen.device.boards import Board
+from dgaforge.host_tools.cores.simavr_core import Avr
+from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
+from dgaforge.host_tools.firmware.virtual.unicorn_chip import UnicornChip
+
+_SYSTICK_VECTOR, _FIRST_IRQ_VECTOR = 15, 16
+
+
+class Nrf51(UnicornChip):
+    pages = (0x40000000, 0x40002000, 0x40008000, 0x40010000, 0x4001E000, 0x50000000, 0xE000E000)
+    pin_numbers: ClassVar = {"drive": 3, "alarm": 2, "health": 1}
+    _CAPTURED, _COMPARE, _NVMC_MODE, _UART_INTERRUPTS = 0x40008540, 0x40008544, 0x4001E504, 0x40002304
+
+    def wire(self) -> None:
+        self._due = math.inf
+        self.values |= {0x40000100: 1, 0x4001E400: 1}
+        self.readers |= {
+            0x40002108: lambda: bool(self.received),
+            0x4000211C: lambda: 1,
+            0x40002518: self.take_byte,
+            self._CAPTURED: lambda: int(self.read_timer() * 1e6),
+        }
+        self.writers |= {
+            0x4000251C: self.send_byte,
+            self._COMPARE: self._compare,
+            0x40010600: self.feed_watchdog,
+            self._NVMC_MODE: lambda _: self.settle_stores(self.values.get(self._NVMC_MODE) == 1),
+            0x4001E508: self._erase_page,
+            0x50000508: lambda mask: self.set_pins(mask, 0),
+            0x5000050C: lambda mask: self.set_pins(0, mask),
+        }
+
+    def pending(self) -> int | None:
+        if self.received and self.values.get(self._UART_INTERRUPTS):
+            return _FIRST_IRQ_VECTOR + 2
+        return _FIRST_IRQ_VECTOR + 8 if self.now() >= self._due else None
+
+    def next_tick(self) -> float:
+        return self._due
+
+    def _compare(self, micros: int) -> None:
+        """If this computer was slow, and the moment has just passed, it is due now and not after a wrap."""
+        now = self.now()
+        self._due = now + ((micros - now * 1e6 + 2**31) % 2**32 - 2**31) / 1e6
+
+    def _erase_page(self, address: int) -> None:
+        if self.values.get(self._NVMC_MODE) == 2:
+            self.erase(address)
+
+
+class Stm32f405(UnicornChip):
+    pages = (0x40003000, 0x40011000, 0x40020000, 0x40023000, 0xE000E000)
+    pin_numbers: ClassVar = {"drive": 8, "alarm": 6, "health": 7}
+    longest_skip = 0.04
+    _HZ = 168e6
+    _USART_CONTROL, _FLASH_KEY, _FLASH_CONTROL, _RELOAD = 0x4001100C, 0x40023C04, 0x40023C10, 0xE000E014
+
+    def wire(self) -> None:
+        self._wraps = self._wraps_seen = 0
+        self.values[0x40023874] = 0x0E000000  # power-on
+        self.readers |= {
+            0x40011000: lambda: 0xE0 if self.received else 0xC0,
+            0x40011004: self.take_byte,
+            0x40023800: lambda: 0x03030003,
+            0x40023808: lambda: 0xA,
+            0x40023C0C: lambda: 0,
+            0xE000E010: self._systick_control,
+            0xE000E018: self._systick_value,
+        }
+        self.writers |= {
+            0x40003000: self.feed_watchdog,
+            0x40011004: self.send_byte,
+            0x40020018: lambda mask: self.set_pins(mask, mask >> 16),
+            self._FLASH_CONTROL: self._control_flash,
+        }
+
+    def pending(self) -> int | None:
+        if self.received and self.values.get(self._USART_CONTROL):
+            return _FIRST_IRQ_VECTOR + 37
+        return _SYSTICK_VECTOR if self.now() >= self.next_tick() else None
+
+    def next_tick(self) -> float:
+        return (self._wraps_seen + 1) * (self.values.get(self._RELOAD, math.inf) + 1) / self._HZ
+
+    def _systick_value(self) -> int:
+        period = self.values[self._RELOAD] + 1
+        self._wraps, counted = divmod(int(self.read_timer() * self._HZ), period)
+        return max(period - 1 - counted, 1)
+
+    def _systick_control(self) -> int:
+        wrapped, self._wraps_seen = self._wraps > self._wraps_seen, self._wraps
+        return wrapped << 16 | 7
+
+    def _control_flash(self, command: int) -> None:
+        unlocked = self.values.get(self._FLASH_KEY) == 0xCDEF89AB
+        self.settle_stores(unlocked and bool(self.values.get(self._FLASH_CONTROL, 0) & 1))
+        if command >> 31:
+            self.values[self._FLASH_KEY] = 0
+        elif unlocked and command & 0x10002 == 0x10002:
+            self.erase(0x08000000 + ((command >> 3 & 15) - 4) * 0x20000)
+
+
+class Fe310(UnicornChip):
+    pages = (0x02004000, 0x0200B000, 0x0C000000, 0x0C002000, 0x0C200000, 0x10000000, 0x10008000)
+    pages += (0x10012000, 0x10013000, 0x10014000)
+    pin_numbers: ClassVar = {"drive": 18, "alarm": 20, "health": 23}
+    _HZ = 32768
+    _EMPTY = 1 << 31
+    _UART_INTERRUPTS, _MAPPED = 0x10013010, 0x10014060
+
+    def wire(self) -> None:
+        self._command = bytearray()
+        self._replies = 0
+        self._write_enabled = False
+        self.readers |= {
+            0x0200BFF8: lambda: int(self.read_timer() * self._HZ),
+            0x0200BFFC: lambda: int(self.now() * self._HZ) >> 32,
+            0x10008000: lambda: 0xC0000000,
+            0x10008004: lambda: 0xC0000000,
+            0x10013004: lambda: self.take_byte() if self.received else self._EMPTY,
+            0x10013014: lambda: 1,
+            0x1001404C: self._spi_reply,
+        }
+        self.writers |= {
+            0x10000018: self.feed_watchdog,
+            0x1001200C: lambda levels: self.set_pins(levels, ~levels),
+            0x10013000: self.send_byte,
+            0x10014018: self._select_flash,
+            0x10014048: self._spi_send,
+        }
+
+    def pending(self) -> int | None:
+        if self.received and self.values.get(self._UART_INTERRUPTS):
+            return 0x8000000B
+        return 0x80000007 if self.now() >= self.next_tick() else None
+
+    def next_tick(self) -> float:
+        return (self.values.get(0x02004004, 1) << 32 | self.values.get(0x02004000, 0)) / self._HZ
+
+    def _spi_send(self, byte: int) -> None:
+        if self.values.get(self._MAPPED) == 0:
+            self._command.append(byte)
+            self._replies += 1
+
+    def _spi_reply(self) -> int:
+        waiting, self._replies = self._replies, max(self._replies - 1, 0)
+        return 0 if waiting else self._EMPTY
+
+    def _select_flash(self, _: int) -> None:
+        """The flash chip acts on a command when its select line is released."""
+        command, self._command = bytes(self._command), bytearray()
+        address = 0x20000000 + int.from_bytes(command[1:4])
+        if self._write_enabled and command.startswith(b"\x02"):
+            self.program(address, command[4:])
+        elif self._write_enabled and command.startswith(b"\x20"):
+            self.erase(address)
+        if command:
+            self._write_enabled = command == b"\x06"
+
+
+class Atmega328p(Chip):
+    """simavr models the whole chip, baud rate included. It runs flat out until the firmware sleeps on a quiet line."""
+
+    _HZ = 16_000_000
+    _BUSY_STEP, _IDLE_STEP = 0.002, 0.02  # seconds
+
+    def __init__(self, board: Board, image: bytes, storage: Storage) -> None:
+        super().__init__()
+        self._storage = storage
+        self._avr = Avr("atmega328p", self._HZ)
+        self._avr.program(0, image)
+        self._avr.write(0x54, b"\x01")  # MCUSR: power-on
+        self._eeprom = self._avr.eeprom(board.storage.origin + board.storage.size)[board.storage.origin :]
+        self._eeprom[:] = storage.memory[:]
+        self._asleep = False
+        self._simulated = 0.0
+
+    def run(self) -> float:
+        idle = self._asleep and not self.received
+        if idle and (wait := self._simulated - self.now()) > 0:
+            return wait
+        # Until the firmware has slept once, its UART may still be off.
+        for _ in range(self._avr.receive(bytes(self.received)) if self._simulated else 0):
+            self.received.popleft()
+        step = self._IDLE_STEP if idle else self._BUSY_STEP
+        self._asleep = self._avr.step(int(step * self._HZ))
+        if self._asleep or self._simulated:
+            self._simulated = self._simulated + step if idle else self.now()
+        if self._storage.broken:
+            self._eeprom[:] = self._storage.memory[:]
+        self._storage.memory[:] = self._eeprom
+        self.sent += self._avr.sent()
+        return 0
+
+
+CHIPS: dict[str, type[Nrf51 | Stm32f405 | Fe310 | Atmega328p]] = {
+    "nrf51": Nrf51,
+    "stm32f405": Stm32f405,
+    "fe310": Fe310,
+    "atmega328p": Atmega328p,
+}

@@ -1,0 +1,183 @@
+"""What the 32-bit chips share: memory, registers, interrupts and sleep, on a Unicorn core."""
+
+import ctypes
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+import unicorn
+from unicorn import arm_const, riscv_const
+
+from dgaforge.codegen.device.boards import Board
+from dgaforge.host_tools.cores.machine import Fault
+from dgaforge.host_tools.cores.unicorn_core import PAGE, new_core
+from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
+
+_SLICE = 100_000  # instructions between two looks at the line
+_WATCHDOG_SLICES = 1280  # eight seconds at 16 MHz
+_HANDLER_LIMIT = 10_000_000  # instructions
+_RETURN_ADDRESS = 0x3800_0000
+_EXCEPTION_FRAME = 32  # bytes that a Cortex-M pushes
+_MIE, _MPIE, _MPP = 1 << 3, 1 << 7, 3 << 11
+
+
+class UnicornChip(Chip):
+    """A subclass lists the pages of its registers, and gives life to some through `readers` and `writers`.
+
+    The others keep what was last written. Bytes take no time on the line, and neither do flash operations.
+    """
+
+    pages: ClassVar[tuple[int, ...]]
+    pin_numbers: ClassVar[dict[str, int]]  # drive, alarm and health
+
+    def __init__(self, board: Board, image: bytes, storage: Storage) -> None:
+        super().__init__()
+        self.values: dict[int, int] = {}
+        self.readers: dict[int, Callable[[], int]] = {}
+        self.writers: dict[int, Callable[[int], None]] = {}
+        self._board, self._image, self._storage = board, image, storage
+        self._stores: list[tuple[int, bytes]] = []
+        self._driving = self._asleep = False
+        self._polls = self._unfed = 0
+        self._core, self._architecture = new_core(board.cpu)
+        self._map(image)
+        self._pc = board.flash.origin
+        if self._architecture.thumb:
+            self._core.reg_write(self._architecture.sp, self._vector(0))
+            self._pc = self._vector(1)
+        self.wire()
+
+    @abstractmethod
+    def wire(self) -> None:
+        """Fill `readers`, `writers` and the registers' values at power-on."""
+
+    @abstractmethod
+    def pending(self) -> int | None:
+        """Return the vector's number on Arm, or the cause on RISC-V, of an enabled interrupt that waits."""
+
+    @abstractmethod
+    def next_tick(self) -> float:
+        """Return the time at which the timer interrupts."""
+
+    def run(self) -> float:
+        core, architecture = self._core, self._architecture
+        try:
+            # Firmware sleeps with interrupts masked, and unmasks them as soon as one wakes it.
+            if (self._asleep or self._unmasked()) and (interrupt := self.pending()) is not None:
+                self._interrupt(interrupt)
+            elif self._asleep:
+                return max(self.next_tick() - self.now(), 0)
+            core.emu_start(self._pc | architecture.thumb, _RETURN_ADDRESS, count=_SLICE)
+        except unicorn.UcError as error:
+            raise Fault(f"crashed near {core.reg_read(architecture.pc):#x}: {error}") from None
+        self._pc = core.reg_read(architecture.pc)
+        wfi = b"\x30\xbf" if architecture.thumb else b"\x73\x00\x50\x10"
+        offset = self._pc - self._board.flash.origin
+        self._asleep = offset > 0 and self._image.endswith(wfi, 0, offset)
+        self._unfed += 1
+        if self._unfed > _WATCHDOG_SLICES:
+            raise Fault(f"stopped feeding its watchdog near {self._pc:#x}")
+        return 0
+
+    def read_timer(self) -> float:
+        """Return the time. Firmware that does nothing but read it is waiting, so the clock skips ahead."""
+        self._polls += 1
+        if self._polls > 2:
+            self.skip(2 ** min(self._polls, 6) * 8e-6)
+        return self.now()
+
+    def feed_watchdog(self, _: int) -> None:
+        self._unfed = 0
+
+    def take_byte(self) -> int:
+        self._polls = 0
+        return self.received.popleft() if self.received else 0
+
+    def send_byte(self, value: int) -> None:
+        """As through an RS-485 transceiver, a byte reaches the line only while the direction pin is high."""
+        self._polls = 0
+        if self._driving:
+            self.sent.append(value & 0xFF)
+
+    def set_pins(self, high: int, low: int) -> None:
+        levels = self.pins | {"drive": self._driving}
+        for name, number in self.pin_numbers.items():
+            levels[name] = bool(high >> number & 1 or (levels[name] and not low >> number & 1))
+        self._driving = levels.pop("drive")
+        self.pins = levels
+
+    def program(self, address: int, data: bytes) -> None:
+        self._polls = 0
+        self._storage.program(self._offset(address), data)
+
+    def erase(self, address: int) -> None:
+        self._storage.erase(self._offset(address))
+
+    def settle_stores(self, allowed: bool) -> None:
+        """Unicorn lets a store to flash through whole. Take it back, and program it if the controller allows."""
+        while self._stores:
+            address, before = self._stores.pop()
+            place = slice(self._offset(address), self._offset(address) + len(before))
+            written, self._storage.memory[place] = self._storage.memory[place], before
+            if allowed:
+                self.program(address, written)
+
+    def _offset(self, address: int) -> int:
+        if not 0 <= address - self._board.storage.origin < self._board.storage.size:
+            raise Fault(f"changed flash at {address:#x}, outside its storage")
+        return address - self._board.storage.origin
+
+    def _map(self, image: bytes) -> None:
+        core, board = self._core, self._board
+        code = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
+        core.mem_map(board.flash.origin, -(-len(image) // PAGE) * PAGE, code)
+        core.mem_write(board.flash.origin, image)
+        core.mem_map(_RETURN_ADDRESS, PAGE, code)
+        core.mem_map(board.ram.origin, board.ram.size)
+        core.mem_write(board.ram.origin, b"\xcd" * board.ram.size)  # RAM does not start at zero
+        pointer = ctypes.addressof(ctypes.c_char.from_buffer(self._storage.memory))
+        core.mem_map_ptr(board.storage.origin, board.storage.size, unicorn.UC_PROT_READ, pointer)
+        core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._store)
+        for page in self.pages:
+            core.mmio_map(page, PAGE, self._read, page, self._write, page)
+
+    def _read(self, core: unicorn.Uc, offset: int, size: int, page: int) -> int:
+        reader = self.readers.get(page + offset)
+        return reader() & 0xFFFFFFFF if reader else self.values.get(page + offset, 0)
+
+    def _write(self, core: unicorn.Uc, offset: int, size: int, value: int, page: int) -> None:
+        if writer := self.writers.get(page + offset):
+            writer(value)
+        self.values[page + offset] = value
+
+    def _store(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> bool:
+        offset = self._offset(address)
+        self._stores.append((address, self._storage.memory[offset : offset + size]))
+        return True
+
+    def _vector(self, number: int) -> int:
+        return int.from_bytes(self._core.mem_read(self._board.flash.origin + 4 * number, 4), "little")
+
+    def _unmasked(self) -> bool:
+        if self._architecture.thumb:
+            return not self._core.reg_read(arm_const.UC_ARM_REG_PRIMASK)
+        return bool(self._core.reg_read(riscv_const.UC_RISCV_REG_MSTATUS) & _MIE)
+
+    def _interrupt(self, number: int) -> None:
+        """Unicorn has no interrupt controller, so the handler runs as a call between two instructions."""
+        core, architecture = self._core, self._architecture
+        interrupted = core.context_save()
+        if architecture.thumb:
+            handler = self._vector(number)
+            core.reg_write(architecture.sp, core.reg_read(architecture.sp) - _EXCEPTION_FRAME & ~7)
+            core.reg_write(architecture.link, _RETURN_ADDRESS | 1)
+        else:
+            handler = core.reg_read(riscv_const.UC_RISCV_REG_MTVEC)
+            core.reg_write(riscv_const.UC_RISCV_REG_MCAUSE, number)
+            core.reg_write(riscv_const.UC_RISCV_REG_MEPC, _RETURN_ADDRESS)
+            core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, _MPP | _MPIE)
+        self._polls = 0
+        core.emu_start(handler, _RETURN_ADDRESS, count=_HANDLER_LIMIT)
+        if core.reg_read(architecture.pc) != _RETURN_ADDRESS:
+            raise Fault(f"did not return from the interrupt handler at {handler:#x}")
+        core.context_restore(interrupted)
