@@ -52,6 +52,9 @@ class Grid:
     # What the user sees a row as: a column, once the grid is turned.
     noun: str = "row"
 
+    def take(self, rows: slice | Ints) -> "Grid":
+        return replace(self, cells=self.cells[rows], rows=self.rows[rows], widths=self.widths[rows])
+
     def turned(self) -> "Grid":
         cells = self.cells.transpose(column_names=map(str, range(len(self.rows))))
         rows = np.arange(len(cells)) + 1

@@ -1,15 +1,17 @@
-"""Finds the table in a grid: its header, the column of each gas and role, and the unit of each gas."""
+"""Finds the column of each gas and role, and the unit of each gas."""
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import FAULT_GASES, GASES
 from dgaforge.trainer.reading import names
-from dgaforge.trainer.reading.grid import MAX_COLUMNS, TOP, Grid, count_gases
+from dgaforge.trainer.reading.grid import TOP, Grid
+from dgaforge.trainer.reading.header import find_header, join_header
 from dgaforge.trainer.reading.options import ROLES, ReadOptions
 from dgaforge.trainer.reading.times import CLOCK
 from dgaforge.trainer.reading.wording import listed, quoted
@@ -169,52 +171,10 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         raise InputError(f"{min(unknown)} is not a gas ({', '.join(GASES)}), or for --column {', '.join(ROLES)}.")
     if not any(column.str.contains(r"\S").any() for column in grid.cells):
         raise InputError(f"{grid.name} is empty.")
-    grid, at = _find_header(grid, options)
-    header = list(grid.cells.row(at))
-    start = at + 1
-    for row in grid.cells[start : start + 3].rows() if grid.kind != "frame" else ():
-        lower = [cell if re.search(r"[^-–—:=\s]", cell) else "" for cell in row]
-        under_gases = [cell for upper, cell in zip(header, lower, strict=True) if cell and names.gas_name(upper)]
-        if not all(names.is_unit(cell) or names.gas_name(cell) for cell in under_gases):
-            break
-        # A row of units, of the gases' other names or of dashes belongs to the header.
-        if not under_gases and (any(lower) or not any(row)):
-            break
-        header = [f"{a} {b}".strip() if b and a != b else a for a, b in zip(header, lower, strict=True)]
-        start += 1
-    above = grid.cells[max(at - TOP, 0) : at].rows()
-    if above and sum(map(bool, above[-1])) > 1:
-        # A header cell that is merged over two rows keeps its text in the upper one. Units may stand there too.
-        pairs = zip(header, above[-1], strict=True)
-        header = [f"{cell} {upper}" if cell and names.is_unit(upper) else cell or upper for cell, upper in pairs]
-    body = replace(grid, cells=grid.cells[start:], rows=grid.rows[start:], widths=grid.widths[start:])
-    title = tuple(" ".join(filter(None, row)) for row in above)
-    return Layout(body, tuple(header), int(grid.widths[at]), title, options)
-
-
-def _find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int]:
-    """Return the first row that names the most gases, turning the grid if a column names more."""
-    if options.header_row is not None:
-        if options.header_row not in grid.rows:
-            raise InputError(f"--header-row: {grid.name} has no row {options.header_row}.")
-        return grid, int(grid.rows.searchsorted(options.header_row))
-    top = grid.cells.head(1 if grid.kind == "frame" else TOP)
-    across = [count_gases(row, options) for row in top.rows()]
-    down = [count_gases(column, options) for column in top]
-    if max(down) > max(*across, 2):
-        gases = [name.gas for cell in top.to_series(down.index(max(down))) if (name := names.gas_name(cell))]
-        if len(gases) >= 2 * max(down) or len(grid.rows) > MAX_COLUMNS:
-            raise InputError(
-                f"{grid.name} lists each gas again and again down column {down.index(max(down)) + 1}."
-                " Pivot it, so that each reading has one row and each gas one column."
-            )
-        return grid.turned(), down.index(max(down))
-    if not max(across) and grid.kind != "frame":
-        raise InputError(
-            f"{grid.name} has no header with gas names, such as H2 or Hydrogen, in its first {TOP} rows. Cells must be"
-            " separated by commas, semicolons, tabs or bars. Name other headers with --column H2=NAME."
-        )
-    return grid, across.index(max(across))
+    grid, at = find_header(grid, options)
+    header, start = join_header(grid, at)
+    title = tuple(" ".join(filter(None, row)) for row in grid.cells[max(at - TOP, 0) : at].rows())
+    return Layout(grid.take(np.s_[start:]), header, int(grid.widths[at]), title, options)
 
 
 def _is_unit_header(header: str) -> bool:

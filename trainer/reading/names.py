@@ -88,7 +88,7 @@ ABOUT_GASES = _words("dga|gaz|gase?s?|units?|values?|results?|concentra[a-z]*|va
 SUMMARY = (
     r"(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|suma|soma|mean|average|avg|median|mittelwert|promedio|m[eé]dia"
     r"|moyenne|(min|max)(imum)?|std( ?dev)?|count|合计|总计|平均值?"
-    r"|.*(\bl[ií]mite?s?\b|typical|grenzwert|注意值).*)\W*$"
+    r"|.*(\bl[ií]mite?s?\b|typical values?|grenzwert|注意值).*)\W*$"
 )
 # The heading of a column that is no reading, in a report with one gas to a row.
 BESIDE_READINGS = (
@@ -125,6 +125,12 @@ def unit_in(text: str) -> str | None:
 
 def is_unit(text: str) -> bool:
     return bool(unit_in(text)) and not _FILLER.sub("", plain(_UNIT.sub("", fold(text)))).strip()
+
+
+def changes_meaning(heading: str) -> bool:
+    """Tell whether a heading over gas names makes them something other than ppm, as "Rate" and "% of total" do."""
+    other = _words("rates?|ratios?|limits?|per day").search(plain(heading)) or _DERIVED_SIGN.search(fold(heading))
+    return bool(other or unit_in(heading) not in (None, "ppm")) and not re.search(r"\d\s*%", heading)
 
 
 def gases_in(text: str) -> set[str]:

@@ -61,7 +61,7 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
 def _forms(column: pl.Series, odd: pl.Series) -> pl.DataFrame:
     """Read the odd cells with each decimal mark, and with them one plain cell that shows each mark."""
     samples = [column.filter(~odd & column.str.contains(mark, literal=True)).head(1) for mark in ".,"]
-    text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace(r"([0-9]) ?ppm\s*$", "$1")
+    text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace(r"([0-9]) ?(ppmv?|[uμ]l/l)\s*$", "$1")
     return (
         pl.concat([column.filter(odd).unique(), *samples])
         .to_frame()

@@ -26,9 +26,7 @@ def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> La
         return layout
     if not keep.any():
         raise InputError(f"{body.name} has a header but no readings.")
-    return replace(
-        layout, body=replace(body, cells=body.cells.filter(keep), rows=body.rows[keep], widths=body.widths[keep])
-    )
+    return replace(layout, body=body.take(np.flatnonzero(keep)))
 
 
 def misaligned(layout: Layout) -> tuple[Mask, str]:

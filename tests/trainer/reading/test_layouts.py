@@ -46,6 +46,10 @@ SAME = {
     "notes left off": HEAD.replace("\n", ",notes\n") + BODY,
     "units row": HEAD + "ppm,µL/L,(ppm),-,ppm\n" + BODY,
     "names then formulas": "Hydrogen,Methane,Ethane,Ethylene,Acetylene\n" + CLEAN,
+    "groups": ",ppm,,,,,Rate,,,,,% of total,,,,\n"
+    + "".join(
+        f"x,{line},{rest},{rest}\n" for line, rest in zip(CLEAN.split(), (HEAD + FIRST * 2).split(), strict=True)
+    ),
     "header on each page": CLEAN.replace(SECOND, HEAD + SECOND),
     "footnote": CLEAN + "ND: not detected,,,,\nPrinted 2024\n",
     "totals and limits": with_column("id") + "Average,631,51,7,2,0\nIEC 60599 limit,150,130,90,280,2\n",
@@ -54,8 +58,8 @@ SAME = {
     "gases down the rows": "Report 17\n"
     + turned(
         ["Gas", *FAULT_GASES],
-        ["Unit", *["ppm"] * 5],
         ["May", *PPM[0]],
+        ["Unit", *["ppm"] * 5],
         ["June", *PPM[1]],
         ["Limit", 100, 120, 65, 50, 2],
         ["Rate (ppm/day)", 40, 3, 1, 1, 0],
@@ -185,6 +189,9 @@ def test_ambiguity_names_the_place_and_the_option_that_settles_it(saved, name):
         (HEAD + BODY.replace(".", ","), {}, "do not line up"),
         (CLEAN.replace("C2H6", "Ethane (C2H4)"), {}, r"no C2H6.*Ethane \(C2H4\)"),
         ("id,gas,ppm\n" + "".join(f"{n},{gas},1\n" for n in (1, 2) for gas in FAULT_GASES), {}, "Pivot"),
+        (",Gassing rate (ppm/day),,,,\n" + with_column("id"), {}, "H2 Gassing rate"),
+        ("Gas,May\nH2,1,250\nCH4,1\nC2H6,1\nC2H4,1\nC2H2,1\n", {}, "rows 2 and 3 differ"),
+        ("Gas,May,Unit\n" + "".join(f"{gas},1,ppb\n" for gas in FAULT_GASES), {}, "--unit H2=ppb"),
         (with_column("Unit", "ppm", "ppb"), {}, "mixes units"),
         (CLEAN + "ppb,ppb,ppb,ppb,ppb\n" + BODY, {}, "other columns or units"),
         (CLEAN, {"encoding": "klingon"}, "not a text encoding"),
@@ -230,6 +237,14 @@ def test_notes_say_what_was_read_and_what_was_left_out(saved):
 
 def test_a_dated_reading_from_a_place_called_total_is_kept(saved):
     assert matrix(saved(with_column("Client,Date", "Total,2024-01-05", "Total,2024-02-05"))) == PPM
+
+
+def test_a_column_of_gas_names_does_not_turn_the_table(saved):
+    assert matrix(saved(f"Key gas,{HEAD}" + "".join(f"{gas},{FIRST}" for gas in GASES))) == PPM[:1] * 9
+
+
+def test_export_details_do_not_name_a_column(saved):
+    assert read_table(saved("Transformer:,T1\n" + with_column("")), roles=["transformer"]).transformers is None
 
 
 def test_data_frames_and_dicts():
