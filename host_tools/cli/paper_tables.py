@@ -58,8 +58,11 @@ def print_rbf_tables(tables: RbfTables) -> None:
     )
     _table(
         "Subnetworks (Tables 3 and 7)",
-        ("Decides between", "Centres", *_HEADS),
-        ((", ".join(each.branches), _span(each.centres), *_mean_cells(each.measures)) for each in tables.subnetworks),
+        ("Decides between", "Rows", "Centres", *_HEADS),
+        (
+            (", ".join(each.branches), each.rows, _span(each.centres), *_mean_cells(each.measures))
+            for each in tables.subnetworks
+        ),
     )
     _table(
         "Paired t-tests, hierarchical less flat",
@@ -69,7 +72,7 @@ def print_rbf_tables(tables: RbfTables) -> None:
             for name, test in tables.t_tests.items()
         ),
     )
-    click.echo("The last test is the paper's. It favours the hierarchy whatever the answers: see docs/papers.md.")
+    click.echo("The last test is the paper's. It flatters the hierarchy, whose softmaxes have fewer outputs.")
 
 
 def print_mlp_tables(tables: MlpTables) -> None:

@@ -25,7 +25,7 @@ GAS = dict(zip(GASES, PPM.T, strict=True))
 )
 def test_faults_fall_in_their_zones_of_duvals_triangle(label, zones):
     called = np.asarray(diagnose(GAS)["duval_triangle_1"].text())
-    assert np.isin(called[LABELS == label], zones).mean() > 0.8
+    assert np.isin(called[label == LABELS], zones).mean() > 0.8
 
 
 def test_levels_and_ratios_are_plausible():

@@ -74,8 +74,7 @@ class MLPClassifier(StageClassifier):
         return Stage(objective.layers(w), tuple(range(len(self.classes_))))
 
     def _check(self) -> None:
-        check_choice("transfer function", self.transfer, TRANSFERS)
-        check_choice("training algorithm", self.algorithm, ["lbfgs", *ALGORITHMS])
+        check_names(self.transfer, self.algorithm)
         check_choice("loss", self.loss, LOSSES)
         check_range("The smallest hidden layer", min(self.hidden, default=1), 1)
         check_range("decay", self.decay, 0)
@@ -118,6 +117,11 @@ class MLPClassifier(StageClassifier):
             elif (worse := worse + 1) == PATIENCE:
                 break
         return kept
+
+
+def check_names(transfer: str, algorithm: str) -> None:
+    check_choice("transfer function", transfer, TRANSFERS)
+    check_choice("training algorithm", algorithm, ["lbfgs", *ALGORITHMS])
 
 
 def lbfgs(objective: Objective, start: Floats, max_weight: float, max_epochs: int) -> tuple[Floats, int]:

@@ -25,7 +25,8 @@ class RBFClassifier(StageClassifier):
     centres: how many for each class. A class with fewer distinct rows gets one for each row.
     output: `logistic` minimises cross-entropy with weight decay, which gives calibrated probabilities. `slp` is the
         paper's perceptron on 0/1 targets, whose probabilities are nearly flat.
-    width: multiplies sigma, which is otherwise the median distance from a row to a centre.
+    width: multiplies sigma, which is otherwise the median distance from a row to a centre. The result is
+        rounded to a whole power of √2.
     decay: for `logistic`, the factor of |weights|² / 2, which is added to the sum of the rows' losses.
     holdout: the share of each class that alone trains the output layer, while the rest place the centres. The paper
         uses a third. With 0, all rows do both.
@@ -66,7 +67,8 @@ class RBFClassifier(StageClassifier):
             branches = tuple(build(node) if isinstance(node, tuple) else node for node in tree)
             own = rows.grouped([leaves(branch) for branch in branches])
             if not len(own.x):  # no row reaches this stage, so it has nothing to prefer
-                return Stage((DenseLayer(np.zeros((len(tree), rows.x.shape[1])), np.zeros(len(tree))),), branches)
+                undecided = DenseLayer(np.zeros((len(tree), 1)), np.zeros(len(tree)))
+                return Stage((RadialLayer(rows.x[:1], 0), undecided), branches)
             return Stage(self._layers(own, counts[-min(_height(tree), len(counts))], generator), branches)
 
         return build(self._tree())

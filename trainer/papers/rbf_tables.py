@@ -49,6 +49,7 @@ class Subnetwork:
     """Scored on every test row that belongs to one of its branches, wherever the stages above would send it."""
 
     branches: tuple[str, ...]
+    rows: int
     centres: tuple[int, ...]
     measures: Measures
 
@@ -135,7 +136,8 @@ def _subnetworks(folds: Folds, networks: list[Network]) -> Iterator[Subnetwork]:
         truth = np.stack([samples.truth[:, group].any(axis=1) for group in groups], axis=1)
         classifiers = [partial(classify, *pair) for pair in zip(networks, stages, strict=True)]
         answers = folds.answers(classifiers, replace(samples, classes=names, truth=truth))
-        yield Subnetwork(names, tuple(map(_centres, stages)), _measures(answers.take(truth.any(axis=1))))
+        own = answers.take(truth.any(axis=1))
+        yield Subnetwork(names, len(own.samples), tuple(map(_centres, stages)), _measures(own))
 
 
 def _measures(answers: Answers) -> Measures:

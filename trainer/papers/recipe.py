@@ -1,6 +1,5 @@
 """The `paper` recipe: each network with its paper's scaling, training and way of choosing."""
 
-import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import product
@@ -13,6 +12,7 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.base import StageClassifier
+from dgaforge.trainer.estimators.mlp import check_names
 from dgaforge.trainer.estimators.search import FIRST_NEURONS, RESTARTS, Hidden, first_accepted, grow
 from dgaforge.trainer.evaluation.folds import grouped_folds
 from dgaforge.trainer.evaluation.scores import Answers
@@ -46,10 +46,8 @@ def fit_paper(
     accept: Accept = lambda network: None,
     progress: Progress = lambda done, total: None,
 ) -> tuple[Network, dict[str, Any]]:
-    """Return the best network that `accept` takes, and its settings."""
+    """Return the best network that `accept` takes, with its settings and why any better ones were skipped."""
     best, skipped = choose(candidates(samples, options, progress), accept)
-    for refusal in skipped:
-        logging.getLogger(__name__).warning("Skipped %s", refusal)
     return best.network, best.settings | {"training_score": best.score, "skipped": skipped}
 
 
@@ -84,6 +82,7 @@ def candidates(
 
 def cases(options: TrainingOptions) -> list[TrainingOptions]:
     """Return the pairs of training algorithm and transfer function that the options leave open: at most 60."""
+    check_names(options.transfer or "tanh", options.algorithm or "trainbr")  # before any worker is started
     pairs = product(
         [options.algorithm] if options.algorithm else ALGORITHMS, [options.transfer] if options.transfer else TRANSFERS
     )
