@@ -24,9 +24,9 @@ class Array:
 
     @property
     def lines(self) -> list[str]:
-        suffix, each = ("u", 8) if self.dtype == np.uint32 else ("", 8 if self.dtype.itemsize == 4 else 16)
+        style, each = "0x{:08X}u," if self.name.startswith("weights") else "{},", 8 if self.dtype.itemsize == 4 else 16
         pieces = (row[start : start + each] for row in self.rows for start in range(0, len(row), each))
-        return [" ".join(f"{number}{suffix}," for number in piece) for piece in pieces]
+        return [" ".join(map(style.format, piece)) for piece in pieces]
 
 
 class Constants:

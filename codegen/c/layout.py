@@ -10,11 +10,14 @@ from itertools import accumulate
 from typing import Literal
 
 from dgaforge.codegen.c.constants import Constants
+from dgaforge.codegen.c.packing import Packing
 from dgaforge.codegen.c.targets import TARGETS, Target
 from dgaforge.codegen.integer import program as ir
+from dgaforge.codegen.integer.proof import leaves_headroom, spans
 
-OFFSET = 1 << 15  # added to a signed number that is stored as unsigned
-_GROUP = 4  # products in each turn of a loop over rows whose length differs between stages
+# Inputs in each turn of a loop, for rows that are long, and for rows whose length differs between stages.
+_LONG_GROUP, _SHORT_GROUP = 8, 4
+_SUMMED_ROWS = 7  # with fewer, undoing the lift costs more than the packing saves
 
 
 @dataclass(frozen=True)
@@ -36,23 +39,35 @@ class Block:
     form: Literal["dense", "sparse", "wide_dense", "wide_distance"]
     finish: Literal["narrow", "exp2", "tanh", "elliott", "softmax", "route"]
     rows: Number
-    first_row: Number
     target: Number
     shift: Number | None = None  # None: each row has its own
     source: Number = 0
     width: Number = 0
-    first_weight: Number = 0
-    groups: Number = 0  # a row is `groups` times `unroll` products, and then `tail` more
+    first_row: Number = 0
+    first_word: Number = 0
+    grouped: Number = 0  # a loop takes this many inputs, `unroll` at a time, and `tail` more follow it
     unroll: int = 0
     tail: Number = 0
     distance: bool = False
     difference: bool = False  # a sparse row subtracts a second value
-    offset_weights: bool = False
+    packing: Packing | None = None
+    odd: bool = False  # a stage has an odd number of rows
     held: bool = False
+    assembled: bool = False  # the whole loop is in assembly
 
     @property
     def staged(self) -> bool:
         return any(isinstance(number, Field) for number in vars(self).values())
+
+    @property
+    def pairs(self) -> bool:
+        """Whether the code takes any inputs two at a time."""
+        return bool(self.packing and self.packing.pairs and self.width != 1)
+
+    @property
+    def columns(self) -> bool:
+        """Whether the code takes any input alone."""
+        return not self.pairs or not isinstance(self.tail, int) or self.tail % 2 == 1
 
     @property
     def scores(self) -> bool:
@@ -70,11 +85,8 @@ class Layout:
 
     def __post_init__(self) -> None:
         program = self.program
-        self.constants.add(
-            "span", "uint32", [[high - low for low, high in zip(program.low, program.high, strict=True)]]
-        )
-        if any(program.low):
-            self.constants.add("low", "uint32", [program.low])
+        limits = zip(program.low, program.high, strict=True)
+        self.constants.add("range", "uint32", ([high - low, low][: 1 + any(program.low)] for low, high in limits))
         for name, table in vars(program.tables).items():
             if table:
                 self.constants.add(name, "uint16", [table])
@@ -134,7 +146,6 @@ class Layout:
             "dense",
             finish.table if isinstance(finish, ir.Lookup) else _FINISHES[type(finish)],
             self._number(f"ROWS_{index}", rows),
-            self._number(f"FIRST_ROW_{index}", _starts(rows)),
             self._number(f"TARGET_{index}", [layer.outputs.start for layer in layers]),
         )
         ops = [layer.sums for layer in layers]
@@ -143,22 +154,24 @@ class Layout:
             block.shift = self._number(f"SHIFT_{index}", [stage[0] for stage in shifts])
         else:
             self.constants.add(f"shift_{index}", "uint8", shifts)
+        if block.shift is None or isinstance(ops[0], ir.WideDense | ir.WideDistance):
+            block.first_row = self._number(f"FIRST_ROW_{index}", _starts(rows))
         if wide := [op for op in ops if isinstance(op, ir.WideDense)]:
             block.form = "wide_dense"
             self.constants.add(f"bias_{index}", "int32", (op.bias for op in wide))
             self.constants.add(f"weight_{index}", "int32", (row for op in wide for row in op.weights))
         elif far := [op for op in ops if isinstance(op, ir.WideDistance)]:
             block.form = "wide_distance"
-            block.first_weight = self._number(f"FIRST_SCALE_{index}", _starts([3 * len(op.gains) for op in far]))
+            block.first_word = self._number(f"FIRST_SCALE_{index}", _starts([3 * len(op.gains) for op in far]))
             self.constants.add(f"centre_{index}", "int32", (row for op in far for row in op.centres))
             scales = (scale for op in far for scale in zip(op.drops, op.limits, op.gains, strict=True))
             self.constants.add(f"scale_{index}", "uint32", scales)
         else:
             block.distance = isinstance(ops[0], ir.Distance)
             dense = [self._as_dense(op) for op in ops if isinstance(op, ir.Dense | ir.Distance)]
-            self.constants.add(f"bias_{index}", "uint32", ([bias % (1 << 32) for bias in op.bias] for op in dense))
             if block.distance or not self._sparse(block, dense):
                 self._dense(block, dense)
+                block.assembled = self.target.name == "avr" and self._suits_avr(block, rows, shifts)
         return block
 
     def _as_dense(self, op: ir.Dense | ir.Distance) -> ir.Dense:
@@ -167,7 +180,7 @@ class Layout:
             weights = tuple(tuple(-2 * c for c in row) for row in op.centres)
             return ir.Dense(op.source, weights, tuple(sum(c * c for c in row) for row in op.centres), ())
         logs = max(len(self.program.logs.totals) - op.source, 0) if self.target.unsigned else 0
-        bias = tuple(bias - OFFSET * sum(row[:logs]) for row, bias in zip(op.weights, op.bias, strict=True))
+        bias = tuple(bias - ir.LOG_ZERO * sum(row[:logs]) for row, bias in zip(op.weights, op.bias, strict=True))
         return ir.Dense(op.source, op.weights, bias, ())
 
     def _sparse(self, block: Block, ops: list[ir.Dense]) -> bool:
@@ -177,33 +190,47 @@ class Layout:
         if not (block.difference or all(len(row) == 1 for row in terms)) or max(row[-1][0] for row in terms) > 255:
             return False
         block.form = "sparse"
-        self.constants.add(f"gain_{block.index}", "int16", [[row[0][1] for row in terms]])
-        self.constants.add(f"pick_{block.index}", "uint8", [[slot for row in terms for slot, _ in row]])
+        picks = (row[0][1] << 16 | row[-1][0] << 8 | row[0][0] for row in terms)
+        rows = zip((bias for op in ops for bias in op.bias), picks, strict=True)
+        self._weights(
+            block, [[bias % (1 << 32), pick % (1 << 32)] for bias, pick in rows], [2 * len(op.bias) for op in ops]
+        )
         return True
 
     def _dense(self, block: Block, ops: list[ir.Dense]) -> None:
         index, target, widths = block.index, self.target, [len(op.weights[0]) for op in ops]
-        # Offset weights need the inputs' total, which pays only when several rows share it.
-        block.offset_weights = target.unsigned and (not target.unroll or max(len(op.weights) for op in ops) > 2)
-        stored = [
-            [
-                [w + OFFSET * block.offset_weights for w in row] + [0] * (len(row) % 2 * target.paired)
-                for row in op.weights
-            ]
-            for op in ops
-        ]
-        self.constants.add(
-            f"weight_{index}", "uint16" if block.offset_weights else "int16", (r for s in stored for r in s)
-        )
-        block.first_weight = self._number(f"FIRST_WEIGHT_{index}", _starts([sum(map(len, rows)) for rows in stored]))
+        block.packing = Packing("signed", pairs=target.dsp)
+        if target.packing == "summed" and max(len(op.weights) for op in ops) >= _SUMMED_ROWS:
+            block.packing = Packing("summed", weight_lift=1 << 15)
+        elif target.packing == "crossed":
+            inputs, weights = spans(self.program.logs, ops)
+            block.packing = Packing("crossed", leaves_headroom(self.program.logs, ops), -inputs[0], -weights[0])
+        words = [list(block.packing.words(op)) for op in ops]
+        self._weights(block, [row for stage in words for row in stage], [sum(map(len, stage)) for stage in words])
+        block.odd = any(len(op.weights) % 2 for op in ops)
         block.source = self._number(f"SOURCE_{index}", [op.source for op in ops])
         block.width = self._number(f"WIDTH_{index}", widths)
         if isinstance(block.width, int) and block.width <= target.unroll:
             block.tail, block.held = block.width, block.width <= target.held
-        elif target.unroll:
-            block.unroll = min(target.unroll, 16) if isinstance(block.width, int) else _GROUP
-            block.groups = self._number(f"GROUPS_{index}", [width // block.unroll for width in widths])
+        else:
+            block.unroll = _LONG_GROUP if isinstance(block.width, int) else _SHORT_GROUP
+            block.grouped = self._number(f"GROUPED_{index}", [width - width % block.unroll for width in widths])
             block.tail = self._number(f"TAIL_{index}", [width % block.unroll for width in widths])
+
+    def _suits_avr(self, block: Block, rows: list[int], shifts: list[ir.Vector]) -> bool:
+        """The AVR's loop counts in bytes, and expects a table's index and fraction in a sum's upper three bytes."""
+        table = {"exp2": self.program.tables.exp2, "tanh": self.program.tables.tanh}.get(block.finish)
+        return (
+            isinstance(block.width, int)
+            and max(block.width, *rows) < 256
+            and (isinstance(block.shift, int) or (block.distance and block.shift is not None))
+            and all(9 <= stage[0] <= 16 for stage in shifts)
+            and (block.scores or (table is not None and len(table) <= 257))
+        )
+
+    def _weights(self, block: Block, rows: list[list[int]], stage_lengths: list[int]) -> None:
+        self.constants.add(f"weights_{block.index}", "uint32", rows)
+        block.first_word = self._number(f"FIRST_WORD_{block.index}", _starts(stage_lengths))
 
 
 _FINISHES: dict[type, Literal["narrow", "elliott", "softmax", "route"]] = {

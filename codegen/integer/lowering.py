@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dgaforge.codegen.integer import program as ir
-from dgaforge.codegen.integer.proof import ProofError, Range, log_ranges, sum_ranges, value_ranges
+from dgaforge.codegen.integer.proof import ProofError, Range, leaves_headroom, log_ranges, sum_ranges, value_ranges
 from dgaforge.codegen.integer.tables import Precision
 from dgaforge.trainer.gases import MAX_UNITS, UNITS_PER_PPM, Floats, Ints, to_units
 from dgaforge.trainer.network import TRANSFERS, DenseLayer, Network, RadialLayer, Stage
 
 _LOG2_E = float(np.log2(np.e))
-_MAX_SHIFT = 20  # more would only add weight bits far below a sum's last bit
+_MAX_SHIFT = 16  # more would only add weight bits far below a sum's last bit
 _WIDE_REACH = 12288  # a scaled difference whose square, 2 ** 27 or more, is past the end of the exp2 table
 
 T = TypeVar("T")
@@ -64,11 +64,9 @@ def lower(network: Network, ppm: Floats, precision: Precision) -> ir.Program:
     """Quantise `network`. `ppm` holds typical readings, on which the rounding errors of weights average zero."""
     builder = _Builder(network, ppm, precision)
     inputs = builder.features().scaled(1 / network.spread, -network.centre / network.spread)
-    centres = [
-        layer.centres for stage in network.root.walk() for layer in stage.layers if isinstance(layer, RadialLayer)
-    ]
-    if centres and not inputs.raw:
-        builder.place(inputs, np.vstack(centres))
+    radial = [layer for stage in network.root.walk() for layer in stage.layers if isinstance(layer, RadialLayer)]
+    if radial and not inputs.raw:
+        builder.place(inputs, np.vstack([layer.centres for layer in radial]), min(layer.width for layer in radial))
     layers = builder.stage(network.root, inputs, list(builder.layers))
     tanh = any(isinstance(layer.finish, ir.Lookup) and layer.finish.table == "tanh" for layer in ir.walk(layers))
     low, high = (tuple(to_units(limit).tolist()) for limit in (network.low, network.high))
@@ -91,7 +89,7 @@ class _Builder:
         # Totals that only feed shares and steps come first, so that the network's own inputs are adjacent.
         order = tuple(sorted(totals, key=lambda total: (total in direct, len(total), total)))
         self.logs = ir.Log2(order, round(network.features.offset * UNITS_PER_PPM))
-        self.ranges: list[Range] = log_ranges(self.logs, len(network.gases))
+        self.ranges: list[Range] = log_ranges(self.logs)
         members = np.array([np.isin(range(len(network.gases)), total) for total in order]).reshape(-1, ppm.shape[1])
         self.samples: Floats = np.log2((self.gas + self.logs.offset) @ members.T) * 2**ir.LOG_BITS - ir.LOG_ZERO
 
@@ -156,9 +154,10 @@ class _Builder:
         op = self._dense(form.scaled(self.tanh_unit, self.precision.tanh_reach * self.tanh_unit))
         return self._store(op, ir.Lookup(target, "tanh"), np.tanh(self._evaluate(form)), 2 / ir.VALUE_MAX, -1)
 
-    def place(self, inputs: _Form, centres: Floats) -> None:
+    def place(self, inputs: _Form, centres: Floats, width: int) -> None:
         """Store the point that every radial layer measures from, as large as the distances to `centres` allow."""
-        self.point = _first(lambda bits: self._point(inputs, centres, bits), range(_MAX_SHIFT + 11, 0, -1))
+        most = _MAX_SHIFT + self.tables.exp2_bits - width
+        self.point = _first(lambda bits: self._point(inputs, centres, bits), range(most, 0, -1))
 
     def _point(self, inputs: _Form, centres: Floats, bits: int) -> _Point:
         """Store the inputs, enlarged and moved clear of zero. Store nothing if they do not fit."""
@@ -207,6 +206,8 @@ class _Builder:
             start, stop = (int(used[0]) // 2 * 2, int(used[-1]) + 1) if len(used) else (0, 1)
         matrix, mean = form.matrix[:, start:stop], (self.gas if form.raw else self.samples)[:, start:stop].mean(axis=0)
 
+        headroom = self.precision.headroom and np.count_nonzero(matrix, axis=1).max() > 2
+
         def build(rows: slice, shifts: ArrayLike) -> ir.Dense | ir.WideDense:
             scale = np.exp2(np.broadcast_to(shifts, len(matrix[rows])))
             exact = matrix[rows] * scale[:, None]
@@ -214,6 +215,8 @@ class _Builder:
             weights, (whole, scaled, bits) = _matrix(exact), _matrix([bias, bias * scale, np.log2(scale)])
             op = ir.WideDense(weights, whole, bits) if form.raw else ir.Dense(start, weights, scaled, bits)
             self._sum_ranges(op)
+            if headroom and isinstance(op, ir.Dense) and min(bits) > 0 and not leaves_headroom(self.logs, [op]):
+                raise ProofError("a weight leaves no headroom")
             return op
 
         candidates = ir.WIDE_SHIFTS[::-1] if form.raw else range(_MAX_SHIFT, -1, -1)

@@ -36,24 +36,38 @@ def prove(program: ir.Program) -> None:
     for low, high in zip(program.low, program.high, strict=True):
         _within("a gas's lower limit", [low], (0, high))
         _within("a gas's upper limit", [high], (0, MAX_UNITS))
+    _within("the logarithm's offset", [program.logs.offset], (1, MAX_UNITS))
+    for total in program.logs.totals:
+        _require(0 < len(total) == len(set(total)), "a total is empty or repeats a gas")
+        _within("a gas index", total, (0, count - 1))
     _check_tables(program.tables)
-    _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs, count))))
+    _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs))))
     _check_softmax(program)
     first, *others = ([_kind(layer) for layer in stage] for stage in ir.stages(program.layers))
     _require(all(kinds == first[-len(others[0]) :] for kinds in others), "its stages have different kinds of layers")
 
 
-def log_ranges(logs: ir.Log2, gas_count: int) -> list[Range]:
+def log_ranges(logs: ir.Log2) -> list[Range]:
     """Bound each logarithm by the whole octaves around its extremes."""
-    _within("the logarithm's offset", [logs.offset], (1, MAX_UNITS))
-    ranges = []
-    for total in logs.totals:
-        _require(0 < len(total) == len(set(total)), "a total is empty or repeats a gas")
-        _within("a gas index", total, (0, gas_count - 1))
-        least = (len(total) * logs.offset).bit_length() - 1
-        most = (len(total) * (MAX_UNITS + logs.offset)).bit_length()
-        ranges.append(((least << ir.LOG_BITS) - ir.LOG_ZERO, (most << ir.LOG_BITS) - ir.LOG_ZERO))
-    return ranges
+    octaves = [
+        ((len(t) * logs.offset).bit_length() - 1, (len(t) * (MAX_UNITS + logs.offset)).bit_length())
+        for t in logs.totals
+    ]
+    return [((least << ir.LOG_BITS) - ir.LOG_ZERO, (most << ir.LOG_BITS) - ir.LOG_ZERO) for least, most in octaves]
+
+
+def spans(logs: ir.Log2, ops: Sequence[ir.Dense]) -> tuple[Range, Range]:
+    """Return a range that holds every input of `ops`, and one that holds every weight and zero."""
+    known = dict(enumerate(log_ranges(logs)))
+    slots = [op.source + j for op in ops for j in range(len(op.weights[0]))]
+    inputs = [end for slot in slots for end in known.get(slot, (0, ir.VALUE_MAX))]
+    weights = [0, *(weight for op in ops for row in op.weights for weight in row)]
+    return (min(inputs), max(inputs)), (min(weights), max(weights))
+
+
+def leaves_headroom(logs: ir.Log2, ops: Sequence[ir.Dense]) -> bool:
+    """Whether an input plus a weight spans only 16 bits, which lets an 8-bit core halve its multiplications."""
+    return sum(high - low for low, high in spans(logs, ops)) < 1 << 16
 
 
 def sum_ranges(op: ir.Sums, inputs: Sequence[Range]) -> list[Range]:

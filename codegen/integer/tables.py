@@ -14,7 +14,8 @@ class Precision:
     tanh_reach: int  # the table spans this much on each side of zero
     tanh_steps: int  # entries for each unit of input
     exp2_steps: int
-    row_shifts: bool  # a shift for each neuron, rather than one for the layer
+    headroom: bool = False  # smaller weights, which an 8-bit core multiplies faster
+    row_shifts: bool = False  # a shift for each neuron, rather than one for the layer
 
     def tables(self) -> ir.Tables:
         octave = _entries(lambda m: np.log2(1 + m) * ir.ONE, 0, 1, 32)
@@ -28,8 +29,9 @@ class Precision:
 
 # Cheapest first.
 PRECISIONS = (
-    Precision(4, 16, 8, row_shifts=False),
-    Precision(8, 16, 8, row_shifts=False),
+    Precision(4, 16, 8, headroom=True),
+    Precision(4, 16, 8),
+    Precision(8, 16, 8),
     Precision(8, 16, 16, row_shifts=True),
     Precision(8, 32, 32, row_shifts=True),
     Precision(8, 64, 64, row_shifts=True),

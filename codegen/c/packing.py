@@ -1,0 +1,56 @@
+"""Packs a layer's weights into the 32-bit words that a kernel reads in order.
+
+Kernels take two rows at a time, so that each input is loaded once for both. The words for two rows are their two
+biases, and then one word for each input. All sums are modulo 2 ** 32, so each packing gives exactly the same sums.
+
+- `signed`: an input's word holds both rows' weights. For a dual multiply-accumulate, two inputs have a word a row.
+- `summed`: the same with weights lifted to be unsigned. Multiplying by the whole word then saves unpacking its low
+  half; the kernel takes 65536 times the second sum out of the first at the end.
+- `crossed`: Winograd's inner product, for a core on which a product costs far more than a sum. Since
+  (x1 + w0) * (x0 + w1) = w0 * x0 + w1 * x1 + w0 * w1 + x0 * x1, two inputs need one product: w0 * w1 goes into the
+  bias, and x0 * x1 is the same for every row. Inputs and weights are lifted so that each factor is unsigned.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from dgaforge.codegen.integer import program as ir
+
+Kind = Literal["signed", "summed", "crossed"]
+
+
+@dataclass(frozen=True)
+class Packing:
+    kind: Kind
+    pairs: bool = False  # whether inputs are taken two at a time
+    input_lift: int = 0
+    weight_lift: int = 0
+
+    def words(self, op: ir.Dense) -> Iterator[list[int]]:
+        """Yield the words for each two rows. An odd last row gets a partner that is all zero."""
+        rows = [*zip(op.weights, op.bias, strict=True), ((0,) * len(op.weights[0]), 0)]
+        for (first, first_bias), (second, second_bias) in zip(rows[::2], rows[1::2], strict=False):
+            words = [first_bias + self._correction(first), second_bias + self._correction(second)]
+            if self.kind == "summed":
+                words[0] += second_bias << 16
+            paired = self._paired(first)
+            for j in range(0, paired, 2):
+                words += [self._word(row[j : j + 2], self.input_lift) for row in (first, second)]
+            words += [self._word(column) for column in zip(first[paired:], second[paired:], strict=True)]
+            yield [word % (1 << 32) for word in words]
+
+    def _paired(self, row: ir.Vector) -> int:
+        return len(row) // 2 * 2 * self.pairs
+
+    def _word(self, halves: Sequence[int], input_lift: int = 0) -> int:
+        low, high = ((half + self.weight_lift + input_lift) % (1 << 16) for half in halves)
+        return low | high << 16
+
+    def _correction(self, row: ir.Vector) -> int:
+        """What the `crossed` sum lacks once the kernel has subtracted that of a row of zeros."""
+        if self.kind != "crossed":
+            return 0
+        lift = self.weight_lift
+        crossed = sum((row[j] + lift) * (row[j + 1] + lift) - lift**2 for j in range(0, self._paired(row), 2))
+        return -self.input_lift * sum(row) - crossed
