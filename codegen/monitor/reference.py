@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits
+from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, required_gases
 from dgaforge.codegen.monitor.trend import WRAP, Trend
 from dgaforge.trainer.gases import FAULT_GASES, MAX_UNITS, MISSING
 
@@ -44,6 +44,7 @@ class Track:
     watch: Level
     fault: Level
     rise: int
+    creep: int
     lab_rise: int
     trend: Trend = field(default_factory=Trend)
     readings: int = 0  # counted up to CONFIRM_NOISY_READINGS
@@ -54,9 +55,10 @@ class Track:
 
     def add(self, now: int, value: int, alone: bool) -> None:
         gap = (now - self.seen) & WRAP if self.readings else 0
+        widest = min(self.rise, self.watch.limit >> 1)  # a reading further out than this is a spike, not noise
         if not self.readings:
             self.latest = self.before = value
-            self.noise_sum = self.rise << (rule.NOISE_SHIFT - 2)  # a cautious guess, soon forgotten
+            self.noise_sum = widest << (rule.NOISE_SHIFT - 2)  # a cautious guess, soon forgotten
         if alone or gap > rule.ALONE_GAP:
             if self.readings and not self.trend.points:
                 self.trend.add_point(self.seen, self.latest)
@@ -65,18 +67,19 @@ class Track:
             self.trend.add_alone(now, value, self.lab_rise)
         else:
             lowest, middle, _ = sorted((value, self.latest, self.before))
-            self.noise_sum += min(abs(self.latest - middle), self.rise) - (self.noise_sum >> rule.NOISE_SHIFT)
+            self.noise_sum += min(abs(self.latest - middle), widest) - (self.noise_sum >> rule.NOISE_SHIFT)
             noise = self.noise_sum >> rule.NOISE_SHIFT
             weight = 2 if gap > rule.SLOW_GAP else 1
             self.watch.add_reading(value, lowest, rule.LEVEL_NOISES * noise, weight)
             self.fault.add_reading(value, lowest, 0, weight)
-            self.trend.add_reading(now, value, weight, self.rise, noise)
+            self.trend.add_reading(now, value, weight, self.rise, self.creep, noise)
         self.readings = min(self.readings + 1, rule.CONFIRM_NOISY_READINGS)
         self.seen, self.before, self.latest = now, self.latest, value
 
     def suspect_limit(self) -> int:
         """Return a limit that the latest reading passed by too much to be called normal meanwhile, or 0."""
-        if self.fault.run and self.latest > self.fault.limit + rule.LEVEL_NOISES * (self.noise_sum >> rule.NOISE_SHIFT):
+        margin = rule.SUSPECT_NOISES * (self.noise_sum >> rule.NOISE_SHIFT)
+        if self.fault.run and self.latest > min(self.watch.limit, self.fault.limit) + margin:
             return self.fault.limit
         for level in (self.fault, self.watch):
             if level.run and level.run == self.readings:  # never yet seen below it
@@ -88,10 +91,10 @@ class Monitor:
     """The state of one transformer. With `alone`, the first reading is a laboratory sample and needs no confirming."""
 
     def __init__(self, settings: Mapping[str, int] = DEFAULTS, alone: bool = False) -> None:
-        limits = zip(*(gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "lab_rise")), strict=True)
-        self._tracks = [Track(Level(watch), Level(fault), rise, lab_rise) for watch, fault, rise, lab_rise in limits]
+        limits = [gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "creep", "lab_rise")]
+        self._tracks = [Track(Level(watch), Level(fault), *rises) for watch, fault, *rises in zip(*limits, strict=True)]
         self._worst_first = list(enumerate(self._tracks))[::-1]
-        self._required = [index for index in range(_COUNT) if settings["required_gases"] >> index & 1]
+        self._required = [FAULT_GASES.index(gas) for gas in required_gases(settings)]
         self._alone = alone
         self._time = self._clock = 0
         self._latest = [MISSING] * _COUNT
@@ -100,8 +103,7 @@ class Monitor:
         """Take a reading: seconds, and at least the first seven of `GASES` in 0.01 ppm or `MISSING`."""
         values = [value if value == MISSING else min(value, MAX_UNITS) for value in gas[: _COUNT + 2]]
         five, (co, co2) = values[:_COUNT], values[_COUNT:]
-        blank = min(five) == MISSING
-        empty = blank or not any(0 < value < MISSING for value in values)
+        empty = is_empty(values)
         if not empty and (time, five) != (self._time, self._latest):
             self._clock = (self._clock + max(time - self._time, 0)) & WRAP
             for track, value in zip(self._tracks, five, strict=True):
@@ -109,29 +111,32 @@ class Monitor:
                     track.add(self._clock, value, self._alone)
             self._time, self._latest, self._alone = time, five, False
 
-        rise = self._rise()
-        alarm, cause = self._alarm(rise)
+        alarm, rising, cause = self._alarm()
         verdict = alarm
         if empty:
-            verdict, cause = Verdict.NO_DATA, (Reason.BLANK if blank else Reason.DROP_OUT, 0, 0, 0)
+            verdict, cause = Verdict.NO_DATA, (Reason.BLANK if min(five) == MISSING else Reason.DROP_OUT, 0, 0, 0)
         elif alarm == Verdict.NORMAL:
             verdict, cause = self._unconfirmed(five)
-        return Judgement(verdict, alarm, int(rise is not None), *cause, _paper(co, co2, verdict))
+        return Judgement(verdict, alarm, int(rising), *cause, _paper(co, co2, verdict))
 
-    def _rise(self) -> _Cause | None:
-        """Of the gases that are rising, name the one that needs the most energy to form."""
-        for index, track in self._worst_first:
-            if track.trend.hold:
-                return Reason.RISING, index, track.trend.gain, track.trend.days
-        return None
-
-    def _alarm(self, rise: _Cause | None) -> tuple[Verdict, _Cause]:
+    def _alarm(self) -> tuple[Verdict, bool, _Cause]:
+        """Where several gases qualify, name the one that needs the most energy to form."""
+        rise = creep = None
+        for index, track in enumerate(self._tracks):
+            trend, limit = track.trend, track.fault.limit
+            if trend.hold:
+                rise = Reason.RISING, index, trend.gain, trend.days
+            elif trend.creeping:
+                creep = Reason.RISING, index, *trend.climb()
+                if trend.points[0] > limit - (limit >> rule.NEAR_SHIFT):
+                    rise = creep
+        rising = bool(rise or creep)
         if fault := _held([(index, track.fault) for index, track in self._worst_first if track.fault.hold]):
-            return Verdict.FAULT, fault
+            return Verdict.FAULT, rising, fault
         watch = _held([(index, track.watch) for index, track in self._worst_first if track.watch.hold])
-        if rise:
-            return Verdict.FAULT if watch else Verdict.WATCH, rise
-        return (Verdict.WATCH, watch) if watch else (Verdict.NORMAL, (Reason.NONE, 0, 0, 0))
+        if cause := rise or watch or creep:
+            return Verdict.FAULT if rise and watch else Verdict.WATCH, rising, cause
+        return Verdict.NORMAL, rising, (Reason.NONE, 0, 0, 0)
 
     def _unconfirmed(self, five: list[int]) -> tuple[Verdict, _Cause]:
         for index, track in self._worst_first:
@@ -141,6 +146,11 @@ class Monitor:
             if five[index] == MISSING:
                 return Verdict.NO_DATA, (Reason.MISSING, index, 0, 0)
         return Verdict.NORMAL, (Reason.NONE, 0, 0, 0)
+
+
+def is_empty(gas: Sequence[int]) -> bool:
+    """Whether a reading is blank or a drop-out. Five zeros are neither if CO or CO2 shows that the sensor works."""
+    return min(gas[:_COUNT]) == MISSING or not any(0 < value < MISSING for value in gas[: _COUNT + 2])
 
 
 def _held(levels: list[tuple[int, Level]]) -> _Cause | None:

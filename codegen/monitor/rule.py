@@ -30,6 +30,8 @@ POINT_COUNT = 12
 POINT_GAP = 59 * HOUR
 RISE_DAYS = 30
 LAB_RISE_DAYS = 365
+CREEP_SHIFT = 3  # a climb is unbroken while the points span more than 1/8 of the creep limit
+NEAR_SHIFT = 3  # within 1/8 of the fault limit, a creep counts as a rise
 TICK_SHIFT = 12  # the spans between points are kept in ticks of 4,096 s
 DAYS_PER_TICK = round((1 << TICK_SHIFT) / DAY * 65536)  # 65536 is 1
 MAX_GAIN = 0xFFFFFFFF // LAB_RISE_DAYS
@@ -37,6 +39,7 @@ MAX_GAIN = 0xFFFFFFFF // LAB_RISE_DAYS
 # Noise is the running mean of a reading's distance from the median of it and its neighbours: 0.56 sigma if Gaussian.
 NOISE_SHIFT = 5
 LEVEL_NOISES = 2
+SUSPECT_NOISES = 6
 RISE_NOISES = 8
 
 # A gain within this part of the level says little: 1/16 for a monitor, 1/4 between laboratory samples.

@@ -43,8 +43,8 @@ class Setting:
 
     def show(self, value: int) -> str:
         if self.unit == "gases":
-            return ",".join(gas for bit, gas in enumerate(FAULT_GASES) if value >> bit & 1)
-        return show_ppm(value) if self.unit == "ppm" else f"{value} hours"
+            return ",".join(_gases(value))
+        return show_ppm(value) if self.unit == "ppm" else f"{value} hour{'s' * (value != 1)}"
 
 
 def show_ppm(units: int) -> str:
@@ -65,6 +65,7 @@ SETTINGS = {
         *_each_gas("watch", (100, 120, 65, 50, 2), MAX_UNITS, "{} above this is `watch`"),
         *_each_gas("fault", (150, 130, 90, 280, 3), MAX_UNITS, "{} above this is `fault`"),
         *_each_gas("rise", (40, 30, 25, 7, 1.2), MAX_RISE, "A gain of {} above this within 30 days is rising"),
+        *_each_gas("creep", (80, 60, 45, 45, 1.5), MAX_RISE, "The same for {} in a slow, unbroken climb"),
         *_each_gas("lab_rise", (40, 30, 25, 20, 1.5), MAX_RISE, "The same for {} in laboratory samples, within a year"),
         Setting("required_gases", "gases", ALL_GASES, (1, ALL_GASES), "A reading that lacks one is never `normal`"),
         Setting("stale_hours", "hours", 48, (1, 2 * 365 * 24), "Without a valid reading for so long, data is stale"),
@@ -89,3 +90,11 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, int]:
 def gas_limits(settings: Mapping[str, int], kind: str) -> list[int]:
     """Return one kind of limit, such as "watch", for each of the five gases."""
     return [settings[f"{kind}_{gas.lower()}"] for gas in FAULT_GASES]
+
+
+def required_gases(settings: Mapping[str, int]) -> list[str]:
+    return _gases(settings["required_gases"])
+
+
+def _gases(mask: int) -> list[str]:
+    return [gas for bit, gas in enumerate(FAULT_GASES) if mask >> bit & 1]

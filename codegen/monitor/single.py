@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dgaforge.codegen.monitor.rule import Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits
+from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, required_gases
 from dgaforge.trainer.gases import FAULT_GASES, MISSING, to_units
 
 
@@ -22,6 +22,6 @@ def single_verdicts(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] = 
         if gas in FAULT_GASES:
             watch |= measured & (units > watch_limits[index])
             fault |= measured & (units > fault_limits[index])
-            lacking |= ~measured & bool(settings["required_gases"] >> index & 1)
+            lacking |= ~measured & (gas in required_gases(settings))
     choices = [np.uint8(verdict) for verdict in (Verdict.FAULT, Verdict.WATCH, Verdict.NORMAL)]
     return np.select([fault, watch, gassing & ~lacking], choices, np.uint8(Verdict.NO_DATA))

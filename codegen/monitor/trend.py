@@ -20,8 +20,11 @@ class Trend:
     gain: int = 0
     days: int = 0
     hold: int = 0  # the gas is rising until this runs out
+    foot: int = 0  # the point at which the present climb began, and its time
+    footed: int = 0
+    creeping: bool = False
 
-    def add_reading(self, now: int, value: int, weight: int, limit: int, noise: int) -> None:
+    def add_reading(self, now: int, value: int, weight: int, limit: int, creep: int, noise: int) -> None:
         if self.samples and (now - self.sampled) & WRAP < rule.SAMPLE_GAP:
             return
         self.sampled = now
@@ -32,6 +35,7 @@ class Trend:
         level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
         if resuming and self.points:  # the first reading after an outage may come from a sensor that is warming up
             self.points[0] = max(self.points[0], level)
+            self._end_climb()
         scatter = max(rule.RISE_NOISES * noise, level >> rule.REPEATABILITY_SHIFT)
         if self._has_risen(now, level, limit, scatter, rule.RISE_DAYS):
             self.hold = rule.RISE_HOLD
@@ -40,12 +44,18 @@ class Trend:
         self.peak = max(self.peak, level)
         if not self.points or (now - self.pointed) & WRAP >= rule.POINT_GAP:
             self.add_point(now, self.peak)
+            self._follow_climb(creep, scatter)
 
     def add_alone(self, now: int, value: int, limit: int) -> None:
         """Take a laboratory sample. Closer readings that follow start a median of their own."""
         self.hold = int(self._has_risen(now, value, limit, value >> rule.LAB_REPEATABILITY_SHIFT, rule.LAB_RISE_DAYS))
         self.samples = []
         self.add_point(now, value)
+        self._end_climb()
+
+    def climb(self) -> tuple[int, int]:
+        """Return the gain and the days of the present climb."""
+        return self.points[0] - self.foot, _days(((self.pointed - self.footed) & WRAP) >> rule.TICK_SHIFT)
 
     def add_point(self, time: int, level: int) -> None:
         span = min(((time - self.pointed) & WRAP) >> rule.TICK_SHIFT, 0xFFFF)
@@ -54,23 +64,38 @@ class Trend:
         self.pointed = time
         self.peak = 0
 
-    def _has_risen(self, now: int, level: int, limit: int, scatter: int, window: int) -> bool:
-        """Compare with every point, so that after degassing the lowest one is where the trend starts.
+    def _follow_climb(self, limit: int, scatter: int) -> None:
+        top = self.points[0]
+        if top <= self.foot or top - min(self.points) <= limit >> rule.CREEP_SHIFT:
+            self._end_climb()
+        elif top - self.foot > max(limit, scatter):
+            self.creeping = True
 
-        A point older than the window needs a gain in proportion to its age.
+    def _end_climb(self) -> None:
+        self.foot, self.footed, self.creeping = self.points[0], self.pointed, False
+
+    def _has_risen(self, now: int, level: int, limit: int, scatter: int, window: int) -> bool:
+        """Compare with every point. One that is older than the window needs a gain in proportion to its age.
+
+        A point a little below the one before may be scatter, and counts as that one. A fall by more than half is
+        degassing, and the trend starts again from there.
         """
         if self.hold:
             limit -= limit >> 2
             scatter >>= 1
         best = 0
         age = ((now - self.pointed) & WRAP) >> rule.TICK_SHIFT
-        for point, span in zip(self.points, self.spans, strict=True):
-            gain = level - point
-            # An older point must add an eighth to be preferred, so the reason gives the span of the rise itself.
-            if gain > scatter and gain > best + (best >> 3):
-                days = (min(age, 0xFFFF) * rule.DAYS_PER_TICK + 0x8000) >> 16
+        for point, older, span in zip(self.points, [*self.points[1:], 0], self.spans, strict=False):
+            gain = level - (older if point < older <= 2 * point else point)
+            # An older point must add a quarter to be preferred, so the reason gives the span of the rise itself.
+            if gain > scatter and gain > best + (best >> 2):
+                days = _days(age)
                 if min(gain, rule.MAX_GAIN) * window > limit * max(days, window):
                     best = self.gain = gain
-                    self.days = max(days, 1)
+                    self.days = days
             age += span
         return best > 0
+
+
+def _days(ticks: int) -> int:
+    return max((min(ticks, 0xFFFF) * rule.DAYS_PER_TICK + 0x8000) >> 16, 1)

@@ -5,6 +5,7 @@
 #include "dga.h"
 #include "dga_log.h"
 #include "dga_map.h"
+#include "dga_proof.h"
 #include "dga_replay.h"
 #include "dga_store.h"
 
@@ -260,7 +261,7 @@ static uint8_t force(uint16_t address, uint8_t count, const uint16_t *words)
         const uint8_t verdict = (uint8_t)words[VERDICT];
         const uint8_t alarm = verdict == DGA_VERDICT_NO_DATA ? DGA_VERDICT_NORMAL : verdict;
         forced.result = (dga_monitor_result_t){.verdict = verdict, .alarm = alarm, .reason = DGA_REASON_FORCED};
-        for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) forced.gas[i] = dga_words(&words[GAS + 2 * i]);
+        for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) forced.gas[i] = dga_join_words(&words[GAS + 2 * i]);
         diagnose(&forced);
         forced_health = words[HEALTH];
         forcing = true;
@@ -274,20 +275,20 @@ uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words)
 {
     uint8_t exception = 0;
     if (address >= DGA_REG_LOG_FROM) {
-        dga_log_select(dga_words(words));
+        dga_log_select(dga_join_words(words));
     } else if (address >= DGA_REG_REPLAY_STEP) {
         exception = dga_replay_write(address, count, words, &kept.monitor);
     } else if (address >= DGA_REG_FORCE_MINUTES) {
         exception = force(address, count, words);
     } else if (address >= DGA_REG_CLOCK) {
-        if (address == DGA_REG_CLOCK) set_clock(dga_words(words));
+        if (address == DGA_REG_CLOCK) set_clock(dga_join_words(words));
         if (address + count > DGA_REG_FORGET) {
             record(DGA_LOG_EVENTS, DGA_EVENT_FORGET, 0, 0, 0);
             await_reading();
         }
     } else {
         for (uint8_t at = 0; at < count; at += 2) {
-            const uint32_t index = (uint32_t)(address + at - DGA_REG_WATCH_H2) / 2, value = dga_words(&words[at]);
+            const uint32_t index = (uint32_t)(address + at - DGA_REG_WATCH_H2) / 2, value = dga_join_words(&words[at]);
             const uint32_t before = kept.monitor.setting[index];
             if (value != before) record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
         }

@@ -2,6 +2,7 @@
 
 #include "dga_codes.h"
 #include "dga_map.h"
+#include "dga_proof.h"
 
 #define WORD(name) (DGA_REG_REPLAY_##name - DGA_REG_REPLAY_STEP)
 
@@ -23,8 +24,8 @@ uint8_t dga_replay_write(uint16_t address, uint8_t count, const uint16_t *words,
         return 0; /* a request sent again must not count twice */
     }
     uint32_t gas[DGA_MONITOR_GAS_COUNT];
-    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) gas[i] = dga_words(&words[WORD(GAS) + 2 * i]);
-    dga_monitor_step(&scratch, dga_words(&words[WORD(TIME)]), gas, &answer);
+    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) gas[i] = dga_join_words(&words[WORD(GAS) + 2 * i]);
+    dga_monitor_step(&scratch, dga_join_words(&words[WORD(TIME)]), gas, &answer);
     done = words[WORD(STEP)];
     return 0;
 }

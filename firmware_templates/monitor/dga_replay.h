@@ -13,7 +13,4 @@ uint32_t dga_replay_read(uint16_t reg);
 /* The registers from DGA_REG_VERDICT to DGA_REG_ZONE, for any result. */
 uint32_t dga_result_read(const dga_monitor_result_t *result, uint16_t reg);
 
-/* A 32-bit value from its two registers. */
-static inline uint32_t dga_words(const uint16_t *words) { return (uint32_t)words[0] << 16 | words[1]; }
-
 #endif

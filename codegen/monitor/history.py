@@ -1,0 +1,67 @@
+"""Whole histories: the steps that a monitor takes through one, and all that the reference answers at each."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgaforge.codegen.integer.program import NO_CLASS
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.monitor.reference import Monitor, is_empty
+from dgaforge.codegen.monitor.registers import ANSWER_NAMES, Replay
+from dgaforge.codegen.monitor.rule import ALONE_GAP, Judgement
+from dgaforge.codegen.monitor.settings import DEFAULTS
+from dgaforge.trainer.classical.triangles import TRIANGLE_1
+from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units
+
+Progress = Callable[[int, int], None]
+
+# The columns of `answer_steps`. With "replay_" before them, they are the registers of a device's answer.
+ANSWERS = (*ANSWER_NAMES, "class", "flags", "probability")
+_CHUNK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """For each step: a `Replay` mode, the time in seconds, and all of `GASES` in 0.01 ppm. The first starts afresh."""
+
+    mode: Ints
+    time: Ints
+    gas: Units
+
+    def __len__(self) -> int:
+        return len(self.mode)
+
+
+def history_modes(time: Ints, gas: Units) -> Ints:
+    """Return the modes for one transformer's readings. The first stands alone if none follows within seven days."""
+    valid = (int(time[index]) for index in range(len(time)) if not is_empty(gas[index].tolist()))
+    first = next(valid, 0)
+    second = next((later for later in valid if later != first), None)
+    mode = np.full(len(time), Replay.NEXT)
+    mode[:1] = Replay.FIRST_ALONE if second is None or second - first > ALONE_GAP else Replay.FIRST
+    return mode
+
+
+def answer_steps(
+    model: Model, steps: Steps, settings: Mapping[str, int] = DEFAULTS, progress: Progress | None = None
+) -> Ints:
+    """Return a row of `ANSWERS` for each step, as `dga_monitor_step` gives them."""
+    judgements = np.zeros((len(steps), len(Judgement._fields)), dtype=np.int64)
+    monitor = Monitor(settings)
+    for start in range(0, len(steps), _CHUNK):
+        part, rows = slice(start, start + _CHUNK), []
+        for mode, time, gas in zip(*(each[part].tolist() for each in (steps.mode, steps.time, steps.gas)), strict=True):
+            if mode != Replay.NEXT:
+                monitor = Monitor(settings, alone=mode == Replay.FIRST_ALONE)
+            rows.append(monitor.step(time, gas))
+        judgements[part] = rows
+        if progress:
+            progress(start + len(rows), len(steps))
+
+    measured = np.where(steps.gas == MISSING, np.nan, np.minimum(steps.gas, MAX_UNITS))
+    zone = TRIANGLE_1.diagnose(dict(zip(GASES, measured.T, strict=True))).index
+    result = model.classify(steps.gas[:, [GASES.index(gas) for gas in model.gases]])
+    chosen = np.where(result.class_index == NO_CLASS, 0, result.class_index)  # with no class, every probability is 0
+    probability = result.probability[np.arange(len(steps)), chosen]
+    return np.column_stack([judgements, zone, result.class_index, result.flags, probability])

@@ -1,0 +1,120 @@
+"""The library's monitor against the reference, and as a piece of C."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dgaforge.codegen.library import render_sources
+from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps
+from dgaforge.codegen.monitor.registers import ZONES
+from dgaforge.codegen.monitor.rule import Reason
+from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS
+from dgaforge.codegen.quantise import quantise
+from dgaforge.host_tools.cores.compilers import find_compiler
+from dgaforge.host_tools.cores.runner import link, run, run_on_host
+from dgaforge.trainer.gases import MAX_UNITS
+from tests.histories import FAULTS, quiet, real, steps_of, turmoil
+from tests.models import example, network
+from tests.support import need
+
+SANITISERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
+
+
+def assert_agrees(steps, model=None, cpu="portable", flags=SANITISERS, settings=DEFAULTS):
+    model = model or example()
+    own = "".join(f"state.setting[DGA_SETTING_{k.upper()}] = {v}u;" for k, v in settings.items() if v != DEFAULTS[k])
+    driver = Path(__file__).with_name("step.c").read_text(encoding="utf-8").replace("SETTINGS", own)
+    sources = render_sources(model) | {"step.c": driver}
+    inputs = np.column_stack([steps.mode, steps.time, steps.gas]).astype(np.uint32)
+    compiler = find_compiler(cpu, "gcc").with_flags("-std=gnu99", *flags)
+    if cpu == "portable":
+        calls = run_on_host(compiler, sources, "step", inputs, 4 * len(ANSWERS))
+    else:
+        calls = run(link(compiler, sources, "step"), "step", inputs, 4 * len(ANSWERS))
+    expected = answer_steps(model, steps, settings)
+    np.testing.assert_array_equal(calls.output.view("<u4"), expected)
+    return dict(zip(ANSWERS, expected.T, strict=True))
+
+
+def joined(*parts):
+    return Steps(*(np.concatenate([getattr(part, name) for part in parts]) for name in ("mode", "time", "gas")))
+
+
+def creep(fault):
+    time, ppm = quiet(24, 260, noise=0.3)
+    ppm[:, :5] += np.outer(time / time[-1], np.array(FAULTS[fault]) * (0.05 if fault == "D1" else 1.5))
+    return steps_of(time, ppm)
+
+
+@pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.full)])
+def test_c_agrees_through_every_kind_of_event(count):
+    need("gcc")
+    answers = assert_agrees(joined(turmoil(count, seed=0), *map(creep, FAULTS)))
+    assert set(answers["reason"]) == set(range(Reason.STALE))
+    assert len(set(answers["zone"])) == len(ZONES) and len(set(answers["paper"])) == 4
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_c_agrees_at_the_ends_of_every_setting(end):
+    need("gcc")
+    steps = turmoil(4000, seed=2)
+    steps.gas[2000:] = np.minimum(steps.gas[2000:].astype(np.int64) * 5000, MAX_UNITS)
+    assert_agrees(steps, settings={name: setting.limits[end] for name, setting in SETTINGS.items()})
+
+
+def test_the_verdict_uses_gases_that_the_model_does_not():
+    need("gcc")
+    steps, model = turmoil(2000, seed=3), quantise(*network(gases=("CH4", "C2H4", "CO", "N2")))
+    assert (assert_agrees(steps, model)["verdict"] == answer_steps(example(), steps)[:, 0]).all()
+
+
+def test_zones_agree_on_every_boundary_up_to_the_largest_readings():
+    need("gcc")
+    shares = np.array([(ch4, c2h4, 100 - ch4 - c2h4) for ch4 in range(101) for c2h4 in range(101 - ch4)])
+    nudge = np.random.default_rng(0).integers(0, 2, shares.shape)
+    gas = np.ones((3 * len(shares), 9), dtype=np.uint32)
+    gas[:, [1, 3, 4]] = np.concatenate([shares, shares * 999_983, shares * 999_983 + nudge])
+    assert_agrees(Steps(np.ones(len(gas), dtype=np.int64), np.zeros(len(gas), dtype=np.int64), gas))
+
+
+@pytest.mark.parametrize("name", ["monitor-uk.csv", "monitor-u5a.csv"])
+def test_c_agrees_on_real_histories(name):
+    need("gcc")
+    assert_agrees(steps_of(*real(name)[1:]))
+
+
+@pytest.mark.parametrize(
+    ("cpu", "tool"), [("avr", "avr-gcc"), ("cortex-m0", "arm-none-eabi-gcc"), ("rv32", "riscv64-unknown-elf-gcc")]
+)
+def test_c_agrees_on_small_cores(cpu, tool):
+    need(tool, *["simavr"] * (cpu == "avr"))
+    assert_agrees(joined(turmoil(1200, seed=4), creep("PD")), cpu=cpu, flags=["-Os"])
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -std=c99 -O2",
+        "g++ -xc++ -O2",
+        "clang -std=c99 -O3",
+        "clang++ -xc++ -Os",
+        "avr-gcc -std=c99 -mmcu=atmega328p -Os",
+        "avr-g++ -xc++ -std=c++11 -mmcu=atmega328p -O2",
+        "arm-none-eabi-gcc -std=c99 -mthumb -mcpu=cortex-m0 -O2",
+        "clang --target=thumbv6m-none-eabi -ffreestanding -Os",
+    ],
+)
+def test_c_is_clean_and_needs_no_library_or_static_ram(command, tmp_path):
+    need(command.split()[0], "nm")
+    for name, text in render_sources(example(), "portable", "oil").items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    subprocess.run([*command.split(), *STRICT, "-c", "oil_monitor.c"], cwd=tmp_path, check=True)
+    listing = subprocess.run(["nm", "oil_monitor.o"], cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+    symbols = [line.split()[-2:] for line in listing.splitlines()]
+    needed = {name for kind, name in symbols if kind == "U"}
+    assert needed - {"__mulsi3", "__muluhisi3", "__umulhisi3"} == {"oil_classify"}
+    assert not [name for kind, name in symbols if kind in "bBdDC"]
+    assert all(name.startswith("oil_monitor_") for kind, name in symbols if kind == "T")

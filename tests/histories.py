@@ -1,0 +1,101 @@
+"""Histories for the monitor's tests and benchmark: real ones, synthetic ones, and faults to ramp into either."""
+
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import median_filter
+
+from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps, history_modes
+from dgaforge.codegen.monitor.rule import DAY, HOUR, Verdict
+from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits
+from dgaforge.trainer.gases import GASES, MISSING, to_units
+from dgaforge.trainer.reading import read_table
+from tests.models import example
+from tests.support import real_data
+
+HEALTHY = (20.0, 15.0, 10.0, 8.0, 0.3, 300.0, 3000.0, np.nan, np.nan)
+FAULT_LIMITS = np.array(gas_limits(DEFAULTS, "fault")) / 100
+
+# How fast H2, CH4, C2H6, C2H4 and C2H2 grow against each other. Each mix lies in its Duval zone.
+FAULTS = {
+    "PD": (100, 10, 3, 0.1, 0),
+    "D1": (100, 20, 3, 13, 65),
+    "D2": (100, 40, 5, 50, 60),
+    "T1": (30, 100, 70, 15, 0),
+    "T2": (30, 100, 35, 70, 0.1),
+    "T3": (20, 50, 15, 100, 0.8),
+}
+
+
+@cache
+def real(name):
+    """Return the first time, each reading's seconds since then, and the ppm."""
+    readings = read_table(real_data(name), roles=["time"])
+    order = np.argsort(readings.times, kind="stable")
+    start = readings.times[order[0]]
+    return start, (readings.times[order] - start).astype(np.int64), readings.matrix(GASES)[order]
+
+
+def quiet(hours, days, noise=0.0, seed=0):
+    """Return seconds and ppm of a healthy transformer. `noise` 1 is 5 % of each gas, and 0.2 ppm on top."""
+    time = np.arange(0, days * DAY, round(hours * HOUR))
+    ppm = np.tile(HEALTHY, (len(time), 1))
+    ppm += noise * (0.05 * ppm + 0.2) * np.random.default_rng(seed).standard_normal(ppm.shape)
+    return time, ppm.clip(0)
+
+
+def steps_of(time, ppm):
+    time, gas = np.asarray(time, dtype=np.int64), to_units(ppm)
+    return Steps(history_modes(time, gas), time, gas)
+
+
+def judge(time, ppm, **settings):
+    """Return each answer of the reference as an attribute that holds a column."""
+    answers = answer_steps(example(), steps_of(time, ppm), {**DEFAULTS, **settings})
+    return np.rec.fromarrays(answers.T, names=ANSWERS)
+
+
+def turns_on(flags):
+    return np.flatnonzero(np.diff(flags, prepend=0) == 1)
+
+
+def ramp(time, ppm, fault, start_day, days):
+    """Add a fault that takes its first gas over the fault limit in `days`. Blanks and drop-outs are left out.
+
+    The crossing is where the gas itself passes the limit: the ramp plus the history's running median of nine, since
+    noise alone carries single readings over. Return the readings from there to the verdict `fault`, counting both,
+    or 0 if it came earlier; and the days by which `rising` came before the crossing, or None.
+    """
+    keep = (np.nansum(ppm[:, :5], axis=1) > 0) & (time < (start_day + 2 * days + 30) * DAY)
+    keep &= time > (start_day - 60) * DAY
+    time, ppm, mix = time[keep], ppm[keep].copy(), np.array(FAULTS[fault])
+    start = np.searchsorted(time, start_day * DAY)
+    level = median_filter(ppm[:, :5], size=(9, 1))
+    added = np.outer(np.maximum(time / DAY - start_day, 0) / days, mix / (mix / (FAULT_LIMITS - level[start])).max())
+    ppm[:, :5] += added
+    answers = judge(time, ppm)[start:]
+    crossing = np.flatnonzero(((level + added)[start:].round(2) > FAULT_LIMITS).any(axis=1))[0]
+    delay = np.flatnonzero(answers.verdict[crossing:] == Verdict.FAULT)[0] + 1
+    early = crossing > 0 and answers.verdict[crossing - 1] == Verdict.FAULT
+    rising = np.flatnonzero(answers.rising[:crossing])
+    warning = (time[start + crossing] - time[start + rising[0]]) / DAY if len(rising) else None
+    return 0 if early else int(delay), warning
+
+
+def turmoil(count, seed):
+    """Return steps with every event that a monitor meets, far more often than it would, and extreme values."""
+    random = np.random.default_rng(seed)
+    pace = random.choice([600, HOUR, 4 * HOUR, DAY, 3 * DAY, 7 * DAY, 90 * DAY], count // 60 + 1).repeat(60)[:count]
+    jumps = random.choice([0, -HOUR, -400 * DAY, 7 * DAY + 1, 2**31], count)
+    time = np.where(random.random(count) < 0.03, jumps, pace).cumsum() % 2**32
+    walk = random.normal(0, 0.12, (count, len(GASES))).cumsum(axis=0)
+    gas = (np.nan_to_num(HEALTHY, nan=1e4) * np.exp(2 * np.sin(walk) + 0.4) * 100).astype(np.uint32)
+    odd = random.random(gas.shape) < 0.015
+    gas[odd] = random.choice([0, 1, 200, 300, 301, 15000, 10**8, 10**8 + 1, MISSING - 1, MISSING, MISSING], odd.sum())
+    event = random.integers(0, 60, count)
+    gas[event == 0], gas[event == 1], gas[event == 2, :5] = MISSING, 0, 0
+    for row in np.flatnonzero(event[1:] == 3):
+        time[row + 1], gas[row + 1] = time[row], gas[row]
+    mode = random.choice(3, count, p=[0.992, 0.004, 0.004])
+    mode[0] = 1
+    return Steps(mode, time, gas)
