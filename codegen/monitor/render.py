@@ -27,7 +27,7 @@ def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
         "fault_gases": FAULT_GASES,
         "model_gases": model.gases,
         "settings": list(SETTINGS.values()),
-        "reasons": REASON_WORDS,
+        "reasons": {reason: words.replace("{gain}", "{amount}") for reason, words in REASON_WORDS.items()},
         "papers": PAPER_WORDS,
         "zones": registers.ZONES,
         "triangle": TRIANGLE_1.gases,

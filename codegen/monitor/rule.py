@@ -24,6 +24,7 @@ SLOW_GAP = 36 * HOUR
 ALONE_GAP = 7 * DAY
 
 # The trend: a median of samples, compared with points that each keep the median's peak since the point before.
+TREND_BITS = 13  # significant bits of a sample, so that a device keeps it in 16: exact up to 81.91 ppm
 SAMPLE_COUNT = 5
 SAMPLE_GAP = 7 * HOUR // 2
 POINT_COUNT = 12

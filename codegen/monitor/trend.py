@@ -29,7 +29,7 @@ class Trend:
             return
         self.sampled = now
         resuming = len(self.samples) < rule.SAMPLE_COUNT
-        self.samples = ([value] * weight + self.samples)[: rule.SAMPLE_COUNT]
+        self.samples = ([_coarse(value)] * weight + self.samples)[: rule.SAMPLE_COUNT]
         if len(self.samples) < rule.SAMPLE_COUNT:
             return
         level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
@@ -48,6 +48,7 @@ class Trend:
 
     def add_alone(self, now: int, value: int, limit: int) -> None:
         """Take a laboratory sample. Closer readings that follow start a median of their own."""
+        value = _coarse(value)
         self.hold = int(self._has_risen(now, value, limit, value >> rule.LAB_REPEATABILITY_SHIFT, rule.LAB_RISE_DAYS))
         self.samples = []
         self.add_point(now, value)
@@ -59,7 +60,7 @@ class Trend:
 
     def add_point(self, time: int, level: int) -> None:
         span = min(((time - self.pointed) & WRAP) >> rule.TICK_SHIFT, 0xFFFF)
-        self.points = [level, *self.points[: rule.POINT_COUNT - 1]]
+        self.points = [_coarse(level), *self.points[: rule.POINT_COUNT - 1]]
         self.spans = [span, *self.spans[: rule.POINT_COUNT - 1]]
         self.pointed = time
         self.peak = 0
@@ -95,6 +96,11 @@ class Trend:
                     self.days = days
             age += span
         return best > 0
+
+
+def _coarse(value: int) -> int:
+    dropped = max(value.bit_length() - rule.TREND_BITS, 0)
+    return value >> dropped << dropped
 
 
 def _days(ticks: int) -> int:

@@ -12,7 +12,7 @@ REASON_WORDS: dict[int, str] = {
     Reason.UNCONFIRMED: "{gas} above {amount}, not yet confirmed",
     Reason.ABOVE: "{gas} above {amount}",
     Reason.CLEARING: "{gas} was above {amount}, and is clearing",
-    Reason.RISING: "{gas} up {amount} in {days}",
+    Reason.RISING: "{gas} up {gain} in {days}",
     Reason.STALE: "the latest valid reading is too old",
     Reason.STARTED: "waiting for the first reading",
     Reason.FORCED: "forced for commissioning",
@@ -33,6 +33,7 @@ def reason_words(judgement: Judgement) -> str:
     text = REASON_WORDS[judgement.reason].format(
         gas=FAULT_GASES[judgement.gas],
         amount=show_ppm(judgement.amount),
+        gain=show_ppm(round(judgement.amount, 3 - len(str(judgement.amount)))),  # three figures
         days="1 day" if judgement.days == 1 else f"{judgement.days} days",
     )
     both = judgement.reason == Reason.RISING and judgement.verdict == Verdict.FAULT

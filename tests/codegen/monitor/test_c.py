@@ -12,12 +12,12 @@ from dgaforge.codegen.monitor.registers import ZONES
 from dgaforge.codegen.monitor.rule import Reason
 from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS
 from dgaforge.codegen.quantise import quantise
-from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.trainer.gases import MAX_UNITS
 from tests.histories import FAULTS, quiet, real, steps_of, turmoil
 from tests.models import example, network
 from tests.support import need
+from tests.toolchains import toolchain
 
 SANITISERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
@@ -29,7 +29,7 @@ def assert_agrees(steps, model=None, cpu="portable", flags=SANITISERS, settings=
     driver = Path(__file__).with_name("step.c").read_text(encoding="utf-8").replace("SETTINGS", own)
     sources = render_sources(model) | {"step.c": driver}
     inputs = np.column_stack([steps.mode, steps.time, steps.gas]).astype(np.uint32)
-    compiler = find_compiler(cpu, "gcc").with_flags("-std=gnu99", *flags)
+    compiler = toolchain(cpu, "gcc", "-std=gnu99", *flags)
     if cpu == "portable":
         calls = run_on_host(compiler, sources, "step", inputs, 4 * len(ANSWERS))
     else:
@@ -51,7 +51,6 @@ def creep(fault):
 
 @pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.full)])
 def test_c_agrees_through_every_kind_of_event(count):
-    need("gcc")
     answers = assert_agrees(joined(turmoil(count, seed=0), *map(creep, FAULTS)))
     assert set(answers["reason"]) == set(range(Reason.STALE))
     assert len(set(answers["zone"])) == len(ZONES) and len(set(answers["paper"])) == 4
@@ -59,20 +58,17 @@ def test_c_agrees_through_every_kind_of_event(count):
 
 @pytest.mark.parametrize("end", [0, 1])
 def test_c_agrees_at_the_ends_of_every_setting(end):
-    need("gcc")
     steps = turmoil(4000, seed=2)
     steps.gas[2000:] = np.minimum(steps.gas[2000:].astype(np.int64) * 5000, MAX_UNITS)
     assert_agrees(steps, settings={name: setting.limits[end] for name, setting in SETTINGS.items()})
 
 
 def test_the_verdict_uses_gases_that_the_model_does_not():
-    need("gcc")
     steps, model = turmoil(2000, seed=3), quantise(*network(gases=("CH4", "C2H4", "CO", "N2")))
     assert (assert_agrees(steps, model)["verdict"] == answer_steps(example(), steps)[:, 0]).all()
 
 
 def test_zones_agree_on_every_boundary_up_to_the_largest_readings():
-    need("gcc")
     shares = np.array([(ch4, c2h4, 100 - ch4 - c2h4) for ch4 in range(101) for c2h4 in range(101 - ch4)])
     nudge = np.random.default_rng(0).integers(0, 2, shares.shape)
     gas = np.ones((3 * len(shares), 9), dtype=np.uint32)
@@ -82,15 +78,11 @@ def test_zones_agree_on_every_boundary_up_to_the_largest_readings():
 
 @pytest.mark.parametrize("name", ["monitor-uk.csv", "monitor-u5a.csv"])
 def test_c_agrees_on_real_histories(name):
-    need("gcc")
     assert_agrees(steps_of(*real(name)[1:]))
 
 
-@pytest.mark.parametrize(
-    ("cpu", "tool"), [("avr", "avr-gcc"), ("cortex-m0", "arm-none-eabi-gcc"), ("rv32", "riscv64-unknown-elf-gcc")]
-)
-def test_c_agrees_on_small_cores(cpu, tool):
-    need(tool, *["simavr"] * (cpu == "avr"))
+@pytest.mark.parametrize("cpu", ["avr", "cortex-m0", "rv32"])
+def test_c_agrees_on_small_cores(cpu):
     assert_agrees(joined(turmoil(1200, seed=4), creep("PD")), cpu=cpu, flags=["-Os"])
 
 

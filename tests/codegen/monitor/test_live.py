@@ -1,6 +1,7 @@
 """A device's live side and its store, compiled for this computer, on flash that fails and loses power on demand."""
 
 import subprocess
+import zlib
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -82,7 +83,9 @@ class Bench:
         return {name: value if len(value) > 1 else value[0] for name, value in values.items()}
 
     def exchange(self, written, *names, accept):
-        assert self.write(**written) == 0 and accept(values := self.read(*names))
+        assert self.write(**written) == 0
+        values = self.read(*names)
+        assert accept(values)
         return values
 
     def state(self):
@@ -286,6 +289,27 @@ def test_a_damaged_newest_state_falls_back_and_the_log_restores_the_setting(benc
     after[np.flatnonzero(after != before)[8]] ^= 0x10
     bench.flash.write_bytes(after.tobytes())
     assert bench.start().read("watch_h2") == {"watch_h2": 1234}
+
+
+def test_storage_of_version_1_opens(bench):
+    """Built from the manual's description of the format, so that no later release can change it unnoticed."""
+
+    def record(letter, sequence, words):
+        data = np.array([ord(letter) << 24 | 1 << 16 | 4 * len(words), sequence, *words], dtype="<u4").tobytes()
+        return data + zlib.crc32(data).to_bytes(4, "little")
+
+    tracks = np.zeros((5, 27), dtype=np.uint32)
+    tracks[4, 26] = 0x14031403  # C2H2: three readings above both limits, with a hold of 20
+    state = [*range(101, 126), 31, 72, EPOCH, 0, 31 << 16, *tracks.flat, 17, 9600, 0, EPOCH, 0]
+    event = [EPOCH, 0x02331730, 3100, 0x00070600, int(example().identity[8:], 16), 1, 2, 3, 6800, 5, MISSING, MISSING]
+    bench.stop()
+    flash = record("S", 9, state).ljust(STATE_PAGES * PAGE_SIZE, b"\xff") + record("L", 8, event)
+    bench.flash.write_bytes(flash.ljust(PAGE_COUNT * (PAGE_SIZE + 4), b"\xff"))
+    assert bench.start().state().line == [9600, 17, 0] and bench.state().pins == (1, 0)
+    assert list(bench.read("fault_h2", "stale_hours", "clock").values()) == [106, 72, EPOCH]
+    [entry] = bench.log("verdict")
+    assert entry.text == "C2H4 up 31 ppm in 7 days, with a gas above its watch level"
+    assert (entry.class_name, entry.duval_triangle_1, entry.ppm["C2H4"]) == ("N", "T3", 68)
 
 
 def test_any_position_in_the_log_is_safe_to_ask_for(bench):

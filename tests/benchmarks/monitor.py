@@ -1,0 +1,125 @@
+"""The monitor's figures: `python -m tests.benchmarks.monitor`. Fails if a target of size or speed is missed."""
+
+import sys
+import tempfile
+from pathlib import Path
+from time import perf_counter, process_time
+
+import numpy as np
+import polars as pl
+
+from dgaforge.codegen.device.registers import UNLOCK_KEY
+from dgaforge.codegen.model import load_model
+from dgaforge.codegen.monitor.history import answer_steps
+from dgaforge.codegen.monitor.rule import DAY, Verdict
+from dgaforge.host_tools.cli.common import print_table
+from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.link.device import connect
+from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.monitor.live import commissioning
+from dgaforge.host_tools.monitor.on_device import compare_steps
+from dgaforge.host_tools.monitor.replay import replay
+from dgaforge.trainer.gases import GASES
+from tests.histories import FAULTS, judge, quiet, ramp, real, turmoil, turns_on
+from tests.support import DATA, dgaforge
+
+FILES = ("monitor-uk.csv", "monitor-u5a.csv")
+RAMP_STARTS = (100, 400, 700, 1000)  # days into each history
+MAX_FLASH, MAX_RAM, MAX_SECONDS = 32 * 1024, 4 * 1024, 5
+
+
+def real_histories():
+    rows = []
+    for name in FILES:
+        start, time, ppm = real(name)
+        answers = judge(time, ppm)
+        low = answers.verdict[(answers.verdict != Verdict.NO_DATA) & (ppm[:, :5] <= [150, 130, 90, 280, 2]).all(axis=1)]
+        onsets = (start + time[turns_on(answers.rising)]).astype("datetime64[D]").astype(str)
+        shares = (f"{100 * (low == verdict).mean():.1f}" for verdict in (Verdict.NORMAL, Verdict.FAULT))
+        rows.append((name, len(low), *shares, ", ".join(onsets) or "never"))
+    print_table(rows, ("history", "low readings", "normal %", "fault %", "rising turns on"))
+
+    _, time, ppm = real(FILES[1])
+    faults, worst, noisy = 0, 0, ppm.copy()
+    for seed in range(50):
+        noisy[:, 4] = np.random.default_rng(seed).normal(1.5, 0.5, len(ppm)).clip(0)
+        verdict = judge(time, noisy).verdict
+        faults += (verdict == Verdict.FAULT).sum()
+        worst = max(worst, np.bincount(time[1:][np.diff(verdict) != 0] // (365 * DAY), minlength=1).max())
+    print(f"C2H2 of 1.5 +- 0.5 ppm, 50 seeds: {faults} readings of fault, at most {worst} changes in a year\n")
+
+
+def delays():
+    rows = []
+    for days in (1, 7, 30, 90, 180):
+        cases = [(name, fault, start) for name in FILES for fault in FAULTS for start in RAMP_STARTS]
+        results = [ramp(*real(name)[1:], fault, start, days) for name, fault, start in cases]
+        delay = np.array([delay for delay, _ in results])
+        warnings = [warning for _, warning in results if warning is not None]
+        lead = f"{np.median(warnings):.1f} ({min(warnings):.1f} to {max(warnings):.1f})"
+        rows.append((days, len(cases), (delay == 0).sum(), (delay <= 3).sum(), delay.max(), len(warnings), lead))
+    print_table(
+        rows, ("days to limit", "ramps", "fault before", "by 3rd reading", "worst", "rising first", "lead, days")
+    )
+
+
+def false_rises():
+    rows = []
+    for hours in (1, 8, 24, 72, 14 * 24, 90 * 24):
+        days = min(60 * hours, 3650)
+        rises = [
+            sum(len(turns_on(judge(*quiet(hours, days, noise, seed)).rising)) for seed in range(10)) / (days / 36.5)
+            for noise in (1, 2, 3)
+        ]
+        rows.append((hours, *(f"{rate:.2f}" for rate in rises)))
+    print_table(rows, ("hours apart", "false rises a year: 5 % + 0.2 ppm", "10 % + 0.4 ppm", "15 % + 0.6 ppm"))
+
+
+def speed(model, folder):
+    time, ppm = quiet(1, 5 * 365.25, noise=1)
+    times = (np.datetime64("2030-01-01", "s") + time.astype(np.int64)).astype(str)
+    path = folder / "hourly.csv"
+    pl.DataFrame({"time": times, **dict(zip(GASES[:7], ppm.T.round(1), strict=False))}).write_csv(path)
+    cpu = process_time()
+    replay(path, model)
+    cpu, wall = process_time() - cpu, perf_counter()
+    dgaforge("replay", path, "-o", folder / "verdicts.csv")
+    wall = perf_counter() - wall
+    print(f"{len(time):,} hourly readings: replay() takes {cpu:.2f} s of CPU, the command {wall:.2f} s in all\n")
+    return wall < MAX_SECONDS
+
+
+def footprints(model, folder):
+    rows, steps = [], turmoil(100, seed=0)
+    for name in ("nrf51", "stm32f405", "fe310"):
+        footprint = build(model, name, folder / name).footprint
+        with VirtualBoard(folder / name) as board, connect(Connection(board.port)) as device:
+            compare_steps(device, steps, answer_steps(model, steps))
+            for time, gas in zip(steps.time.tolist(), steps.gas.tolist(), strict=True):
+                device.write(reading_time=time, reading_gas=tuple(gas))
+            for values in (
+                {"unlock": UNLOCK_KEY},
+                {"watch_h2": 1},
+                {"clock": 1},
+                commissioning("fault", gases=[f"{gas}=9" for gas in GASES]),
+            ):
+                device.write(**values)
+            used = device.read("stack_used")["stack_used"]
+        rows.append((name, footprint.flash, footprint.ram + max(footprint.stack, used), footprint.stack, used))
+    print_table(rows, ("board", "flash", "RAM with stack", "stack allowed for", "stack used"))
+    return all(flash <= MAX_FLASH and ram <= MAX_RAM for _, flash, ram, *_ in rows)
+
+
+def main():
+    if all((DATA / name).exists() for name in FILES):
+        real_histories()
+        delays()
+    false_rises()
+    with tempfile.TemporaryDirectory() as folder:
+        met = [check(load_model(), Path(folder)) for check in (speed, footprints)]
+    sys.exit(0 if all(met) else "A target of size or speed was missed.")
+
+
+if __name__ == "__main__":
+    main()
