@@ -34,7 +34,6 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         "max_units": MAX_UNITS,
         "plain_logs": program.logs.totals == tuple((index,) for index in range(len(model.gases))),
         "table_bits": {name: (len(table) - 1).bit_length() - 1 + ir.FRACTION_BITS for name, table in tables.items()},
-        "signed_exp2": any(block.finish == "exp2" and not block.distance for block in layout.blocks),
         "table_ends": {name: model.interpreter.lookup(name, _ENDS).tolist() for name in tables},
         "class_symbols": _symbols(model.classes),
         "crc": zlib.crc32(layout.constants.data),

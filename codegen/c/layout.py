@@ -17,7 +17,7 @@ from dgaforge.codegen.integer.proof import leaves_headroom, spans
 
 # Inputs in each turn of a loop, for rows that are long, and for rows whose length differs between stages.
 _LONG_GROUP, _SHORT_GROUP = 8, 4
-_SUMMED_ROWS = 7  # with fewer, undoing the lift costs more than the packing saves
+_MANY_ROWS = 7  # with fewer, neither the `summed` packing nor writing out a long row repays its cost
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ class Layout:
     def _dense(self, block: Block, ops: list[ir.Dense]) -> None:
         index, target, widths = block.index, self.target, [len(op.weights[0]) for op in ops]
         block.packing = Packing("signed", pairs=target.dsp)
-        if target.packing == "summed" and max(len(op.weights) for op in ops) >= _SUMMED_ROWS:
+        if target.packing == "summed" and max(len(op.weights) for op in ops) >= _MANY_ROWS:
             block.packing = Packing("summed", weight_lift=1 << 15)
         elif target.packing == "crossed":
             inputs, weights = spans(self.program.logs, ops)
@@ -210,7 +210,8 @@ class Layout:
         block.odd = any(len(op.weights) % 2 for op in ops)
         block.source = self._number(f"SOURCE_{index}", [op.source for op in ops])
         block.width = self._number(f"WIDTH_{index}", widths)
-        if isinstance(block.width, int) and block.width <= target.unroll:
+        worthwhile = target.dsp or max(len(op.weights) for op in ops) >= _MANY_ROWS or max(widths) < 2 * _LONG_GROUP
+        if isinstance(block.width, int) and block.width <= target.unroll and worthwhile:
             block.tail, block.held = block.width, block.width <= target.held
         else:
             block.unroll = _LONG_GROUP if isinstance(block.width, int) else _SHORT_GROUP

@@ -19,10 +19,10 @@ class Target:
 TARGETS = {
     target.name: target
     for target in (
-        Target("portable", "any core", "summed", unroll=16),
+        Target("portable", "any core", "signed", unroll=16),
         Target("cortex-m0", "Cortex-M0", "summed", unroll=32, unsigned=True),
         Target("cortex-m4", "Cortex-M4", "signed", unroll=64, held=10, dsp=True),
-        Target("rv32", "RV32IMC", "summed", unroll=32),
+        Target("rv32", "RV32IMC", "signed", unroll=32, held=12),
         Target("avr", "8-bit AVR", "crossed", unroll=10),
     )
 }

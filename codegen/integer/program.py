@@ -14,9 +14,9 @@ Four functions are shared:
     softmax(s, share)  s is the sums and then one zero. With times(a, b) = (a * b + 8192) >> 14:
                            e[i] = lookup(tables.exp2, max(s) - s[i])
                            r = inverse(sum(e), 14)
-                           q = times(r, share)
-                           p[i] = times(e[i], q + times(q, ((1 << 28) - sum(e) * r) >> 14))
-                       The last line holds a Newton step, so that the probabilities add up to the share.
+                           c = ((1 << 29) - sum(e) * r) >> 14
+                           p[i] = times(e[i], times(c, times(r, share)))
+                       c is a Newton step's correction to r, so that the probabilities add up to the share.
 """
 
 from collections.abc import Iterator

@@ -167,7 +167,7 @@ def _check_softmax(program: ir.Program) -> None:
     )
     totals = np.arange(ir.ONE, (widest + 1) * ir.ONE + 1)
     products = totals * Interpreter(program).inverse(totals, ir.ONE_BITS)
-    _require(program.tables.exp2[0] == ir.ONE, "its exp2 table does not start at 1")
+    _require(program.tables.exp2[0] == ir.ONE and program.tables.exp2[-2] == 0, "its exp2 table is not from 1 to 0")
     _require(bool(np.abs(products - ir.ONE**2).max() < ir.ONE**2 // 16), "its exp2 table does not undo its log2 table")
 
 

@@ -82,8 +82,7 @@ class Interpreter:
         weights = self.lookup("exp2", np.take_along_axis(scores, winner[:, None], axis=1) - scores)
         total = weights.sum(axis=1)
         inverse = self.inverse(total, ir.ONE_BITS)
-        scale = _times(inverse, share)
-        scale += _times(scale, (ir.ONE**2 - total * inverse) >> ir.ONE_BITS)
+        scale = _times((2 * ir.ONE**2 - total * inverse) >> ir.ONE_BITS, _times(inverse, share))
         return _times(weights, scale[:, None]), winner
 
     def inverse(self, x: Ints, bits: int) -> Ints:

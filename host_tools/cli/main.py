@@ -1,5 +1,6 @@
 """The `dgaforge` command: finds the sub-commands, and turns failures into a message and an exit status."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -12,6 +13,8 @@ from dgaforge.trainer.errors import DgaError, InputError
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
