@@ -50,7 +50,7 @@ def generate(model: Model, folder: Path, cpu: str = "portable", language: str = 
 
         library.check_name(name)
         files = library.with_manifest(render_verilog(model, name), model, language, None, name)
-    _protect(folder, name, files[library.MODEL_FILE])
+    _refuse_another_name(folder, name)
     write_folder(folder, files)
     return Library(folder, model, **_parse_manifest(files[library.MANIFEST])[1])
 
@@ -91,20 +91,13 @@ def _parse_manifest(content: str | bytes) -> tuple[str, dict[str, Any]]:
     raise InputError(cause)
 
 
-def _protect(folder: Path, name: str, model_text: str) -> None:
-    """Refuse to replace what running the same command again would not bring back."""
+def _refuse_another_name(folder: Path, name: str) -> None:
     try:
         _, earlier = _parse_manifest((folder / library.MANIFEST).read_bytes())
-        saved = library.digest(_read(folder / library.MODEL_FILE))
     except (OSError, InputError):
         return  # no whole library is here, and `write_folder` guards every file of the user's
     if earlier["name"] != name:
         raise InputError(f"{folder} holds the library {earlier['name']!r}. Give {name!r} a folder of its own with -o.")
-    if saved not in (earlier["sha256"].get(library.MODEL_FILE), library.digest(model_text)):
-        raise InputError(
-            f"{folder / library.MODEL_FILE} has changed since dgaforge wrote it, and would be lost. "
-            "Pass it with -m, or move it away."
-        )
 
 
 def _read(path: Path) -> str:

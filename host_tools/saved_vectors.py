@@ -60,13 +60,16 @@ def read_vectors(path: Path, model: Model) -> SavedVectors:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a file of vectors.")
     foreign = InputError(f"{path} is not a comma-separated file of vectors. `dgaforge vectors -o NAME.csv` writes one.")
     try:
-        table = pl.read_csv(path.read_bytes(), infer_schema=False).filter(~pl.all_horizontal(pl.all().is_null()))
+        # The header is read as a row, since only in a row does Polars undo the doubling of quotation marks.
+        cells = pl.read_csv(path.read_bytes(), has_header=False, infer_schema=False)
     except pl.exceptions.PolarsError:
         raise foreign from None
-    if not {"format", "model", "kind"} <= set(table.columns):
+    body = cells[1:].filter(~pl.all_horizontal(pl.all().is_null()))
+    table = dict(zip(cells.row(0), body, strict=True))
+    if not {"format", "model", "kind"} <= table.keys():
         raise foreign
-    if not 1 <= len(table) <= MAX_COUNT:
-        raise InputError(f"{path} has {len(table):,} vectors; it must have from 1 to {MAX_COUNT:,}.")
+    if not 1 <= len(body) <= MAX_COUNT:
+        raise InputError(f"{path} has {len(body):,} vectors; it must have from 1 to {MAX_COUNT:,}.")
     for found in table["format"].unique(maintain_order=True):
         if found != f"{FORMAT} {VERSION}":
             newer = found and found.startswith(f"{FORMAT} ")
@@ -101,8 +104,8 @@ def _number_columns(model: Model) -> dict[str, type[pl.DataType]]:
     }
 
 
-def _numbers(path: Path, table: pl.DataFrame, column: str, kind: type[pl.DataType]) -> pl.Series:
-    if column not in table.columns:
+def _numbers(path: Path, table: dict[str, pl.Series], column: str, kind: type[pl.DataType]) -> pl.Series:
+    if column not in table:
         raise InputError(f"{path} is damaged: it has no column {column}.")
     values = table[column].str.strip_chars().cast(kind, strict=False)
     if values.has_nulls():

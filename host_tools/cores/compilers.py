@@ -32,8 +32,8 @@ _HARD_FLOAT = {
     "zig": "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
     "gcc": "-mfloat-abi=hard -mfpu=fpv4-sp-d16",
 }
-# Undo the ways in which zig differs from Clang: it adds run-time checks and frame pointers, and strips symbols.
-_ZIG_FLAGS = ("-g", "-fno-sanitize=undefined", "-fomit-frame-pointer")
+# Undo the ways in which zig differs from Clang: it strips symbols, and adds checks, frame pointers and unwinding.
+_ZIG_FLAGS = ("-g", "-fno-sanitize=undefined", "-fomit-frame-pointer", "-fno-unwind-tables")
 _BARE_METAL = ("-ffreestanding", "-ffunction-sections", "-fdata-sections")
 _SELECTORS = ("-mcpu=", "-march=", "-mmcu=")
 _CORE_MACROS = {

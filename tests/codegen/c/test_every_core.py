@@ -1,0 +1,74 @@
+"""Every kernel, with each compiler at each level, gives the reference's bits and needs nothing from outside."""
+
+import re
+from functools import cache
+from itertools import product
+
+import pytest
+
+from dgaforge.codegen.library import render_sources
+from dgaforge.codegen.model import load_model
+from dgaforge.host_tools.comparison import Mismatch, wrong_rows
+from dgaforge.host_tools.cores.kernel import run_kernel, run_kernel_on_host
+from dgaforge.host_tools.cores.runner import link, run
+from dgaforge.host_tools.saved_vectors import reference_vectors
+from tests.models import KINDS, example
+from tests.toolchains import toolchain
+
+LEVELS = ["-O0", "-Os", "-O2", "-O3"]
+MODELS = [*KINDS, "built-in"]
+# The kernel, the core that runs it, and the compiler.
+BUILDS = [
+    *((cpu, cpu, family) for cpu in ("cortex-m0", "cortex-m4", "rv32", "portable") for family in ("zig", "gcc")),
+    ("avr", "avr", "gcc"),
+]
+AWAY = [
+    ("cortex-m4", "cortex-m4+fpu", "zig"),
+    ("cortex-m4", "cortex-m4+fpu", "gcc"),
+    ("portable", "avr", "gcc"),
+    ("portable", "cortex-m0", "gcc"),
+    ("cortex-m4", "cortex-m0", "gcc"),
+    ("cortex-m0", "avr", "gcc"),
+    ("avr", "portable", "gcc"),
+]
+# An 8-bit core has no wide multiply or shift, so libgcc's are allowed there.
+FORBIDDEN = {"avr": r"__u?(div|mod)|__.*(sf|di)\d|mem(set|cpy|move|cmp)"}
+
+
+def cases():
+    """By default, each model runs on two builds, and each core and compiler meets three levels."""
+    for (b, build), (level, flag), (m, kind) in product(enumerate(BUILDS), enumerate(LEVELS), enumerate(MODELS)):
+        sampled = level != b % 4 and m == (3 * b + level) % len(MODELS)
+        yield pytest.param(*build, flag, kind, marks=() if sampled else pytest.mark.full)
+    for (b, build), (m, kind) in product(enumerate(AWAY), enumerate(MODELS)):
+        yield pytest.param(*build, "-Os", kind, marks=() if m == 5 * b % len(MODELS) else pytest.mark.full)
+
+
+@cache
+def prepared(kind):
+    model = load_model() if kind == "built-in" else example(kind)
+    return model, reference_vectors(model, 600)
+
+
+@cache
+def kernel_sources(kind, kernel):
+    return {path: text for path, text in render_sources(prepared(kind)[0], kernel).items() if path != "dga_monitor.c"}
+
+
+@pytest.mark.parametrize(("kernel", "core", "family", "level", "kind"), list(cases()))
+def test_the_kernel_matches_the_reference(kernel, core, family, level, kind):
+    (model, vectors), sources = prepared(kind), kernel_sources(kind, kernel)
+    cpu = core.removesuffix("+fpu")
+    # As in most users' builds, the compiler is free to turn a loop into a call of memset or memcpy.
+    hosted = "-fbuiltin" if family == "gcc" else "-fhosted"
+    compiler = toolchain(cpu, family, level, hosted, hard_float=cpu != core)
+    if cpu == "portable":
+        actual = run_kernel_on_host(compiler, sources, model, vectors.gas)
+    else:
+        image = link(compiler, sources, "dga_classify", "dga_self_test")
+        actual = run_kernel(image, model, vectors.gas)
+        assert run(image, "dga_self_test").returned.item()
+        assert image.ram == 0
+        assert not [name for name in image.symbols if re.match(FORBIDDEN.get(cpu, "__|mem"), name)]
+    for row in wrong_rows(vectors.expected, actual):
+        pytest.fail(str(Mismatch.at(row, model.gases, vectors, vectors.expected, actual)))

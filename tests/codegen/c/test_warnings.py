@@ -1,0 +1,62 @@
+"""The library is clean under the strictest settings that makers use."""
+
+import subprocess
+from itertools import product
+
+import pytest
+
+from dgaforge.host_tools.cores.compilers import own_compiler
+from dgaforge.host_tools.library import generate
+from dgaforge.host_tools.saved_vectors import write_vectors
+from tests.models import KINDS, example
+from tests.support import need
+from tests.toolchains import toolchain
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wsign-conversion", "-Wshadow", "-Wundef", "-Wpedantic", "-Werror"]
+LANGUAGES = {"c99": ["-std=c99", "-Wmissing-prototypes", "-Wstrict-prototypes"], "c++": ["-x", "c++", "-std=c++11"]}
+CPUS = ["portable", "cortex-m0", "cortex-m4", "rv32", "avr"]
+CLANG = {
+    "portable": "",
+    "cortex-m0": "--target=thumbv6m-none-eabi -ffreestanding",
+    "cortex-m4": "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -ffreestanding",
+    "rv32": "--target=riscv32-unknown-elf -march=rv32imc -ffreestanding",
+    "avr": "",  # Clang sees the kernel's plain C path
+}
+# What cppcheck must be told to see the path that each core's compiler takes.
+CPPCHECK = {
+    "cortex-m4": ["--platform=arm32-wchar_t4", "-D__GNUC__=12", "-D__ARM_FEATURE_DSP=1", "-D__ARM_FEATURE_SAT=1"],
+    "avr": ["--platform=avr8", "-D__GNUC__=5", "-D__AVR__=1", "-D__AVR_HAVE_MUL__=1", "-DPROGMEM="],
+}
+
+
+def sampled(*choices):
+    """Every model with every choice; by default, one model for each, taking turns."""
+    for (turn, choice), (index, kind) in product(enumerate(product(*choices)), enumerate(KINDS)):
+        yield pytest.param(*choice, kind, marks=() if index == 5 * turn % len(KINDS) else pytest.mark.full)
+
+
+def sources(folder, kind, cpu):
+    generate(example(kind), folder, cpu)
+    write_vectors(folder / "src" / "vectors.c", example(kind), 8)
+    return sorted((folder / "src").glob("*.c"))
+
+
+@pytest.mark.parametrize(("cpu", "family", "kind"), list(sampled(CPUS, ["gcc", "clang"])))
+def test_c99_and_cpp_give_no_warning(cpu, family, kind, tmp_path):
+    if family == "clang":
+        need("clang")
+    compiler = own_compiler("portable", "clang", CLANG[cpu]) if family == "clang" else toolchain(cpu, "gcc")
+    units = sources(tmp_path, kind, cpu)
+    for flags in LANGUAGES.values():
+        # Some of GCC's warnings come only from its optimiser.
+        work = "-fsyntax-only" if family == "clang" else "-S"
+        assert compiler.run(*flags, *STRICT, "-O2", work, *units, cwd=tmp_path) == ""
+
+
+@pytest.mark.parametrize(("cpu", "kind"), list(sampled(CPUS)))
+def test_cppcheck_finds_nothing(cpu, kind, tmp_path):
+    need("cppcheck")
+    options = ["--quiet", "--std=c99", "--enable=warning,style,performance,portability", "--error-exitcode=1"]
+    command = ["cppcheck", *options, *CPPCHECK.get(cpu, ["-U__AVR__"]), *sources(tmp_path, kind, cpu)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
