@@ -1,0 +1,56 @@
+"""`make`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, print_next, progress
+from dgaforge.host_tools.cli.firmware import board_option, print_build
+from dgaforge.host_tools.cli.reading import labelled_options
+from dgaforge.host_tools.cli.training import print_training, training_options
+from dgaforge.host_tools.cli.verification import print_verification
+from dgaforge.trainer.recipes.options import TrainingOptions
+
+if TYPE_CHECKING:
+    from dgaforge.trainer.reading import ReadOptions
+
+
+@click.command()
+@click.argument("data", nargs=-1, type=FILE)
+@click.option("-o", "--output", type=FOLDER, default="dgaforge-out", show_default=True, help="Folder to write.")
+@board_option
+@model_option
+@training_options
+@labelled_options
+@json_option
+def make(
+    data: tuple[Path, ...],
+    output: Path,
+    board: str,
+    model_path: Path | None,
+    training: TrainingOptions | None,
+    reading: "ReadOptions",
+    as_json: bool,
+) -> None:
+    """Train if given data, then build firmware and verify it on a virtual board."""
+    from dgaforge.codegen.model import load_model
+    from dgaforge.host_tools import make as work
+
+    model = load_model(model_path) if model_path else None
+    with progress("Making") as report:
+        made = work.make(
+            output, data or None, model=model, board=board, options=training, reading=reading, progress=report
+        )
+    if as_json:
+        print_json(made.to_json())
+    else:
+        if made.training:
+            print_training(made.training)
+            click.echo()
+        print_build(made.build)
+        click.echo("\nOn a virtual board:")
+        print_verification(made.verification)
+        if made.verification.passed:
+            print_next("flash", output, "--port", "PORT")
+    made.verification.require()

@@ -1,0 +1,73 @@
+"""The main job: from labelled readings, or a model, to firmware that is proved to match Python."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dgaforge.codegen.device.boards import load_board
+from dgaforge.codegen.model import Model, load_model
+from dgaforge.host_tools.cores.compilers import find_compiler
+from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.manifest import Build
+from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.link.verification import Verification
+from dgaforge.host_tools.link.verify import verify
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.recipes.options import TrainingOptions
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.training import Data, Training
+    from dgaforge.trainer.reading import ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Made:
+    """`training` is None when the model was given. `verification.require()` raises unless the firmware passed."""
+
+    model: Model
+    training: "Training | None"
+    build: Build
+    verification: Verification
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.build.folder),
+            "identity": self.model.identity,
+            "training": self.training.to_json() if self.training else None,
+            "build": self.build.to_json(),
+            "verification": self.verification.to_json(),
+        }
+
+
+def make(
+    folder: Path,
+    data: "Data | None" = None,
+    *,
+    model: Model | None = None,
+    board: str | PathLike[str] = "nrf51",
+    options: TrainingOptions | None = None,
+    reading: "ReadOptions | None" = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Made:
+    """Train on `data`, or take `model` or the built-in one; build it into `folder`; verify it on a virtual board."""
+    if data is not None and model:
+        raise InputError("Give readings to train on, or a model with -m, but not both.")
+    if data is None and options:
+        raise InputError("Training options need a file of labelled readings to train on.")
+    target = load_board(board)  # refuse what cannot finish before the training takes its time
+    if target.chip is None:
+        raise InputError(f"There is no virtual {target.name}. Use `dgaforge build`, then `flash` and `verify`.")
+    find_compiler(target.cpu)
+    training = None
+    if data is not None:
+        from dgaforge.host_tools.training import train  # scikit-learn takes a second to import
+
+        training = train(data, options, reading, progress)
+    model = training.model if training else model or load_model()
+    built = build(model, board, folder)
+    with VirtualBoard(folder) as virtual:
+        verification = verify(model, Connection(virtual.port), source=[folder], progress=progress)
+    return Made(model, training, built, verification)
