@@ -135,8 +135,7 @@ class Bus:
             if not fresh:
                 allowance = min(1.15 * allowance, 2 * MAX_DELAY)
         self._answered = True
-        if tries == 1 or self._delay is None:
-            self._delay = min(max(time.perf_counter() - sent - wire, 0.8 * (self._delay or 0)), MAX_DELAY)
+        self._delay = min(max(time.perf_counter() - sent - wire, 0.8 * (self._delay or 0)), MAX_DELAY)
         if isinstance(reply, PDUexception):
             if tries > 1:  # one exception looks like another, so let those of the other tries go by
                 self.listen(MAX_DELAY)

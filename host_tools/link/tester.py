@@ -11,6 +11,7 @@ from dgaforge.codegen.integer.reference import Result
 from dgaforge.host_tools.link.bus import LineError
 from dgaforge.host_tools.link.device import Device, Words
 from dgaforge.host_tools.link.health import reset_cause
+from dgaforge.trainer.errors import UnavailableError
 from dgaforge.trainer.gases import Units
 
 _REQUEST, _REPLY = REGISTERS["test_tag"], REGISTERS["test_seal"]
@@ -61,7 +62,7 @@ class Tester:
             values = self._device.read("test_count", "reset_cause")
             tests = values["test_count"]
             if not self._follows(tests):
-                raise LineError(
+                raise UnavailableError(
                     f"The device at {self._device.connection} restarted during the run "
                     f"(cause: {reset_cause(values['reset_cause'])}). Check its power supply, then run again."
                 )
