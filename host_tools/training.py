@@ -25,6 +25,7 @@ from dgaforge.trainer.reading import ReadOptions, Source, TrainingData, read_tab
 from dgaforge.trainer.reading.wording import counted, listed
 from dgaforge.trainer.recipes.options import AUTO_FLASH, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
+from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
 
 Data = Source | Sequence[Source]
 Progress = Callable[[int, int], None]
@@ -62,7 +63,8 @@ def train(
     samples, notes = read_samples(data, options, reading)
     fitter = _Fitter(options, progress, fits=1 + options.folds)
     model = fitter.fit(samples)
-    notes += [f"Skipped {reason}" for reason in model.about["design"]["skipped"]]
+    if skipped := model.about["design"]["skipped"]:
+        notes.append(f"Skipped {counted(len(skipped), 'candidate')}, listed in the model file. The first: {skipped[0]}")
     evaluation = _cross_validate(samples, fitter, notes, by_source=False)
     about = model.about | {
         "options": asdict(replace(options, confirmed=options.confirmed and Path(options.confirmed).name)),
@@ -91,7 +93,7 @@ def cross_validate(
 def evaluate(data: Data, model: Model, reading: ReadOptions | None = None) -> Evaluation:
     """Score a model on the rows that it was not trained on. If there are none, the result says so."""
     table = read_training(data, reading, model.gases)
-    samples, notes = _samples(table, model.classes), list(table.notes)
+    samples, notes = _samples(table, model.classes), _notes(table)
     if not samples.truth.any():
         raise InputError(
             f"None of the labels ({listed(table.classes)}) is a class of the model ({listed(model.classes)}). "
@@ -122,7 +124,7 @@ def evaluate(data: Data, model: Model, reading: ReadOptions | None = None) -> Ev
 def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | None) -> tuple[Samples, list[str]]:
     """Return the training rows, and lines that say what was read."""
     table = read_training(data, reading)
-    classes, notes = table.classes, list(table.notes)
+    classes, notes = table.classes, _notes(table)
     if len(table) > MAX_ROWS:
         raise InputError(f"{len(table):,} readings are past the limit of {MAX_ROWS:,} for training. Use a sample.")
     t12 = options.t12 or ("class" if options.recipe == "paper" else "either")
@@ -139,6 +141,12 @@ def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | No
         samples = replace(samples, confirmed=_confirmed(samples, options.confirmed, reading))
         notes.append(f"Confirmed by inspection, as they are in {options.confirmed}: {samples.confirmed.sum():,} rows.")
     return samples, notes
+
+
+def _notes(table: TrainingData) -> list[str]:
+    synthetic = int((table.sources == SYNTHETIC).sum())
+    warning = f"Synthetic data, in {counted(synthetic, 'row')}: scores on it say nothing about real transformers."
+    return [*table.notes, *([warning] if synthetic else [])]
 
 
 def _samples(table: TrainingData, classes: tuple[str, ...]) -> Samples:

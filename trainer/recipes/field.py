@@ -19,6 +19,8 @@ INNER_FOLDS = 3
 CHOOSING_ROWS = 6000
 # Calibration multiplies the scores by one of these. It multiplies their rounding error too, hence the top.
 SHARPNESS = np.geomspace(0.5, 2, 15)
+# An RBF costs more on the chip than an MLP, so it must win by more than the folds' noise.
+RBF_HANDICAP = 1.05
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def fit_field(
         """A design that is refused comes back one size smaller."""
         seen = {trial.design for trial in trials}
         while trials:
-            trials.sort(key=lambda trial: trial.loss)
+            trials.sort(key=lambda trial: trial.loss * (1 if trial.design.kind == "mlp" else RBF_HANDICAP))
             best = trials.pop(0)
             yield best, _sharpened(best.design.fit(samples, options), best.sharpness)
             if (design := best.design.smaller(options)) and design not in seen:

@@ -21,6 +21,7 @@ _STEPS = (
     Feature("step", ("CH4",), ("H2",), limit=0.1, gain=3),
     Feature("step", ("C2H2",), ("C2H4",), limit=0.1, gain=3),
     Feature("step", ("C2H2",), ("C2H4",), limit=3, gain=3),
+    Feature("step", ("C2H2",), ("CH4",), limit=0.3, gain=2),
     Feature("step", ("C2H4",), _DUVAL, limit=0.23, gain=16),
     Feature("step", ("C2H4",), _DUVAL, limit=0.5, gain=3),
     Feature("step", ("C2H2",), _DUVAL, limit=0.13, gain=3),

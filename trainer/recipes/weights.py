@@ -9,7 +9,7 @@ from dgaforge.trainer.recipes.samples import Samples
 
 CONFIRMED = 2.0
 # A fault label that none of the witnesses gives is more often a slip.
-DOUBTFUL = 0.7
+DOUBTFUL = 0.55
 WITNESSES = ("duval_triangle_1", "iec_60599", "rogers")
 # Calling a fault normal is the costlier error, and the verdict screens healthy readings by their gas levels.
 HEALTHY = 0.5
