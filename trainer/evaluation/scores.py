@@ -61,7 +61,7 @@ class Answers:
 
         faults = np.array(self.samples.classes) != NORMAL
         top, fault_top = ranked(np.ones_like(faults)), ranked(faults)[self.samples.labels != NORMAL]
-        shares = (share(hits[:, :count].any(axis=1)) for hits in (top, fault_top) for count in (1, 2))
+        shares = (share(np.asarray(hits[:, :count].any(axis=1))) for hits in (top, fault_top) for count in (1, 2))
         return Accuracy(len(truth), *shares)
 
     def scores(self) -> Scores:

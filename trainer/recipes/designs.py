@@ -53,7 +53,10 @@ class Design:
         centre, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1e9)
         weight = row_weights(samples)
         if self.noisy:
-            rows, transfer = Rows(samples.ppm, samples.truth * 1.0, weight).merged(), options.transfer or "tanh"
+            rows, transfer = (
+                Rows(samples.ppm, samples.truth.astype(np.float64), weight).merged(),
+                options.transfer or "tanh",
+            )
             root = train_noisy(
                 rows, features, lambda x: (x - centre) / spread, self.size, transfer, self.decay, options.seed
             )

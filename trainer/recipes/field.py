@@ -18,7 +18,7 @@ INNER_FOLDS = 3
 # More rows than this change the choice little.
 CHOOSING_ROWS = 6000
 # Calibration multiplies the scores by one of these. It multiplies their rounding error too, hence the top.
-SHARPNESS = np.geomspace(0.5, 2, 15)
+SHARPNESS = np.geomspace(0.25, 2, 22)
 # An RBF costs more on the chip than an MLP, so it must win by more than the folds' noise.
 RBF_HANDICAP = 1.05
 

@@ -59,7 +59,7 @@ class Samples:
     @property
     def index(self) -> Ints:
         """The first right class of each row."""
-        return self.truth.argmax(axis=1).astype(np.int64)
+        return np.asarray(self.truth.argmax(axis=1), dtype=np.int64)
 
     @property
     def exact(self) -> Mask:
