@@ -36,7 +36,8 @@ def _shared_port_files(board: Board) -> dict[str, str]:
     script = {}
     if board.cpu != "avr":
         names += ["start.c"] if board.cpu == "rv32" else ["start.c", "cortex_m.h"]
-        script["board.ld"] = render("boards/common/board.ld.j2", board=board, max_stack=MAX_STACK)
+        in_ram = any("IN_RAM" in text for name, text in board.files.items() if name.endswith(".c"))
+        script["board.ld"] = render("boards/common/board.ld.j2", board=board, runs_from_ram=in_ram, max_stack=MAX_STACK)
     return {name: source(f"boards/common/{name}") for name in names} | script
 
 
@@ -107,10 +108,9 @@ def _constants(model: Model, board: Board, base: int, registers: list[Register])
             "DEFAULT_PARITY": regs.PARITIES.index(parity),
         },
         "Offsets from the base address": {f"REG_{register.name.upper()}": register.address for register in registers},
-        "Bits and codes": {
+        "Bits": {
             **_members("STATUS", regs.Status),
             **_members("FEATURE", regs.Feature),
-            **_members("RESET", regs.ResetCause),
             **_members("ACCESS", Access),
         },
     }
@@ -119,7 +119,8 @@ def _constants(model: Model, board: Board, base: int, registers: list[Register])
         for title, group in numbers.items()
     }
     exceptions = enumerate(("FUNCTION", "ADDRESS", "VALUE", "FAILED"), start=1)
-    return groups | {"Modbus exceptions": {f"EXCEPTION_{name}": str(code) for code, name in exceptions}}
+    codes = {f"EXCEPTION_{name}": code for code, name in exceptions} | _members("RESET", regs.ResetCause)
+    return groups | {"Modbus exceptions and causes of a reset": {name: str(code) for name, code in codes.items()}}
 
 
 def _members(prefix: str, members: Iterable[Enum]) -> dict[str, int]:

@@ -14,14 +14,15 @@
 #define CRC_POLYNOMIAL 0xA001u
 #define COUNT_ONE(counter) (dga_device.counters[counter]++)
 
-/* Marks, besides the DGA_BYTE_ faults. */
-enum { AFTER_PAUSE = 4, FILLED = 8 };
+/* Each byte has a mark of two bits: one of the DGA_BYTE_ values, or this one for a good byte. */
+enum { AFTER_PAUSE = 3 };
 
-/* The interrupt fills a slot and then marks it; the main loop empties it and then clears the mark. */
+/* Shared with the interrupt in single bytes, which even an 8-bit core reads and writes whole. */
 static volatile struct {
-    uint8_t byte, marks;
-} ring[256];
-static uint8_t ring_out;
+    uint8_t in, out;
+    bool full;
+    uint8_t marks[64], bytes[256];
+} ring;
 static volatile uint16_t pause; /* microseconds in 3.5 characters */
 
 static dga_line_t line; /* in force; it follows dga_device.line once a reply has left */
@@ -35,23 +36,34 @@ static uint32_t last_heard;
 
 void dga_rtu_received(uint8_t byte, uint8_t fault, uint32_t micros)
 {
-    static uint8_t ring_in, lost;
     static uint32_t previous;
+    uint8_t at = ring.in, mark = fault || micros - previous < pause ? fault : AFTER_PAUSE;
 
-    if (ring[ring_in].marks) {
-        lost = DGA_BYTE_OVERRUN;
+    if (ring.full) {
+        at--; /* the loss belongs to the frame of the last byte stored, and not to whatever comes next */
+        mark = DGA_BYTE_OVERRUN;
     } else {
-        ring[ring_in].byte = byte;
-        ring[ring_in].marks = (uint8_t)(FILLED | fault | lost | (micros - previous >= pause ? AFTER_PAUSE : 0));
-        ring_in++;
-        lost = 0;
+        ring.bytes[at] = byte;
+        ring.in = (uint8_t)(at + 1u);
+        ring.full = (uint8_t)(at + 1u) == ring.out;
     }
+    const uint8_t shift = (uint8_t)(at % 4u * 2u);
+    ring.marks[at / 4u] = (uint8_t)((ring.marks[at / 4u] & ~(3 << shift)) | mark << shift);
     previous = micros;
 }
 
 static bool byte_waiting(void)
 {
-    return ring[ring_out].marks != 0u;
+    return ring.in != ring.out || ring.full;
+}
+
+static void free_slot(void)
+{
+    ring.out++;
+    /* While `full` is set the interrupt moves nothing, so the two places can be compared safely. */
+    if (ring.full && ring.in != ring.out) {
+        ring.full = false;
+    }
 }
 
 static void open_line(void)
@@ -96,21 +108,21 @@ static void drop(uint16_t count)
     }
 }
 
-/* Returns the earliest start from which the bytes held form a frame, or `size`. A good frame leaves a CRC of zero, so
+/* Returns the latest start from which the bytes held form a frame, or `size`. A good frame leaves a CRC of zero, so
    one pass that runs the CRC backwards from zero tries every start. */
 static uint16_t find_frame(void)
 {
-    uint16_t found = size, crc = 0;
+    uint16_t crc = 0;
     for (uint16_t at = size; at-- > 0u;) {
         for (uint8_t bit = 0; bit < 8u; bit++) {
             crc = (uint16_t)(crc & 0x8000u ? (crc ^ CRC_POLYNOMIAL) << 1 | 1u : (unsigned)crc << 1);
         }
         crc ^= frame.bytes[at];
         if (crc == CRC_START && starts_at(at) && at + MIN_FRAME <= size) {
-            found = at;
+            return at;
         }
     }
-    return found;
+    return size;
 }
 
 static void send_reply(uint8_t count)
@@ -132,7 +144,7 @@ static void send_reply(uint8_t count)
     dga_port_send((uint8_t)(crc >> 8));
     dga_port_drive(false);
     while (echoes && byte_waiting()) {
-        ring[ring_out++].marks = 0;
+        free_slot();
     }
 }
 
@@ -179,9 +191,9 @@ static bool piece_is_whole(void)
            (piece[0] != line.address && length == dga_modbus_reply_size(piece, length));
 }
 
-static void take(uint8_t byte, uint8_t marks)
+static void take(uint8_t byte, uint8_t mark)
 {
-    const bool after_pause = !timing || (marks & AFTER_PAUSE);
+    const bool after_pause = !timing || mark == AFTER_PAUSE;
     if (size && timing && (after_pause || piece_is_whole())) {
         end_frame(false);
     }
@@ -201,8 +213,8 @@ static void take(uint8_t byte, uint8_t marks)
     if (!skipping) {
         hold(byte, after_pause || size == 0u);
     }
-    if (marks & (DGA_BYTE_DAMAGED | DGA_BYTE_OVERRUN)) {
-        if (marks & DGA_BYTE_OVERRUN) {
+    if (mark == DGA_BYTE_DAMAGED || mark == DGA_BYTE_OVERRUN) {
+        if (mark == DGA_BYTE_OVERRUN) {
             COUNT_ONE(DGA_OVERRUNS);
         }
         drop(size);
@@ -215,10 +227,11 @@ bool dga_rtu_poll(void)
     const uint32_t quiet = dga_port_micros() - last_heard;
     if (byte_waiting()) {
         /* At most one turn of the ring, so that a babbling line cannot starve the rest of the firmware. */
-        for (uint16_t turn = 0; turn < sizeof ring / sizeof ring[0] && byte_waiting(); turn++) {
-            const uint8_t marks = ring[ring_out].marks, byte = ring[ring_out].byte;
-            ring[ring_out++].marks = 0;
-            take(byte, marks);
+        for (uint16_t turn = 0; turn < sizeof ring.bytes && byte_waiting(); turn++) {
+            const uint8_t at = ring.out, byte = ring.bytes[at];
+            const uint8_t mark = (uint8_t)(ring.marks[at / 4u] >> at % 4u * 2u & 3);
+            free_slot();
+            take(byte, mark);
         }
         last_heard = dga_port_micros();
     } else if (timing) {

@@ -24,8 +24,9 @@ from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debu
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build, Footprint, digest
 from dgaforge.trainer.errors import InputError, UnavailableError
 
-# Stack for everything but the classifier: the deepest call above it, and an interrupt below it.
-FIRMWARE_STACK = {"cortex-m0": 640, "cortex-m4": 640, "rv32": 640, "avr": 320}
+# Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.
+FIRMWARE_STACK = {"cortex-m0": 608, "cortex-m4": 576, "rv32": 672, "avr": 320}
+STORAGE_STACK = 208  # what the monitor's writes to flash take in the classifier's place
 
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 
@@ -95,7 +96,7 @@ def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:
     except UnavailableError:
         # AVR firmware builds without simavr. The classifier's stack then follows from its working values.
         mean, worst, stack = None, None, 2 * model.program.value_count + 4 * len(model.classes) + 128
-    stack += FIRMWARE_STACK[board.cpu]
+    stack = FIRMWARE_STACK[board.cpu] + max(stack, STORAGE_STACK if board.monitor else 0)
     origin = board.ram.origin + (RAM_OFFSET if board.cpu == "avr" else 0)
     ram = sum(section.size for section in image.sections if 0 <= section.address - origin < board.ram.size)
     if (excess := stack - min(board.ram.size - ram, MAX_STACK)) > 0:

@@ -8,7 +8,7 @@
 #include "board.h"
 
 #define CORE_HZ 16000000u
-#define DRIVE_PIN PD2
+#define DRIVE_PIN PD4
 #define MICROS_PER_COUNT 4u
 
 static volatile bool woken;

@@ -3,11 +3,17 @@
 import signal
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, print_next
+from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, print_next, progress
 from dgaforge.host_tools.cli.firmware import board_option, print_build
+from dgaforge.host_tools.cli.ports import optional_port_options
+from dgaforge.host_tools.cli.verification import print_verification
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.link.port import Connection
 
 
 @click.command()
@@ -51,3 +57,49 @@ def emulate(folder: Path, tcp: int | None, storage: Path | None) -> None:
         click.echo(f"A virtual {board.build.board_name} runs model {board.build.identity}. Ctrl-C stops it.", err=True)
         print_next("verify", folder, "--port", board.port)
         board.wait()
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@click.option(
+    "--tool",
+    type=click.Choice(["pyocd", "openocd", "stm32flash", "avrdude", "gdb"]),
+    help="[default: the board's usual one]",
+)
+@click.option("--gdb", metavar="HOST:PORT", help="Flash through this gdb server.")
+@click.option("--probe", metavar="SERIAL", help="Which probe pyOCD or OpenOCD takes, if there are several.")
+@click.option("--interface", metavar="NAME", help="The probe's kind, for OpenOCD.  [default: cmsis-dap or stlink]")
+@click.option("--board", metavar="NAME", help="The board that is attached. An image for another is refused.")
+@click.option("--dry-run", is_flag=True, help="Check the build and print the tool's commands, but do not run them.")
+@optional_port_options
+@json_option
+def flash(
+    folder: Path,
+    tool: str | None,
+    gdb: str | None,
+    probe: str | None,
+    interface: str | None,
+    board: str | None,
+    dry_run: bool,
+    connection: "Connection | None",
+    as_json: bool,
+) -> None:
+    """Put a build on a board, keeping its settings and history. With --port, verify it too."""
+    from dgaforge.host_tools.firmware.flash import flash as flash_firmware
+    from dgaforge.host_tools.firmware.tools import Route
+
+    with progress("Flashing") as report:
+        route = Route(connection, gdb, probe, interface)
+        result = flash_firmware(folder, route, tool=tool, board=board, dry_run=dry_run, progress=report)
+    if as_json:
+        print_json(result.to_json())
+    elif dry_run:
+        click.echo("\n".join(result.commands))
+    else:
+        click.echo(f"Wrote model {result.build.identity} to the {result.build.board_name} with {result.tool}.")
+        if result.verification:
+            print_verification(result.verification)
+        else:
+            print_next("verify", folder, "--port", "PORT")
+    if result.verification:
+        result.verification.require()

@@ -177,20 +177,21 @@ class Atmega328p(Chip):
         self._avr.write(0x54, b"\x01")  # MCUSR: power-on
         self._eeprom = self._avr.eeprom(board.storage.origin + board.storage.size)[board.storage.origin :]
         self._eeprom[:] = storage.memory[:]
-        self._asleep = False
-        self._simulated = 0.0
+        self._asleep = self._started = False
+        self._simulated = 0.0  # the time on the host's clock that the chip has reached
 
     def run(self) -> float:
         idle = self._asleep and not self.received
         if idle and (wait := self._simulated - self.now()) > 0:
             return wait
         # Until the firmware has slept once, its UART may still be off.
-        for _ in range(self._avr.receive(bytes(self.received)) if self._simulated else 0):
+        taken = self._avr.receive(bytes(self.received)) if self._started else 0
+        for _ in range(taken):
             self.received.popleft()
         step = self._IDLE_STEP if idle else self._BUSY_STEP
         self._asleep = self._avr.step(int(step * self._HZ))
-        if self._asleep or self._simulated:
-            self._simulated = self._simulated + step if idle else self.now()
+        self._simulated = self.now() if taken or not self._started else self._simulated + step
+        self._started |= self._asleep
         if self._storage.broken:
             self._eeprom[:] = self._storage.memory[:]
         self._storage.memory[:] = self._eeprom

@@ -1,0 +1,124 @@
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from dgaforge.codegen.device.boards import BOARDS
+from dgaforge.codegen.quantise import quantise
+from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.manifest import load_build
+from dgaforge.trainer.errors import InputError
+from tests.boards import built
+from tests.models import example, network
+from tests.support import dgaforge, need
+from tests.toolchains import toolchain
+
+
+def port_with(tmp_path, board, **changes):
+    folder = shutil.copytree(built(board).folder / "board", tmp_path / "port", dirs_exist_ok=True)
+    (folder / "board.ld").unlink(missing_ok=True)
+    data = json.loads((folder / "board.json").read_bytes()) | changes
+    (folder / "board.json").write_text(json.dumps(data), encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_build_repeats_byte_for_byte_and_holds_no_path(tmp_path, board):
+    first = built(board)
+    manifest = json.loads(dgaforge("build", "--board", board, "-o", tmp_path, "--json").stdout)
+    assert manifest == first.to_json() == load_build(tmp_path).to_json()
+    assert load_build(tmp_path).altered() == []
+    assert not re.search(rb"/(tmp|usr|opt|home|root)/|site-packages", first.elf.read_bytes())
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_the_three_images_agree_with_binutils(tmp_path, board):
+    program = {"fe310": "riscv64-unknown-elf", "atmega328p": "avr"}.get(board, "arm-none-eabi") + "-objcopy"
+    need(program)
+    folder = built(board).folder
+    for source in (["firmware.elf"], ["-I", "ihex", "firmware.hex"]):
+        command = [program, "-O", "binary", "--gap-fill", "0xFF", *source, tmp_path / "raw"]
+        assert subprocess.run(command, cwd=folder, capture_output=True, check=True).stderr == b""
+        assert (tmp_path / "raw").read_bytes() == (folder / "firmware.bin").read_bytes()
+
+
+@pytest.mark.parametrize("board", BOARDS)
+def test_the_sources_compile_without_a_warning(board):
+    target = built(board)
+    flags = ["-Os", "-std=gnu99", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror", "-fsyntax-only"]
+    units = [name for name in target.sha256 if name.endswith(".c")]
+    assert toolchain(target.board.cpu, "gcc", *flags).run("-Isrc", "-Iboard", *units, cwd=target.folder) == ""
+
+
+def test_the_report(tmp_path):
+    text, size = dgaforge("build", "-o", tmp_path).stdout, load_build(tmp_path).footprint
+    assert size.flash == (tmp_path / "firmware.bin").stat().st_size
+    for figure in (size.flash, size.ram + size.stack, size.stack, size.worst):
+        assert f"{figure:,}" in text
+
+
+@pytest.mark.parametrize(
+    ("board", "compiler"), [("nrf51", "zig"), ("nrf51", "gcc"), ("fe310", "zig"), ("atmega328p", "gcc")]
+)
+def test_an_image_too_large_for_flash_is_refused_with_the_excess(tmp_path, board, compiler):
+    fitting = built(board, None if compiler == "zig" or board == "atmega328p" else compiler)
+    port = port_with(tmp_path, board, flash=[fitting.board.flash.origin, fitting.footprint.flash - 1000])
+    with pytest.raises(InputError, match=r"1,000 bytes over its [\d,]+ bytes of flash"):
+        build(fitting.model, port, tmp_path / "out", compiler=compiler)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("short", "message"), [(8, "the stack are 8 bytes over"), (2000, "bytes of RAM")])
+def test_too_little_ram_is_refused(tmp_path, short, message):
+    fitting = built("nrf51")
+    port = port_with(tmp_path, "nrf51", ram=["0x20000000", fitting.footprint.ram + fitting.footprint.stack - short])
+    with pytest.raises(InputError, match=message):
+        build(fitting.model, port, tmp_path / "out")
+
+
+@pytest.mark.parametrize("hidden", [(100, 100), (130, 130)])
+def test_a_model_too_large_for_the_atmega(tmp_path, hidden):
+    toolchain("avr")
+    with pytest.raises(InputError, match=r"does not fit the atmega328p: .* [\d,]+ bytes over"):
+        build(quantise(*network(hidden=hidden)), "atmega328p", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 2}, "reads version 1"),
+        ({"cpu": "z80"}, "cpu must be"),
+        ({"name": "a*/b"}, "name must be"),
+        ({"flash": [0]}, "cannot be used"),
+        ({"page_size": 0}, "storage needs"),
+        ({"storage": [0, 8192]}, "outside flash"),
+    ],
+)
+def test_a_bad_board_file_is_named(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        build(example(), port_with(tmp_path, "nrf51", **changes), tmp_path / "out")
+
+
+def test_bad_options(tmp_path):
+    assert "nrf51, stm32f405" in dgaforge("build", "--board", "esp32", "-o", tmp_path, status=2).stderr
+    assert "base address" in dgaforge("build", "--base", 65000, "-o", tmp_path, status=2).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "not a build folder"),
+        ("", "cannot be read"),
+        ("[]", "cannot be read"),
+        ("{}", "has no 'format'"),
+        ('{"format": "dgaforge-firmware", "version": 2, "generator": "dgaforge 9"}', "dgaforge 9 wrote it"),
+    ],
+)
+def test_a_bad_manifest_is_named(tmp_path, text, message):
+    if text is not None:
+        (tmp_path / "manifest.json").write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        load_build(tmp_path)
