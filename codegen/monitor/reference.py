@@ -21,15 +21,15 @@ class Level:
     run: int = 0  # readings in a row above it
     hold: int = 0  # it stands confirmed until this runs out
 
-    def add_reading(self, value: int, lowest: int, margin: int, weight: int) -> None:
-        """`lowest` is the least of the latest three readings."""
+    def add_reading(self, value: int, slack: int, needed: int, weight: int) -> None:
+        """A run of `needed` confirms. A reading less than `slack` below the limit neither adds to it nor breaks it."""
         if value <= self.limit:
-            self.run = 0
+            if value + slack <= self.limit:
+                self.run = 0
             self.hold = max(self.hold - weight, 0)
             return
         self.run = min(self.run + 1, rule.CONFIRM_NOISY_READINGS)
-        clear_of_noise = self.run >= rule.CONFIRM_READINGS and lowest > self.limit + margin
-        if clear_of_noise or self.run == rule.CONFIRM_NOISY_READINGS:
+        if self.run >= needed:
             self.hold = rule.LEVEL_HOLD
 
     def add_alone(self, value: int) -> None:
@@ -70,8 +70,10 @@ class Track:
             self.noise_sum += min(abs(self.latest - middle), widest) - (self.noise_sum >> rule.NOISE_SHIFT)
             noise = self.noise_sum >> rule.NOISE_SHIFT
             weight = 2 if gap > rule.SLOW_GAP else 1
-            self.watch.add_reading(value, lowest, rule.LEVEL_NOISES * noise, weight)
-            self.fault.add_reading(value, lowest, 0, weight)
+            margin = rule.LEVEL_NOISES * noise
+            needed = rule.CONFIRM_READINGS if lowest > self.watch.limit + margin else rule.CONFIRM_NOISY_READINGS
+            self.watch.add_reading(value, 0, needed, weight)
+            self.fault.add_reading(value, margin, rule.CONFIRM_READINGS, weight)
             self.trend.add_reading(now, value, weight, self.rise, self.creep, noise)
         self.readings = min(self.readings + 1, rule.CONFIRM_NOISY_READINGS)
         self.seen, self.before, self.latest = now, self.latest, value
@@ -79,10 +81,10 @@ class Track:
     def suspect_limit(self) -> int:
         """Return a limit that the latest reading passed by too much to be called normal meanwhile, or 0."""
         margin = rule.SUSPECT_NOISES * (self.noise_sum >> rule.NOISE_SHIFT)
-        if self.fault.run and self.latest > min(self.watch.limit, self.fault.limit) + margin:
+        if self.latest > max(self.fault.limit, min(self.watch.limit, self.fault.limit) + margin):
             return self.fault.limit
         for level in (self.fault, self.watch):
-            if level.run and level.run == self.readings:  # never yet seen below it
+            if level.run == self.readings and self.latest > level.limit:  # never yet seen below it
                 return level.limit
         return 0
 
@@ -131,9 +133,11 @@ class Monitor:
                 if trend.points[0] > limit - (limit >> rule.NEAR_SHIFT):
                     rise = creep
         rising = bool(rise or creep)
-        if fault := _held([(index, track.fault) for index, track in self._worst_first if track.fault.hold]):
+        if fault := _held(
+            [(index, track.latest, track.fault) for index, track in self._worst_first if track.fault.hold]
+        ):
             return Verdict.FAULT, rising, fault
-        watch = _held([(index, track.watch) for index, track in self._worst_first if track.watch.hold])
+        watch = _held([(index, track.latest, track.watch) for index, track in self._worst_first if track.watch.hold])
         if cause := rise or watch or creep:
             return Verdict.FAULT if rise and watch else Verdict.WATCH, rising, cause
         return Verdict.NORMAL, rising, (Reason.NONE, 0, 0, 0)
@@ -153,12 +157,13 @@ def is_empty(gas: Sequence[int]) -> bool:
     return min(gas[:_COUNT]) == MISSING or not any(0 < value < MISSING for value in gas[: _COUNT + 2])
 
 
-def _held(levels: list[tuple[int, Level]]) -> _Cause | None:
+def _held(levels: list[tuple[int, int, Level]]) -> _Cause | None:
     """Name the first gas that is still above its limit, or else the first that is clearing."""
-    if not levels:
-        return None
-    index, level = min(levels, key=lambda entry: not entry[1].run)
-    return Reason.ABOVE if level.run else Reason.CLEARING, index, level.limit, 0
+    causes = [
+        (Reason.ABOVE if latest > level.limit else Reason.CLEARING, index, level.limit, 0)
+        for index, latest, level in levels
+    ]
+    return min(causes, key=lambda cause: cause[0] == Reason.CLEARING, default=None)
 
 
 def _paper(co: int, co2: int, verdict: Verdict) -> Paper:

@@ -1,4 +1,4 @@
-"""The trend of one gas. `dga_monitor.c` follows it line by line."""
+"""The trend of one gas. `trend.c.j2` is the same in C."""
 
 from dataclasses import dataclass, field
 
@@ -35,7 +35,8 @@ class Trend:
         level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
         if resuming and self.points:  # the first reading after an outage may come from a sensor that is warming up
             self.points[0] = max(self.points[0], level)
-            self._end_climb()
+            if self.footed == self.pointed:
+                self._end_climb()
         scatter = max(rule.RISE_NOISES * noise, level >> rule.REPEATABILITY_SHIFT)
         if self._has_risen(now, level, limit, scatter, rule.RISE_DAYS):
             self.hold = rule.RISE_HOLD
@@ -50,9 +51,10 @@ class Trend:
         """Take a laboratory sample. Closer readings that follow start a median of their own."""
         value = _coarse(value)
         self.hold = int(self._has_risen(now, value, limit, value >> rule.LAB_REPEATABILITY_SHIFT, rule.LAB_RISE_DAYS))
-        self.samples = []
         self.add_point(now, value)
-        self._end_climb()
+        if len(self.samples) < rule.SAMPLE_COUNT:  # otherwise a monitor was out, and its climb may go on
+            self._end_climb()
+        self.samples, self.creeping = [], False
 
     def climb(self) -> tuple[int, int]:
         """Return the gain and the days of the present climb."""

@@ -7,12 +7,13 @@ from dgaforge.codegen.monitor import single_verdicts
 from dgaforge.codegen.monitor.history import Steps, answer_steps
 from dgaforge.codegen.monitor.registers import ZONES, Replay
 from dgaforge.codegen.monitor.rule import DAY, HOUR, Judgement, Paper, Reason, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, parse_settings
+from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, parse_settings
 from dgaforge.codegen.monitor.words import REASON_WORDS, reason_words
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, to_ppm
 from tests.histories import FAULTS, HEALTHY, judge, quiet, ramp, turmoil, turns_on
 from tests.models import example
+from tests.support import ROOT
 
 NO_DATA, NORMAL, WATCH, FAULT = Verdict
 H2, CH4, C2H6, C2H4, C2H2, CO, CO2 = range(7)
@@ -92,6 +93,17 @@ def test_a_level_is_confirmed_by_three_readings_and_cleared_by_twenty():
     answers = judge(time, ppm, rise_h2=10**6)
     assert answers.verdict[9:].tolist() == [NORMAL, WATCH, WATCH] + [FAULT] * 20 + [NORMAL] * 40
     assert words(answers[13]) == "H2 was above 150 ppm, and is clearing"
+
+
+def test_a_gas_that_hovers_on_the_fault_limit_is_confirmed_but_scattered_spikes_are_not():
+    time, ppm = quiet(1, 9)
+    ppm[:, H2] = np.resize([147, 149.5], len(time))
+    ppm[[200, 202, 204], H2] = 151
+    assert not (judge(time, ppm).verdict[:204] == FAULT).any()
+    ppm[[201, 203], H2] = 149
+    assert judge(time, ppm).verdict[204] == FAULT
+    ppm[[201, 203], H2] = 140
+    assert FAULT not in judge(time, ppm).verdict
 
 
 def test_a_gas_that_starts_high_is_never_normal():
@@ -203,6 +215,12 @@ def test_laboratory_samples_get_trends():
     assert not lab(np.arange(8) * 90, H2=[70, 85, 62, 80, 90, 66, 75, 88]).rising.any()
 
 
+def test_a_slow_climb_goes_on_through_an_outage():
+    time, ppm = quiet(8, 400)
+    keep = (time < 120 * DAY) | (time > 130 * DAY)
+    assert ramp(time[keep], ppm[keep], "PD", 40, 180)[1] > 50
+
+
 def test_a_spike_after_an_outage_is_dropped_by_the_next_reading():
     time, ppm = quiet(1, 40)
     keep = (time < 10 * DAY) | (time >= 30 * DAY)
@@ -231,3 +249,9 @@ def test_bad_settings_are_refused(text, message):
 def test_settings_as_users_type_them():
     typed = ["Watch-H2 = 120 ppm", "fault_c2h2=1.15", "required_gases=H2, c2h2"]
     assert parse_settings(typed) == {"watch_h2": 12000, "fault_c2h2": 115, "required_gases": 0b10001}
+
+
+def test_the_manual_gives_the_defaults():
+    manual = (ROOT / "docs" / "monitor.md").read_text(encoding="utf-8")
+    for kind in ("watch", "fault", "rise", "creep", "lab_rise"):
+        assert " | ".join([f"`{kind}_`", *(f"{limit / 100:g}" for limit in gas_limits(DEFAULTS, kind))]) in manual
