@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dgaforge.host_tools.comparison import Mismatch, wrong_rows
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
 from dgaforge.host_tools.cores.kernel import Cost, measure_kernel, run_kernel, run_kernel_on_host
-from dgaforge.host_tools.cores.runner import link, run, run_on_host
+from dgaforge.host_tools.cores.runner import Progress, link, run, run_on_host
 from dgaforge.host_tools.library import Library
 from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError
@@ -32,7 +32,10 @@ class LibraryCheck:
 
 
 def check_library(
-    library: Library, compiler: Compiler | None = None, vectors: SavedVectors | None = None
+    library: Library,
+    compiler: Compiler | None = None,
+    vectors: SavedVectors | None = None,
+    progress: Progress | None = None,
 ) -> LibraryCheck:
     """By default, compile with -O2 for the library's own core, and compare with the reference."""
     if library.cpu is None:
@@ -47,7 +50,7 @@ def check_library(
         self_test = run_on_host(compiler, sources, f"{name}_self_test")
     else:
         image = link(compiler, sources, f"{name}_classify")
-        actual = run_kernel(image, model, vectors.gas, name)
+        actual = run_kernel(image, model, vectors.gas, name, progress)
         cost = measure_kernel(image, model, name)
         self_test = run(link(compiler, sources, f"{name}_self_test"), f"{name}_self_test")
     wrong, healthy = wrong_rows(vectors.expected, actual).tolist(), bool(self_test.returned[0])

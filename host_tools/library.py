@@ -26,7 +26,7 @@ class Library:
     sha256: dict[str, str]
 
     def read(self, path: str) -> str:
-        return _read(self.folder / path)
+        return (self.folder / path).read_text(encoding="utf-8-sig", errors="replace")
 
     def edited(self) -> list[str]:
         """Return the files that are gone, or that differ in more than their line endings."""
@@ -59,7 +59,7 @@ def open_library(folder: Path) -> Library:
     path = folder / library.MANIFEST
     if not path.is_file():
         cause = f"has no {library.MANIFEST}" if folder.is_dir() else "does not exist"
-        raise InputError(f"{folder} {cause}. Give the folder that `dgaforge generate` wrote.")
+        raise InputError(f"{folder} {cause}. Give the folder that `dgaforge generate` wrote; `verify` tests firmware.")
     try:
         identity, fields = _parse_manifest(path.read_bytes())
     except InputError as error:
@@ -98,7 +98,3 @@ def _refuse_another_name(folder: Path, name: str) -> None:
         return  # no whole library is here, and `write_folder` guards every file of the user's
     if earlier["name"] != name:
         raise InputError(f"{folder} holds the library {earlier['name']!r}. Give {name!r} a folder of its own with -o.")
-
-
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace")

@@ -10,7 +10,7 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.vectors import Vectors, make_vectors
 from dgaforge.host_tools.cores.compilers import Compiler
 from dgaforge.host_tools.cores.image import Image
-from dgaforge.host_tools.cores.runner import Calls, cost_unit, run, run_on_host
+from dgaforge.host_tools.cores.runner import Calls, Progress, cost_unit, run, run_on_host
 from dgaforge.trainer.gases import Units
 
 MEASURED_VECTORS = 200
@@ -26,8 +26,8 @@ class Cost:
     stack: int
 
 
-def run_kernel(image: Image, model: Model, gas: Units, name: str = "dga") -> Result:
-    return _result(run(image, f"{name}_classify", gas, result_size(model)))
+def run_kernel(image: Image, model: Model, gas: Units, name: str = "dga", progress: Progress | None = None) -> Result:
+    return _result(run(image, f"{name}_classify", gas, result_size(model), progress=progress))
 
 
 def run_kernel_on_host(

@@ -6,7 +6,7 @@ The function takes up to two pointers, `f(const void *input, void *output)`, and
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
@@ -24,10 +24,13 @@ from dgaforge.host_tools.cores.unicorn_core import UnicornMachine
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import Ints
 
+Progress = Callable[[int, int], None]
+
 LIMIT = 50_000_000  # instructions or cycles for one call
 HOST_TIMEOUT = 10  # seconds, and a millisecond more for each call
 NO_INPUT = np.zeros((1, 0), dtype=np.uint8)
 
+_CALLS_PER_REPORT = 1000
 _PAINT = b"\xa5"
 _GUARD = 16  # painted bytes after the output, at least
 
@@ -71,6 +74,7 @@ def run(
     *,
     measure: bool = False,
     limit: int = LIMIT,
+    progress: Progress | None = None,
 ) -> Calls:
     """Call a function of any image once for each row of `inputs`, which is laid out as a little-endian C array."""
     if function not in image.symbols:
@@ -85,6 +89,8 @@ def run(
     paint, untouched = _PAINT * (source - start), _PAINT * (source - target - output_size)
     outputs, returns = bytearray(), []
     for index, row in enumerate(map(bytes, rows)):
+        if progress and index and not index % _CALLS_PER_REPORT:
+            progress(index, len(rows))
         machine.write(start, paint + row)
         try:
             value, cost, lowest = machine.call(image.symbols[function], source, target, target, limit)

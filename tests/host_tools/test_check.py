@@ -9,6 +9,7 @@ from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.host_tools.check import check_library
 from dgaforge.host_tools.cli.commands.library import CPU
 from dgaforge.host_tools.library import generate, open_library
+from dgaforge.host_tools.saved_vectors import reference_vectors, write_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import dgaforge, need
@@ -76,12 +77,30 @@ def test_saved_vectors_are_the_standard_when_given(folder, tmp_path):
     assert result["first_mismatches"][0]["expected"]["class_index"] == 99
 
 
+def test_a_long_check_reports_progress(folder):
+    reports = []
+    vectors = reference_vectors(example(), 2500)
+    assert check_library(open_library(folder), vectors=vectors, progress=lambda *done: reports.append(done)).passed
+    assert reports == [(1000, 2500), (2000, 2500)]
+
+
+def test_a_verilog_core_is_checked_against_saved_vectors_too(tmp_path):
+    need("iverilog")
+    core, saved = tmp_path / "core", tmp_path / "saved.csv"
+    generate(example(), core, language="verilog", name="wire")
+    write_vectors(saved, example(), 6)
+    options = ["--simulator", "icarus", "--vectors", saved]
+    assert "6 of 6 match" in dgaforge("check", core, *options).stdout
+    edit(saved, r"(typical(,\d+){5}),\d+", r"\1,99")
+    assert "1 of 6 vectors differ" in dgaforge("check", core, *options, status=1).stderr
+
+
 def test_windows_line_endings_are_no_edit(folder):
     for path, content in contents(folder).items():
         (folder / path).write_bytes(content.replace(b"\n", b"\r\n"))
     assert open_library(folder).edited() == []
-    generate(example(), folder)
-    assert [path.read_text() for path in folder.glob("model.json.*.bak")] == [example("elliott").to_json()]
+    generate(example("elliott"), folder)
+    assert not list(folder.rglob("*.bak"))
     assert open_library(folder).model.identity == example("elliott").identity
 
 

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, print_next, print_table
+from dgaforge.host_tools.cli.common import (
+    FILE,
+    FOLDER,
+    json_option,
+    model_option,
+    print_json,
+    print_next,
+    print_table,
+    progress,
+)
 from dgaforge.host_tools.files import refuse_overwrite
 from dgaforge.trainer.errors import CheckError, InputError
 
@@ -131,7 +140,8 @@ def check(
         cflags = "-O2" if cflags is None else cflags
         compiler = own_compiler(cpu or library.cpu, cc, cflags)
         given = given or reference_vectors(library.model, DEFAULT_COUNT if count is None else count, seed or 0)
-        result = check_library(library, compiler, given)
+        with progress("Checking") as report:
+            result = check_library(library, compiler, given, report)
         rows, faults = _library_rows(result, cflags), list(map(str, result.first_mismatches))
     edited, standard = library.edited(), saved or "the reference"
     if as_json:
