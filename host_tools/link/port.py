@@ -37,6 +37,11 @@ class Connection:
         """Whether the baud rate and parity are ours to set. A plain TCP gateway keeps its own."""
         return not self.virtual and not self.port.lower().startswith("socket://")
 
+    def suited(self, parities: str, base: int) -> "Connection":
+        """Fill in what a build knows: the letters of the parities that its UART has, and its base address."""
+        parity = self.parity if PARITIES[self.parity] in parities else "none"
+        return replace(self, parity=parity, base=base if self.base is None else self.base)
+
     def options(self) -> list[str]:
         """Return the command-line options that name this connection."""
         default = vars(Connection(""))

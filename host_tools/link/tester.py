@@ -18,7 +18,6 @@ _REQUEST, _REPLY = REGISTERS["test_tag"], REGISTERS["test_seal"]
 _HEAD = REGISTERS["test_answer"].address - _REPLY.address  # the seal and the count
 # A request carries one more reading for every so many in a row that needed no repeat.
 _GROWTH = 3
-_MOST_TRIES = 1000  # more than fit in the time that one request is given
 
 
 class Tester:
@@ -27,6 +26,7 @@ class Tester:
         self._width = 1 + class_count
         self._tags = count()
         self._tests: int = device.read("test_count")["test_count"]
+        self._counted_at = device.bus.quality.requests  # later requests may be missing from that count
 
     def classify(self, gas: Units) -> Iterator[Result]:
         """Yield the answers a few at a time: many on a good line, where they are faster, and one on a bad line."""
@@ -50,13 +50,13 @@ class Tester:
         def sealed(words: Words) -> bool:
             return join(words[:2]) == [seal([*sent, *words[_HEAD:]])]
 
-        size = _HEAD + len(gas) * self._width
+        size, requests = _HEAD + len(gas) * self._width, self._device.bus.quality.requests
         words = self._device.exchange_words(_REQUEST, sent, _REPLY, size, sealed, once=len(gas) > 1)
-        self._check_count(words[_HEAD - 1])
+        self._tests, self._counted_at = self._checked(words[_HEAD - 1]), requests
         table = np.array(words[_HEAD:], dtype=np.uint16).reshape(len(gas), self._width)
         return Result(table[:, 1:], (table[:, 0] >> 8).astype(np.uint8), table[:, 0].astype(np.uint8))
 
-    def _check_count(self, tests: int) -> None:
+    def _checked(self, tests: int) -> int:
         """The device counts test requests from its start, so a count that goes back reveals a restart."""
         if not self._follows(tests):  # the count is outside the seal, so ask again before believing it
             values = self._device.read("test_count", "reset_cause")
@@ -66,7 +66,7 @@ class Tester:
                     f"The device at {self._device.connection} restarted during the run "
                     f"(cause: {reset_cause(values['reset_cause'])}). Check its power supply, then run again."
                 )
-        self._tests = tests
+        return tests
 
     def _follows(self, tests: int) -> bool:
-        return 0 < (tests - self._tests) & 0xFFFF <= _MOST_TRIES
+        return 0 < (tests - self._tests) & 0xFFFF <= self._device.bus.quality.requests - self._counted_at

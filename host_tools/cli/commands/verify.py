@@ -41,8 +41,6 @@ def verify(
     The vectors are typical readings, class boundaries, rounding ties and extremes. They touch nothing live.
     Exit status: 0 the device is right, 1 it is wrong, 3 the port or the line failed.
     """
-    from dataclasses import replace
-
     from dgaforge.codegen.model import load_model
     from dgaforge.host_tools.link import verify as verifying
 
@@ -56,8 +54,7 @@ def verify(
 
         build = load_build(folder)
         model, source = build.model, [str(folder)]
-        if connection.base is None:
-            connection = replace(connection, base=build.base or None)
+        connection = connection.suited(build.board.parities, build.base)
     else:
         model, source = load_model(model_path), ["-m", str(model_path)] if model_path else []
     with progress("Verifying") as report:

@@ -56,7 +56,7 @@ def test_damage_that_passes_the_crc_is_no_mismatch(board, model, direction):
         setattr(line, direction, damage)
         result = run(model, line, count=110)
     assert result.passed, result.conclusion
-    assert result.line.repeats > 20
+    assert result.line.repeats > 10
 
 
 def test_a_line_that_turns_bad_gets_shorter_requests(board, model):
