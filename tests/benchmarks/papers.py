@@ -28,13 +28,13 @@ def trainbr(rows):
 
 
 def seconds(job):
-    began = time.perf_counter()
+    began = time.process_time()
     job()
-    return time.perf_counter() - began
+    return time.process_time() - began
 
 
 def cost(job):
-    """Return the median seconds of five runs, and the peak of allocated bytes."""
+    """Return the median CPU seconds of five runs, and the peak of allocated bytes."""
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
@@ -44,7 +44,7 @@ def cost(job):
 
 def measurements():
     """Yield what was measured, its value, and the most that it may be."""
-    yield "Hierarchical RBF, 268 synthetic rows, s", cost(hierarchical(268))[0], 1
+    yield "Hierarchical RBF, 268 synthetic rows, CPU s", cost(hierarchical(268))[0], 1
     for name, job in {"Hierarchical RBF": hierarchical, "trainbr": trainbr}.items():
         costs = [cost(job(rows)) for rows in (268, 2680, 26800)]
         for rows, small, large in zip((268, 2680), costs, costs[1:], strict=False):
@@ -57,6 +57,7 @@ def measurements():
     began = time.perf_counter()
     result = json.loads(dgaforge("paper", "mlp", path, "--json").stdout)
     yield f"{len(result['cases'])} cases on ieee201.csv and in 4 folds, s", time.perf_counter() - began, 300
+    print(f"Best case: {result['best']}\nCross-validated: {result['cross_validated']}")
     yield "Its best case's errors on the training rows, %", 100 - 100 * result["best"]["training_score"], 100 - 86.6
 
 

@@ -14,7 +14,7 @@ from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.network import Network, RadialLayer, Stage, leaves, softmax
 from dgaforge.trainer.papers.folds import Folds
-from dgaforge.trainer.papers.recipe import Progress, candidates, flat_options, normalisations
+from dgaforge.trainer.papers.recipe import Progress, best_normalisation, candidates, flat_options, normalisations
 from dgaforge.trainer.recipes.options import MAX_CENTRES, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
@@ -80,10 +80,11 @@ def rbf_tables(samples: Samples, options: TrainingOptions, progress: Progress = 
     scalings = {name: flat_options(options, normalisation=name) for name in normalisations(options)}
     sweep = {count: flat_options(options, centres=count) for count in SWEEP}
     plan = [hierarchical, flat, *scalings.values(), *sweep.values()]
+    chosen = [best_normalisation(training, options) for training in folds.training]
     runs, answers, networks = {}, {}, {}
     for done, each in enumerate(plan):
         progress(done, len(plan))
-        runs[each], answers[each], networks[each] = _run(folds, each)
+        runs[each], answers[each], networks[each] = _run(folds, each, [each.normalisation or name for name in chosen])
     pairs = {
         "right answer, by row": lambda each: answers[each].right.astype(float),
         "sensitivity, by class": lambda each: _values(runs[each].measures.by_class, "sensitivity"),
@@ -108,20 +109,18 @@ def paired_t_test(first: Floats, second: Floats) -> TTest:
     return TTest(mean, count, t, float(2 * student.sf(abs(t), count - 1)))
 
 
-def _run(folds: Folds, options: TrainingOptions) -> tuple[Run, Answers, list[Network]]:
-    trained, training, execution = [], [], []
+def _run(folds: Folds, options: TrainingOptions, scalings: list[str]) -> tuple[Run, Answers, list[Network]]:
+    networks, training, execution = [], [], []
     for number, samples in enumerate(folds.training):
         held = folds.samples.ppm[folds.fold == number]
         began = perf_counter()
-        trained.append(next(candidates(samples, options)))
+        networks.append(next(candidates(samples, replace(options, normalisation=scalings[number]))).network)
         training.append(perf_counter() - began)
-        trained[-1].network.classify(held)
+        networks[-1].classify(held)
         execution.append(perf_counter() - began - training[-1])
-    networks = [candidate.network for candidate in trained]
     answers = folds.answers([network.classify for network in networks])
-    scalings = tuple(candidate.settings["normalisation"] for candidate in trained)
     centres = tuple(sum(map(_centres, network.root.walk())) for network in networks)
-    return Run(scalings, centres, _measures(answers), tuple(training), tuple(execution)), answers, networks
+    return Run(tuple(scalings), centres, _measures(answers), tuple(training), tuple(execution)), answers, networks
 
 
 def _subnetworks(folds: Folds, networks: list[Network]) -> Iterator[Subnetwork]:

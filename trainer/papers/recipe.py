@@ -65,7 +65,7 @@ def candidates(
     """Yield networks in order of preference, training more only when those so far were not taken."""
     options = replace(options, kind=options.kinds[0])
     if options.kind in ("hrbf", "rbf"):
-        options = replace(options, normalisation=options.normalisation or _best_normalisation(samples, options))
+        options = replace(options, normalisation=best_normalisation(samples, options))
         for bound in RBF_BOUNDS:
             yield _rbf(samples, options, bound)
         return
@@ -108,8 +108,10 @@ def flat_options(options: TrainingOptions, **changes: Any) -> TrainingOptions:
     return replace(options, **{"kind": "rbf", "hierarchy": None, "centres": None} | changes)
 
 
-def _best_normalisation(samples: Samples, options: TrainingOptions) -> str:
-    """Choose as the paper does: by the score of a flat RBF on rows that it has not seen."""
+def best_normalisation(samples: Samples, options: TrainingOptions) -> str:
+    """Unless the options give one, choose as the paper does: by a flat RBF's score on rows that it has not seen."""
+    if options.normalisation:
+        return options.normalisation
     fold = grouped_folds(samples.labels, samples.groups, seed=options.seed)
 
     def score(normalisation: str) -> int:
