@@ -1,5 +1,6 @@
 """Random networks that between them use every operation of the integer program, and need no training."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -86,3 +87,10 @@ KINDS = {
 @cache
 def example(kind="mlp"):
     return quantise(*network(**KINDS[kind]))
+
+
+def with_weights(factor):
+    """The first example's network and readings, with every weight multiplied."""
+    original, ppm = network()
+    layers = tuple(replace(layer, weights=layer.weights * factor) for layer in original.root.layers)
+    return replace(original, root=Stage(layers, original.root.branches)), ppm

@@ -30,7 +30,10 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
         table.add_row(*map(str, row))
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = console.width if console.is_terminal else 1000
-    console.print(table)
+    with console.capture() as capture:
+        console.print(table)
+    for line in capture.get().splitlines():
+        click.echo(line.rstrip())
 
 
 def print_next(*words: object) -> None:
