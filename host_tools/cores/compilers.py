@@ -42,6 +42,7 @@ _CORE_MACROS = {
     "__riscv": "rv32",
     "__AVR__": "avr",
 }
+_NOT_EMULATED = {"__ARM_BIG_ENDIAN", "__ARM_FEATURE_MVE", *(f"__riscv_{part}" for part in ("zba", "zbb", "zbs", "zcb"))}
 _DEBIAN_PACKAGES = {
     "gcc": "gcc",
     "arm-none-eabi-gcc": "gcc-arm-none-eabi",
@@ -169,6 +170,8 @@ def _core_of(compiler: Compiler) -> str:
         macros = set(compiler.run("-dM", "-E", empty).split())
     if macros & {"__unix__", "__APPLE__", "_WIN32"}:
         return "portable"
+    if lacking := sorted(macros & _NOT_EMULATED):
+        raise InputError(f"These flags turn on {lacking[0]}, which the emulator lacks. Check without that option.")
     for macro, cpu in _CORE_MACROS.items():
         if macro in macros:
             return cpu

@@ -100,6 +100,11 @@ def test_the_kernel_matches_the_reference(kernel, core, family, flags, kind):
     assert_matches(*prepared(kind), kernel, core, family, flags)
 
 
+def test_avr_jumps_reach_across_long_assembly():
+    model = quantise(*network(hidden=(24, 24, 24), gain=0.5))
+    assert_matches(model, reference_vectors(model, 20), "avr", "avr", "gcc", "-O2")
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("seed", range(60))
 def test_random_shapes_match_the_reference(seed):

@@ -33,6 +33,7 @@ def test_the_flags_choose_the_core(cpu, command, flags, found):
     [
         ("cortex-m4", "clang", "", "builds for this computer, not cortex-m4"),
         ("portable", ARM, "", "cannot be emulated"),
+        ("cortex-m4", ARM, "-mbig-endian", "the emulator lacks"),
         ("avr", "zig", "", "zig cannot build for avr"),
         ("rv32", "zig", '-DA="b', "quotation mark"),
         ("rv32", "zig", "--no-such-flag", "no-such-flag"),
