@@ -192,3 +192,8 @@ def test_the_built_in_model_is_what_its_command_builds():
     assert summary.scores.overall.fault_type.low > summary.classical[1].fault_type.high
     assert summary.scores.calibration.error < 0.05
     assert summary.range_flag.value <= 0.02
+
+
+def test_the_built_in_model_does_not_call_a_great_deal_of_one_gas_normal():
+    ppm = np.vstack([np.eye(5) * level + rest for level in (3000, 30_000) for rest in (0, 2, 20)])
+    assert "N" not in load_model().predict(ppm)

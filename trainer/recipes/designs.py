@@ -7,7 +7,9 @@ import numpy as np
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.base import StageClassifier, check_choice
 from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, Network
+from dgaforge.trainer.recipes.gassing import with_gassing
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.noisy import train_noisy
 from dgaforge.trainer.recipes.options import TrainingOptions
@@ -51,18 +53,18 @@ class Design:
         values = features.transform(samples.ppm)
         # A feature that never varies has taught nothing, so it must not sway an answer later.
         centre, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1e9)
-        weight = row_weights(samples)
+
+        def inputs(ppm: Floats) -> Floats:
+            return np.asarray((features.transform(ppm) - centre) / spread)
+
+        rows = Rows(samples.ppm, samples.truth.astype(np.float64), row_weights(samples)).merged()
+        if self.kind == "mlp":  # an RBF would spend centres on them
+            rows = with_gassing(rows, samples, options.seed)
         if self.noisy:
-            rows, transfer = (
-                Rows(samples.ppm, samples.truth.astype(np.float64), weight).merged(),
-                options.transfer or "tanh",
-            )
-            root = train_noisy(
-                rows, features, lambda x: (x - centre) / spread, self.size, transfer, self.decay, options.seed
-            )
+            root = train_noisy(rows, features, inputs, self.size, options.transfer or "tanh", self.decay, options.seed)
         else:
             estimator = self._estimator(options).set_params(decay=self.decay, random_state=options.seed)
-            root = estimator.fit_targets((values - centre) / spread, samples.truth, samples.classes, weight).root_
+            root = estimator.fit_targets(inputs(rows.x), rows.targets, samples.classes, rows.weight).root_
         return assemble(samples, features, centre, spread, root)
 
     def _estimator(self, options: TrainingOptions) -> StageClassifier:

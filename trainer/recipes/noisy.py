@@ -26,19 +26,19 @@ _COPIES, _FEWEST_BATCHES, _PASSES = 10, 30, 12
 def train_noisy(
     rows: Rows,
     features: Features,
-    scale: Callable[[Floats], Floats],
+    to_inputs: Callable[[Floats], Floats],
     hidden: Sequence[int],
     transfer: Transfer,
     decay: float,
     seed: int,
 ) -> Stage:
-    """`rows` hold ppm, and `scale` maps features to the network's inputs."""
+    """`rows` hold ppm, and `to_inputs` maps ppm to the network's inputs."""
     generator = np.random.default_rng(seed)
     # Large sets need fewer copies of each row, and get at least one.
     batches = max(_FEWEST_BATCHES, min(_COPIES * len(rows.x) // _BATCH, 100), len(rows.x) // _BATCH)
     total, count = rows.weight.sum(), batches * _BATCH
     drawn = generator.permutation(np.searchsorted(rows.weight.cumsum(), (np.arange(count) + 0.5) * total / count))
-    x = scale(features.transform(_perturbed(rows.x[drawn], features.gases, generator)))
+    x = to_inputs(_perturbed(rows.x[drawn], features.gases, generator))
     x += generator.normal(0, [JITTER * (item.kind in ("share", "step")) for item in features.items], x.shape)
     weight = np.full(_BATCH, total / _BATCH)
     objectives = [
