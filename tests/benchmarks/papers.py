@@ -23,7 +23,7 @@ def hierarchical(rows):
 def trainbr(rows):
     """A fixed number of epochs, since how many a fit needs depends on the data and not on its size."""
     ppm, labels = synthetic_readings(rows)
-    estimator = MLPClassifier((9, 9), "tanh", "trainbr", "squared", decay=0, max_weight=500, max_epochs=20)
+    estimator = MLPClassifier((9, 9), "tanh", "trainbr", "squared", decay=0, max_weight=500, max_epochs=3)
     return lambda: estimator.fit((ppm - ppm.mean(axis=0)) / ppm.std(axis=0), labels)
 
 

@@ -62,16 +62,15 @@ class RBFClassifier(StageClassifier):
         check_range("decay", self.decay, 0)
         check_range("holdout", self.holdout, 0, 0.9)
         check_range("max_weight", self.max_weight, 0.1)
+        return self._stage(self._tree(), rows, counts, generator)
 
-        def build(tree: Tree) -> Stage:
-            branches = tuple(build(node) if isinstance(node, tuple) else node for node in tree)
-            own = rows.grouped([leaves(branch) for branch in branches])
-            if not len(own.x):  # no row reaches this stage, so it has nothing to prefer
-                undecided = DenseLayer(np.zeros((len(tree), 1)), np.zeros(len(tree)))
-                return Stage((RadialLayer(rows.x[:1], 0), undecided), branches)
-            return Stage(self._layers(own, counts[-min(_height(tree), len(counts))], generator), branches)
-
-        return build(self._tree())
+    def _stage(self, tree: Tree, rows: Rows, counts: list[int], generator: np.random.Generator) -> Stage:
+        branches = tuple(self._stage(n, rows, counts, generator) if isinstance(n, tuple) else n for n in tree)
+        own = rows.grouped([leaves(branch) for branch in branches])
+        if not len(own.x):  # no row reaches this stage, so it has nothing to prefer
+            undecided = DenseLayer(np.zeros((len(tree), 1)), np.zeros(len(tree)))
+            return Stage((RadialLayer(rows.x[:1], 0), undecided), branches)
+        return Stage(self._layers(own, counts[-min(_height(tree), len(counts))], generator), branches)
 
     def _layers(self, rows: Rows, count: int, generator: np.random.Generator) -> tuple[RadialLayer, DenseLayer]:
         placing, aside = rows.split(self.holdout, generator)
