@@ -10,14 +10,14 @@ from dgaforge.codegen.templates import rename
 from dgaforge.codegen.verilog.microcode import translate
 from dgaforge.host_tools.files import write_file
 from dgaforge.host_tools.fpga.synthesis import NETLIST_VERILOG, synthesise
-from dgaforge.host_tools.fpga.tools import TOOL_TIMEOUT, absent, require, run, scratch_copy
+from dgaforge.host_tools.fpga.tools import absent, require, run, scratch_copy
 from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # The programs that each simulator needs, the faster simulator first.
 SIMULATORS = {"verilator": ("verilator", "make", "c++"), "icarus": ("iverilog", "vvp")}
 FAST_COUNT = 2000
-_SLOWEST_RATE = 100  # cycles a second: below that of Icarus on a netlist
+SIMULATION_TIMEOUT = 24 * 3600  # seconds; the bench itself stops a core that does not answer
 _SUMMARY = re.compile(r"^(\d+) of \d+ vectors match, (\d+) resets, at most (\d+) cycles$", re.MULTILINE)
 _FAULT = re.compile(r"^(?:Vector \d|  expected|  got|FAIL).*", re.MULTILINE)
 
@@ -63,7 +63,7 @@ def check_core(
             models = synthesise(scratch, f"{name}_core", *sources).cell_models
             sources = ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", str(models), NETLIST_VERILOG]
         command = _build(scratch, simulator, name, [*sources, rename(verilog.BENCH, name)])
-        output = run(scratch, *command, timeout=TOOL_TIMEOUT + total * bound / _SLOWEST_RATE, check=False)
+        output = run(scratch, *command, timeout=SIMULATION_TIMEOUT, check=False)
     summary, faults = _SUMMARY.search(output), _FAULT.findall(output)
     if summary is None:
         raise InputError(f"The simulation ended before the test bench did:\n{output.strip()[-1000:]}")

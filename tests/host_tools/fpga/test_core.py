@@ -24,7 +24,7 @@ from tests.support import dgaforge, need
 
 SHAPES = {
     "one-gas": {"gases": ("H2",), "hidden": (2,), "tree": (0, 1)},
-    "64-classes": {"hidden": (3,), "tree": (tuple(range(40)), *range(40, 64))},
+    "64-classes": {"hidden": (3,), "tree": (tuple(range(40)), tuple(range(40, 64)))},
     "deep-tree": {"transfer": "radial", "hidden": (4,), "tree": ((((0, 1), 2), 3), (4, (5, 6)))},
 }
 FINEST = {"finest-tanh": "mlp", "finest-elliott": "elliott", "finest-rbf": "rbf"}
