@@ -197,3 +197,12 @@ def test_the_built_in_model_is_what_its_command_builds():
 def test_the_built_in_model_does_not_call_a_great_deal_of_one_gas_normal():
     ppm = np.vstack([np.eye(5) * level + rest for level in (3000, 30_000) for rest in (0, 2, 20)])
     assert "N" not in load_model().predict(ppm)
+
+
+@pytest.mark.parametrize("kind", ["mlp", "rbf", "hrbf"])
+def test_a_small_one_sided_file_gives_a_model_that_quantises_at_once(kind):
+    """No acetylene, and hydrogen that hardly varies, leave several shares and steps nearly constant."""
+    data = table(("N", "T1", "T3"), rows=18) | {"C2H2": np.zeros(18), "H2": 5000 + np.arange(18) / 100}
+    result = train(data, TrainingOptions(kind, folds=2))
+    assert result.model.about["design"]["skipped"] == []
+    assert result.model.agreement.error < 0.01

@@ -18,6 +18,8 @@ from dgaforge.trainer.recipes.weights import row_weights
 
 # With fewer neurons, the flash that shares and steps take is better spent on more neurons that read logarithms.
 _FEWEST_FOR_STEPS = 6
+# A feature that hardly varies in training is not magnified further, or new readings would swing the network wildly.
+_LEAST_SPREAD = {"log": 0.5, "share": 0.1, "step": 0.3, "ppm": 1.0}
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,10 @@ class Design:
     def fit(self, samples: Samples, options: TrainingOptions) -> Network:
         features = feature_set(self.features, samples.gases)
         values = features.transform(samples.ppm)
+        centre = values.mean(axis=0)
+        spread = np.maximum(values.std(axis=0), [_LEAST_SPREAD[item.kind] for item in features.items])
         # A feature that never varies has taught nothing, so it must not sway an answer later.
-        centre, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1e9)
+        spread[np.ptp(values, axis=0) == 0] = 1e9
 
         def inputs(ppm: Floats) -> Floats:
             return np.asarray((features.transform(ppm) - centre) / spread)

@@ -8,9 +8,6 @@ from dgaforge.trainer.gases import FAULT_GASES, MAX_PPM, UNITS_PER_PPM, Floats
 from dgaforge.trainer.network import Network, Stage
 from dgaforge.trainer.recipes.samples import Samples
 
-# The range flag stands this far beyond the training rows: past nearly all new readings, short of a wrong unit.
-RANGE_MARGIN = 10
-
 _DUVAL = TRIANGLE_1.gases
 
 # Soft steps at the limits of the ratio methods and of Duval's triangle 1.
@@ -43,9 +40,11 @@ def feature_set(name: str, gases: tuple[str, ...]) -> Features:
 
 def flag_range(ppm: Floats) -> tuple[Floats, Floats]:
     """Return the lowest and highest reading of each gas that leaves the range flag clear."""
-    low = np.floor(ppm.min(axis=0) / RANGE_MARGIN * UNITS_PER_PPM) / UNITS_PER_PPM
+    # Past nearly all new readings, and short of a wrong unit. Few rows show less of the spread, so they get more room.
+    margin = np.clip(5000 / len(ppm), 10, 50)
+    low = np.floor(ppm.min(axis=0) / margin * UNITS_PER_PPM) / UNITS_PER_PPM
     # Readings are clamped, so the top stays under the clamp.
-    high = np.minimum(ppm.max(axis=0) * RANGE_MARGIN, MAX_PPM - 1)
+    high = np.minimum(ppm.max(axis=0) * margin, MAX_PPM - 1)
     return low, high
 
 
