@@ -44,7 +44,7 @@ def qemu(board, elf=None):
             try:
                 port = re.search(r"/dev/\S+", process.stdout.readline())[0]
                 # QEMU looks for a new client only once a second, so one stays for good.
-                with open(os.open(port, os.O_RDONLY | os.O_NOCTTY), "rb"):
+                with os.fdopen(os.open(port, os.O_RDONLY | os.O_NOCTTY), "rb"):
                     yield port, f"127.0.0.1:{server.getsockname()[1]}"
             finally:
                 process.kill()

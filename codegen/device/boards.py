@@ -16,7 +16,7 @@ BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p")
 BOARD_FILE = "board.json"
 VERSION = 1
 
-_CPUS = ("cortex-m0", "cortex-m4", "rv32", "avr")
+_CPUS = ("cortex-m0", "cortex-m4", "rv32", "avr", "portable")
 _MONITOR_PAGES, _MONITOR_PAGE_SIZE = 6, 1024
 _PLAIN_PAGES, _PLAIN_PAGE_SIZE = 2, 16
 

@@ -15,11 +15,12 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES
 
 KERNEL = "src/dga.c"
-LINKER_SCRIPT = "board/board.ld"
+LINKER_SCRIPT = "firmware.ld"
 MAX_STACK = 0x8000  # `stack_size` is one register
 
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_proof.c", "dga_rtu.c")
+_START_UP = {"cortex-m0": ("start.c", "cortex_m.h"), "cortex-m4": ("start.c", "cortex_m.h"), "rv32": ("start.c",)}
 
 
 def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]:
@@ -27,18 +28,17 @@ def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]
     sources = render_sources(model, board.cpu) | _render_map(model, board, base)
     sources |= {name: source(f"device/{name}") for name in _HEADERS + _UNITS}
     sources |= render_live() if board.monitor else {"dga_live.c": source("device/dga_live_plain.c")}
-    port = _shared_port_files(board) | dict(board.files)
-    return {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
-
-
-def _shared_port_files(board: Board) -> dict[str, str]:
-    names = ["board.h", "sensor.c"]
-    script = {}
-    if board.cpu != "avr":
-        names += ["start.c"] if board.cpu == "rv32" else ["start.c", "cortex_m.h"]
-        in_ram = any("IN_RAM" in text for name, text in board.files.items() if name.endswith(".c"))
-        script["board.ld"] = render("boards/common/board.ld.j2", board=board, runs_from_ram=in_ram, max_stack=MAX_STACK)
-    return {name: source(f"boards/common/{name}") for name in names} | script
+    shared = ("board.h", "sensor.c", *_START_UP.get(board.cpu, ()))
+    port = {name: source(f"boards/common/{name}") for name in shared} | dict(board.files)
+    files = {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
+    if board.cpu in _START_UP:
+        files[LINKER_SCRIPT] = port.get("board.ld") or render(
+            "boards/common/board.ld.j2",
+            board=board,
+            runs_from_ram=any("IN_RAM" in text for name, text in port.items() if name.endswith(".c")),
+            max_stack=MAX_STACK,
+        )
+    return files
 
 
 def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:

@@ -43,7 +43,8 @@ static void poll_sensor(void)
 uint32_t dga_device_poll(void)
 {
     const uint32_t now = dga_port_micros();
-    while (now - second_began >= SECOND) {
+    /* Signed, so that a timer that slips back a little does not pass for one that has wrapped. */
+    while ((int32_t)(now - second_began) >= (int32_t)SECOND) {
         second_began += SECOND;
         uptime++;
         if (unlock_seconds) {

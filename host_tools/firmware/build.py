@@ -25,7 +25,7 @@ from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.
-FIRMWARE_STACK = {"cortex-m0": 608, "cortex-m4": 576, "rv32": 672, "avr": 320}
+FIRMWARE_STACK = {"cortex-m0": 608, "cortex-m4": 576, "rv32": 624, "avr": 320}
 STORAGE_STACK = 208  # what the monitor's writes to flash take in the classifier's place
 
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
@@ -41,6 +41,8 @@ def build(
 ) -> Build:
     """Write the images, the model, every source and a manifest. `board` is a name, or the folder of a port."""
     target = load_board(board)
+    if target.cpu == "portable":
+        raise InputError(f"dgaforge has no compiler for the {target.name}. Use --sources-only, and your own.")
     driver = find_compiler(target.cpu, compiler)
     constants = len(Layout(model.program, TARGETS[target.cpu]).constants.data)
     if constants > target.flash.size:
@@ -60,6 +62,14 @@ def build(
     )
     write_folder(folder, {**files, MANIFEST: json.dumps(result.to_json(), indent=2) + "\n"})
     return result
+
+
+def write_sources(model: Model, board: str | PathLike[str], folder: Path, *, base: int = 0) -> list[str]:
+    """Write the model and `src/` alone, for a maker's own build and Modbus stack. Return the files' names."""
+    sources = render_firmware(model, load_board(board), base)
+    files = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
+    write_folder(folder, files)
+    return sorted(files)
 
 
 def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler | None = None) -> bytes:

@@ -1,6 +1,7 @@
 """The forms in which a linked image is saved: ELF without debugging data, raw, and Intel HEX."""
 
 import io
+import struct
 
 from elftools.elf.elffile import ELFFile
 
@@ -8,6 +9,7 @@ from dgaforge.host_tools.cores.image import Image
 
 _DATA, _END, _UPPER_ADDRESS = 0, 1, 4
 _RECORD_SIZE = 16
+_SYMBOL = struct.Struct("<14sH")  # it ends in the number of its section
 
 
 def without_debugging(content: bytes) -> bytes:
@@ -19,13 +21,17 @@ def without_debugging(content: bytes) -> bytes:
         if segment["p_offset"] + segment["p_filesz"] > loaded:  # it loads nothing, and its data is about to move
             start = elf["e_phoff"] + index * elf["e_phentsize"]
             body[start : start + elf["e_phentsize"]] = bytes(elf["e_phentsize"])
-    for section in elf.iter_sections():
+    sections = list(elf.iter_sections())
+    debugging = {index for index, section in enumerate(sections) if section.name.startswith((".debug", ".stab"))}
+    for index, section in enumerate(sections):
         header = section.header
-        debugging = section.name.startswith((".debug", ".stab"))
-        if debugging:
+        if index in debugging:
             header.update(sh_type="SHT_NULL", sh_flags=0, sh_offset=0, sh_size=0, sh_link=0, sh_entsize=0)
         elif header["sh_offset"] >= loaded and not header["sh_addr"]:
             data = section.data()
+            if header["sh_type"] == "SHT_SYMTAB":  # labels in those sections move with the length of a path
+                symbols = _SYMBOL.iter_unpack(data)
+                data = b"".join(bytes(_SYMBOL.size) if s[1] in debugging else _SYMBOL.pack(*s) for s in symbols)
             body += bytes(-len(body) % 4)
             header["sh_offset"] = len(body)
             body += data

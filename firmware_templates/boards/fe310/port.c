@@ -56,7 +56,7 @@ enum { CS_AUTO = 0, CS_HOLD = 2 };
 
 #define FLASH_BASE 0x20000000u
 enum { PAGE_PROGRAM = 0x02, READ_STATUS = 0x05, WRITE_ENABLE = 0x06, SECTOR_ERASE = 0x20 };
-#define FLASH_TIMEOUT 1000000u /* microseconds; an erase takes up to 0.3 s */
+#define FLASH_POLLS 0x40000u /* of over 100 cycles each, so 1.6 s at least; an erase takes up to 0.3 s */
 
 #define READY BIT(31) /* of an oscillator */
 #define EMPTY BIT(31)
@@ -249,7 +249,7 @@ IN_RAM static uint8_t command_flash(uint8_t count, uint32_t head, uint32_t tail)
 /* The program lives in the same flash chip, so this runs from RAM and polls the UART itself. */
 IN_RAM static bool change_flash(uint8_t count, uint32_t head, uint32_t tail)
 {
-    const uint32_t began = dga_port_micros();
+    uint32_t polls = FLASH_POLLS;
     bool busy;
     MASK_INTERRUPTS();
     SPI_MAPPED = 0;
@@ -260,7 +260,7 @@ IN_RAM static bool change_flash(uint8_t count, uint32_t head, uint32_t tail)
     do {
         drain_uart();
         busy = command_flash(2, (uint32_t)READ_STATUS << 24, 0) & 1u;
-    } while (busy && dga_port_micros() - began < FLASH_TIMEOUT);
+    } while (busy && --polls);
     SPI_FORMAT = 8u << 16 | BIT(3);
     SPI_MAPPED = 1;
     ALLOW_INTERRUPTS();

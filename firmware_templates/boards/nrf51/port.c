@@ -66,7 +66,6 @@ static void on_uart(void)
 
 static void on_timer(void)
 {
-    TIMER_CC(1) = dga_port_micros() + TICK_MICROS;
     TIMER_COMPARED_1 = 0;
     (void)TIMER_COMPARED_1; /* the write must land before the handler returns */
     woken = true;
@@ -94,7 +93,6 @@ uint8_t dga_port_init(void)
 
     TIMER_BITMODE = 3;   /* 32 bits */
     TIMER_PRESCALER = 4; /* 1 MHz */
-    TIMER_CC(1) = TICK_MICROS;
     TIMER_INTENSET = BIT(17);
     TIMER_START = 1;
     NVIC_ENABLE(TIMER_IRQ);
@@ -120,6 +118,7 @@ void dga_port_idle(bool may_sleep)
 {
     WATCHDOG_RELOAD = 0x6E524635u;
     if (may_sleep) {
+        TIMER_CC(1) = dga_port_micros() + TICK_MICROS;
         sleep_unless(&woken);
     }
 }

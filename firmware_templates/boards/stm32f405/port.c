@@ -51,14 +51,18 @@ static volatile bool woken;
 /* SysTick's handler calls this, so no wrap of the counter goes unseen. */
 IN_RAM uint32_t dga_port_micros(void)
 {
-    static uint32_t ticked;
+    static uint32_t ticked, latest;
     const uint32_t before = mask_interrupts();
     uint32_t left = SYSTICK_VAL;
     if (SYSTICK_CTRL & BIT(16)) {
         ticked += TICK_MICROS;
         left = SYSTICK_VAL;
     }
-    const uint32_t now = ticked + (left ? TICK_MICROS - 1u - left / CORE_MHZ : 0u);
+    /* Zero could be either end of a tick. */
+    if (left) {
+        latest = ticked + TICK_MICROS - 1u - left / CORE_MHZ;
+    }
+    const uint32_t now = latest;
     restore_interrupts(before);
     return now;
 }

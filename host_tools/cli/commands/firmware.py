@@ -22,12 +22,29 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", type=FOLDER, required=True, help="Folder for the images, the model and the sources.")
 @click.option("--base", type=int, default=0, show_default=True, help="Address of the first register.")
 @click.option("--compiler", type=click.Choice(["zig", "gcc"]), help="[default: zig; gcc for the atmega328p]")
+@click.option("--sources-only", is_flag=True, help="Write the sources for your own build, and compile nothing.")
 @json_option
-def build(model_path: Path | None, board: str, output: Path, base: int, compiler: str | None, as_json: bool) -> None:
+def build(
+    model_path: Path | None,
+    board: str,
+    output: Path,
+    base: int,
+    compiler: str | None,
+    sources_only: bool,
+    as_json: bool,
+) -> None:
     """Compile a model into firmware for a board, and report its size and cost."""
     from dgaforge.codegen.model import load_model
     from dgaforge.host_tools.firmware.build import build as build_firmware
+    from dgaforge.host_tools.firmware.build import write_sources
 
+    if sources_only:
+        names = write_sources(load_model(model_path), board, output, base=base)
+        if as_json:
+            print_json({"files": names})
+        else:
+            click.echo(f"Wrote {len(names)} files to {output}. Start from {output / 'src' / 'dga_device.h'}.")
+        return
     result = build_firmware(load_model(model_path), board, output, base=base, compiler=compiler)
     if as_json:
         print_json(result.to_json())

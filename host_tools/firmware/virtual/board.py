@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Self
@@ -10,7 +11,7 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.firmware.formats import to_binary
 from dgaforge.host_tools.firmware.manifest import load_build
-from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
+from dgaforge.host_tools.firmware.virtual.chip import Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
 from dgaforge.host_tools.firmware.virtual.lines import open_line
 from dgaforge.trainer.errors import CheckError, InputError
@@ -38,7 +39,7 @@ class VirtualBoard:
             raise InputError(f"{self.build.elf} is not an image for the {board.name}.")
         self.storage = Storage(board, storage)
         chip = CHIPS[board.chip]
-        self._power_on: Callable[[], Chip] = lambda: chip(board, content, self.storage)
+        self._power_on = partial(chip, board, content, self.storage)
         self._chip = self._power_on()
         self._line = open_line(tcp)
         self.port = self._line.port

@@ -1,6 +1,7 @@
 """The peripherals that the ports use, at the addresses in the data sheets. Oscillators are ready at once."""
 
 import math
+from collections.abc import Callable
 from typing import ClassVar
 
 from dgaforge.codegen.device.boards import Board
@@ -14,7 +15,7 @@ _SYSTICK_VECTOR, _FIRST_IRQ_VECTOR = 15, 16
 class Nrf51(UnicornChip):
     pages = (0x40000000, 0x40002000, 0x40008000, 0x40010000, 0x4001E000, 0x50000000, 0xE000E000)
     pin_numbers: ClassVar = {"drive": 3, "alarm": 2, "health": 1}
-    _CAPTURED, _COMPARE, _NVMC_MODE, _UART_INTERRUPTS = 0x40008540, 0x40008544, 0x4001E504, 0x40002304
+    _NVMC_MODE, _UART_INTERRUPTS = 0x4001E504, 0x40002304
 
     def wire(self) -> None:
         self._due = math.inf
@@ -23,11 +24,12 @@ class Nrf51(UnicornChip):
             0x40002108: lambda: bool(self.received),
             0x4000211C: lambda: 1,
             0x40002518: self.take_byte,
-            self._CAPTURED: lambda: int(self.read_timer() * 1e6),
+            0x40008540: lambda: int(self.read_timer() * 1e6),
         }
         self.writers |= {
             0x4000251C: self.send_byte,
-            self._COMPARE: self._compare,
+            0x40008544: self._compare,
+            0x40008144: self._clear_compared,
             0x40010600: self.feed_watchdog,
             self._NVMC_MODE: lambda _: self.settle_stores(self.values.get(self._NVMC_MODE) == 1),
             0x4001E508: self._erase_page,
@@ -47,6 +49,9 @@ class Nrf51(UnicornChip):
         """If this computer was slow, and the moment has just passed, it is due now and not after a wrap."""
         now = self.now()
         self._due = now + ((micros - now * 1e6 + 2**31) % 2**32 - 2**31) / 1e6
+
+    def _clear_compared(self, _: int) -> None:
+        self._due = math.inf
 
     def _erase_page(self, address: int) -> None:
         if self.values.get(self._NVMC_MODE) == 2:
@@ -106,8 +111,18 @@ class Stm32f405(UnicornChip):
 
 
 class Fe310(UnicornChip):
-    pages = (0x02004000, 0x0200B000, 0x0C000000, 0x0C002000, 0x0C200000, 0x10000000, 0x10008000)
-    pages += (0x10012000, 0x10013000, 0x10014000)
+    pages = (
+        0x02004000,
+        0x0200B000,
+        0x0C000000,
+        0x0C002000,
+        0x0C200000,
+        0x10000000,
+        0x10008000,
+        0x10012000,
+        0x10013000,
+        0x10014000,
+    )
     pin_numbers: ClassVar = {"drive": 18, "alarm": 20, "health": 23}
     _HZ = 32768
     _EMPTY = 1 << 31
@@ -199,7 +214,7 @@ class Atmega328p(Chip):
         return 0
 
 
-CHIPS: dict[str, type[Nrf51 | Stm32f405 | Fe310 | Atmega328p]] = {
+CHIPS: dict[str, Callable[[Board, bytes, Storage], Chip]] = {
     "nrf51": Nrf51,
     "stm32f405": Stm32f405,
     "fe310": Fe310,

@@ -93,6 +93,14 @@ def test_a_request_whose_master_has_moved_on_is_dropped(bench):
     assert (bench.read("test_tag"), bench.read("unanswered")) == (0, 1)
 
 
+def test_a_frame_that_lost_its_last_byte_does_not_take_the_next_frames_first(bench):
+    request = next(frame for tag in range(9999) if (frame := framed(f"01 06 0100 {tag:04x}"))[-1] == READ[0])
+    bench.arrive(request[:-1])
+    bench.wait()
+    bench.arrive(READ)
+    assert bench.wait() == ANSWER
+
+
 def test_the_echo_of_a_reply_is_no_request(bench):
     bench.variable("bench_echo", ctypes.c_bool).value = True
     request = framed("01 06 0100 0005")

@@ -18,7 +18,6 @@ from tests.toolchains import toolchain
 
 def port_with(tmp_path, board, **changes):
     folder = shutil.copytree(built(board).folder / "board", tmp_path / "port", dirs_exist_ok=True)
-    (folder / "board.ld").unlink(missing_ok=True)
     data = json.loads((folder / "board.json").read_bytes()) | changes
     (folder / "board.json").write_text(json.dumps(data), encoding="utf-8")
     return folder
@@ -50,6 +49,27 @@ def test_the_sources_compile_without_a_warning(board):
     flags = ["-Os", "-std=gnu99", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror", "-fsyntax-only"]
     units = [name for name in target.sha256 if name.endswith(".c")]
     assert toolchain(target.board.cpu, "gcc", *flags).run("-Isrc", "-Iboard", *units, cwd=target.folder) == ""
+
+
+@pytest.mark.parametrize(("board", "tools"), [("stm32f405", "arm-none-eabi"), ("fe310", "riscv64-unknown-elf")])
+@pytest.mark.parametrize("compiler", [None, "gcc"])
+def test_code_that_runs_while_flash_is_busy_needs_nothing_in_flash(board, tools, compiler):
+    """No emulator takes flash away meanwhile, so the code is read instead."""
+    need(f"{tools}-objdump")
+    firmware = built(board, compiler)
+    listing = subprocess.check_output([f"{tools}-objdump", "-d", "-j", ".data", firmware.elf], text=True)
+    flash = firmware.board.flash
+    addresses = [int(text, 16) for text in re.findall(r"(?:\.word\s+0x|[\s,])([0-9a-f]{7,8})(?= <|$)", listing, re.M)]
+    assert "<dga_rtu_received>:" in listing and len(addresses) > 10
+    assert [hex(address) for address in addresses if 0 <= address - flash.origin < flash.size] == []
+
+
+def test_sources_for_a_core_with_no_compiler_here(tmp_path):
+    port = port_with(tmp_path, "nrf51", cpu="portable", name="mine")
+    assert "--sources-only" in dgaforge("build", "--board", port, "-o", tmp_path / "out", status=2).stderr
+    dgaforge("build", "--board", port, "-o", tmp_path / "out", "--sources-only", "--base", 4000)
+    assert "DGA_BASE_ADDRESS 4000u" in (tmp_path / "out/src/dga_map.h").read_text(encoding="utf-8")
+    assert toolchain("portable", "gcc").run("-std=c99", "-fsyntax-only", *(tmp_path / "out/src").glob("*.c")) == ""
 
 
 def test_the_report(tmp_path):

@@ -40,7 +40,26 @@ def test_verifies_and_answers_mbpoll_and_pymodbus(board, count):
         assert not health["status"] & SELF_TEST_FAILED
         assert 100 < health["stack_used"] <= build.footprint.stack
 
-        options = "-m rtu -a 1 -b 19200 -P none -t 3:hex -0 -r 0 -c 2 -1 -o 5".split()
+        options = [
+            "-m",
+            "rtu",
+            "-a",
+            "1",
+            "-b",
+            "19200",
+            "-P",
+            "none",
+            "-t",
+            "3:hex",
+            "-0",
+            "-r",
+            "0",
+            "-c",
+            "2",
+            "-1",
+            "-o",
+            "5",
+        ]
         polled = subprocess.run(["mbpoll", *options, port], capture_output=True, text=True)
         assert re.findall("0x....", polled.stdout) == ["0x4447", "0x4146"], polled.stderr
 

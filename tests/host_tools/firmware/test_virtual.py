@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -42,6 +44,30 @@ def test_emulate_prints_its_port_first_and_stops_cleanly(options):
         finally:
             process.terminate()
     assert process.returncode == 0
+
+
+# pyserial is loaded first, because on Windows it has a back end that needs none of these.
+WITHOUT_POSIX = """
+import os, signal, subprocess, sys, serial
+sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))
+del os.openpty, os.fork, os.ttyname, os.setsid, os.killpg, signal.SIGHUP, signal.SIGALRM
+from dgaforge.host_tools.cli.main import main
+main()
+"""
+
+
+def test_make_emulate_and_verify_need_nothing_posix_and_take_spaces(tmp_path):
+    command, folder = [sys.executable, "-c", WITHOUT_POSIX], tmp_path / "My Documents" / "unit 7"
+    (tmp_path / "Local Temp").mkdir()
+    options = {"env": os.environ | {"TMPDIR": str(tmp_path / "Local Temp")}, "stdout": subprocess.PIPE, "text": True}
+    subprocess.run([*command, "make", "-o", folder], check=True, **options)
+    with subprocess.Popen([*command, "emulate", folder], **options) as process:
+        try:
+            port = process.stdout.readline().strip()
+            assert port.startswith("socket://127.0.0.1:")
+            assert "bit for bit" in subprocess.run([*command, "verify", folder, "--port", port], **options).stdout
+        finally:
+            process.terminate()
 
 
 @pytest.mark.full

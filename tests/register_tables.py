@@ -1,0 +1,39 @@
+"""The tables of docs/register-map.md. `python -m tests.register_tables` brings that page up to date."""
+
+from dgaforge.codegen.device.fields import Access
+from dgaforge.codegen.device.registers import BLOCKS, CORE_BLOCKS, Feature, ResetCause, Status
+from tests.support import ROOT
+
+PAGE = ROOT / "docs" / "register-map.md"
+MARK = "<!-- The rest is generated: python -m tests.register_tables -->\n"
+_ACCESS = {Access.WRITE: "write", Access.BROADCAST: "broadcast", Access.LOCKED: "locked"}
+
+
+def _table(title, header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return f"\n## {title}\n\n" + "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def _row(register):
+    kind = register.kind + (f" × {register.count}" if register.count > 1 else "")
+    limits = " ({:,} to {:,})".format(*register.limits) if register.limits else ""
+    access = ", ".join(_ACCESS[flag] for flag in register.access)
+    return register.address, f"`{register.name}`", kind, access, register.meaning + limits
+
+
+def page():
+    text = PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK
+    for block in BLOCKS:
+        title = block.title + ("" if block in CORE_BLOCKS else " (monitor only)")
+        text += _table(title, ["Address", "Name", "Type", "Access", "Meaning"], map(_row, block.registers))
+    codes = {"status": Status, "features": Feature, "reset_cause": ResetCause}
+    rows = [
+        (f"`{name}`", code.value if kind is ResetCause else f"0x{code:04X}", code.name.lower().replace("_", " "))
+        for name, kind in codes.items()
+        for code in kind
+    ]
+    return text + _table("Bits and codes", ["Register", "Value", "Meaning"], rows)
+
+
+if __name__ == "__main__":
+    PAGE.write_bytes(page().encode())
