@@ -66,17 +66,22 @@ class LineQuality:
 
 def find_frames(data: bytes, *, requests: bool = False, address: int | None = None) -> Iterator[bytes]:
     """Yield each reply, or each request, that has a right length and CRC, whatever lies around it."""
+    end = 0  # of the latest frame, within which a CRC fits now and then by chance
     for start in range(len(data) - 3):
-        if address not in (None, data[start]):
-            continue
-        rest = data[start : start + MAX_FRAME]
-        try:
-            kind = DefinePDU.lookupPduClass(rest)
-        except KeyError:
-            continue
-        size = kind.calculatePduSize(requests, rest) if kind else 0
-        if size and size + 2 <= len(rest) and FramerRTU.compute_CRC(rest[: size + 2]) == 0:
-            yield rest[: size + 2]
+        if start >= end and address in (None, data[start]):
+            rest = data[start : start + MAX_FRAME]
+            size = _size(rest, requests)
+            if 2 < size <= len(rest) and FramerRTU.compute_CRC(rest[:size]) == 0:
+                end = start + size
+                yield rest[:size]
+
+
+def _size(data: bytes, request: bool) -> int:
+    """Return the length that a frame with this beginning has, CRC included, or 2 if there is no such frame."""
+    if data[1] & 0x80 and (request or data[1] & 0x7F not in DefinePDU.pdu_table):
+        return 2
+    kind = DefinePDU.lookupPduClass(data)
+    return 2 + (kind.calculatePduSize(request, data) if kind else 0)
 
 
 def _decode(frame: bytes) -> ModbusPdu | None:
@@ -125,7 +130,7 @@ class Bus:
             heard, fresh = heard[-MAX_FRAME:], b""
             tries, sent, overdue = tries + 1, time.perf_counter(), False
             while reply is None and not overdue:
-                overdue = time.perf_counter() > sent + wire + allowance
+                overdue = time.perf_counter() > min(sent + allowance, give_up) + wire
                 fresh += self._settle() if overdue else self._read(max(reply_size - len(fresh.replace(frame, b"")), 1))
                 reply = _pick(heard + fresh.replace(frame, b""), request, accept)
             fresh = self._without_echo(fresh, frame)

@@ -190,7 +190,9 @@ def _set_line(device: Device, changed: Mapping[str, int]) -> None:
     except RefusedError as error:
         if error.code != ILLEGAL_VALUE:
             raise
-        raise InputError(f"This board's UART cannot run at {new.baud} baud, parity {new.parity}.") from error
+        raise InputError(
+            f"This board's UART cannot run at {new.baud} baud, parity {new.parity}. Its line settings are unchanged."
+        ) from error
     device.bus.port.tune(new.baud, new.parity)
     device.address = new.address
     try:

@@ -18,6 +18,7 @@ _REQUEST, _REPLY = REGISTERS["test_tag"], REGISTERS["test_seal"]
 _HEAD = REGISTERS["test_answer"].address - _REPLY.address  # the seal and the count
 # A request carries one more reading for every so many in a row that needed no repeat.
 _GROWTH = 3
+_LONGEST = 0.5  # seconds on the wire, so that a cut cable shows soon at any baud rate
 
 
 class Tester:
@@ -31,6 +32,8 @@ class Tester:
     def classify(self, gas: Units) -> Iterator[Result]:
         """Yield the answers a few at a time: many on a good line, where they are faster, and one on a bad line."""
         most = readings_per_request(gas.shape[1], self._width - 1)
+        if seconds := (4 * gas.shape[1] + 2 * self._width) * self._device.bus.port.character_time:
+            most = max(min(most, int(_LONGEST / seconds)), 1)
         quality, done, clean = self._device.bus.quality, 0, 0
         while done < len(gas):
             batch, repeats = gas[done : done + min(1 + clean // _GROWTH, most)], quality.repeats

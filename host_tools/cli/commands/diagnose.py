@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from dgaforge.host_tools.link.port import Connection
     from dgaforge.host_tools.link.status import DeviceStatus, Snapshot
 
-SECONDS = click.FloatRange(0.001, 3600)
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) <= 3600:  # unlike click's range, this refuses nan
+        raise ValueError("give more than 0 seconds, and at most 3600")
+    return float(text)
 
 
 @click.command()
@@ -26,8 +30,12 @@ SECONDS = click.FloatRange(0.001, 3600)
 @click.option("--parity", type=PARITY, help="Try only this parity.")
 @base_option
 @click.option("--all", "every_setting", is_flag=True, help="Go on to the other baud rates and parities after a find.")
-@click.option("--listen", type=SECONDS, default=2.0, show_default=True, help="Seconds to listen for another master.")
-@click.option("--wait", type=SECONDS, default=0.05, show_default=True, help="Seconds to wait for each address.")
+@click.option(
+    "--listen", type=_seconds, metavar="S", default=2.0, show_default=True, help="Seconds to listen for another master."
+)
+@click.option(
+    "--wait", type=_seconds, metavar="S", default=0.05, show_default=True, help="Seconds to wait for each address."
+)
 @json_option
 def scan(as_json: bool, **options: Any) -> None:
     """Find the devices on a bus, with their address, baud rate and parity."""
@@ -70,7 +78,7 @@ def status(connection: "Connection", as_json: bool) -> None:
 
 @click.command()
 @port_options
-@click.option("--interval", type=SECONDS, default=1.0, show_default=True, help="Seconds between polls.")
+@click.option("--interval", type=_seconds, metavar="S", default=1.0, show_default=True, help="Seconds between polls.")
 @click.option("--count", type=click.IntRange(1), help="Stop after this many polls.  [default: at Ctrl-C]")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each change.")
 def watch(connection: "Connection", interval: float, count: int | None, as_json: bool) -> None:

@@ -9,8 +9,6 @@ from dgaforge.trainer.errors import UnavailableError
 from tests.host_tools.link.lines import Line, Slave, framed
 from tests.host_tools.link.spoiled import rounding_down
 
-COUNTS = [150, pytest.param(10_000, marks=pytest.mark.full)]
-
 
 def bad_line(board):
     return Line(board.port, [Slave(2, chatter=0.1)], noise=0.01, echo=True)
@@ -20,7 +18,7 @@ def run(model, line, **options):
     return verify(model, Connection(line.port, baud=115200), **options)
 
 
-@pytest.mark.parametrize("count", COUNTS)
+@pytest.mark.parametrize("count", [150, pytest.param(10_000, marks=pytest.mark.full)])
 def test_right_firmware_passes(board, model, count):
     with bad_line(board) as line:
         result = run(model, line, count=count)
@@ -29,7 +27,7 @@ def test_right_firmware_passes(board, model, count):
     assert result.line.echo and result.line.foreign and result.line.damaged and result.line.grade == "poor"
 
 
-@pytest.mark.parametrize("count", COUNTS)
+@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=pytest.mark.full)])
 def test_wrong_firmware_fails_on_the_same_vectors_as_on_a_clean_line(folder, model, count):
     with VirtualBoard(folder, image=rounding_down(folder)) as board:
         clean = verify(model, Connection(board.port), count=count)

@@ -38,6 +38,11 @@ def test_frames_are_found_among_garbage():
     assert list(find_frames(data, address=1)) == [refusal]
 
 
+def test_data_that_looks_like_a_frame_is_no_frame():
+    reply = framed(bytes([1, 3, 6]) + framed([9, 0x83, 2]) + b"\xff")
+    assert list(find_frames(reply)) == [reply]
+
+
 def test_a_late_reply_is_never_taken_for_the_next_requests():
     held = []
 
