@@ -95,19 +95,18 @@ class Stage:
         """
         probability = np.zeros((len(x), len(leaves(self))))
         winner = np.zeros(len(x), dtype=np.int64)
-
-        def visit(stage: Stage, rows: Ints, share: Floats) -> None:
+        pending = [(self, np.arange(len(x)), np.ones(len(x)))]
+        while pending:
+            stage, rows, share = pending.pop()
             scores = stage.scores(x[rows])
             shares, best = softmax(scores) * share[:, None], scores.argmax(axis=1)
             for index, branch in enumerate(stage.branches):
                 below, chosen = leaves(branch), best == index
                 probability[np.ix_(rows, below)] = shares[:, [index]] / len(below)
                 if isinstance(branch, Stage):
-                    visit(branch, rows[chosen], shares[chosen, index])
+                    pending.append((branch, rows[chosen], shares[chosen, index]))
                 else:
                     winner[rows[chosen]] = branch
-
-        visit(self, np.arange(len(x)), np.ones(len(x)))
         return probability, winner
 
 
