@@ -9,18 +9,22 @@ from typing import TYPE_CHECKING, Any
 from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
+from dgaforge.host_tools.files import write_folder
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.link.verification import Verification
-from dgaforge.host_tools.link.verify import verify
-from dgaforge.trainer.errors import InputError
+from dgaforge.host_tools.link.verification import Check, Verification
+from dgaforge.host_tools.link.verify import COUNT, verify
+from dgaforge.host_tools.report.firmware import make_page
+from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
 from dgaforge.trainer.recipes.options import TrainingOptions
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.training import Data, Training
     from dgaforge.trainer.reading import ReadOptions
+
+REPORT = "report.html"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +36,14 @@ class Made:
     build: Build
     verification: Verification
 
+    @property
+    def report(self) -> Path:
+        return self.build.folder / REPORT
+
     def to_json(self) -> dict[str, Any]:
         return {
             "folder": str(self.build.folder),
+            "report": str(self.report),
             "identity": self.model.identity,
             "training": self.training.to_json() if self.training else None,
             "build": self.build.to_json(),
@@ -52,7 +61,7 @@ def make(
     reading: "ReadOptions | None" = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Made:
-    """Train on `data`, or take `model` or the built-in one; build it into `folder`; verify it on a virtual board."""
+    """Train on `data`, or take `model` or the built-in one; build it into `folder`; verify it virtually; report."""
     if data is not None and model:
         raise InputError("Give readings to train on, or a model with -m, but not both.")
     if data is None and options:
@@ -68,6 +77,21 @@ def make(
         training = train(data, options, reading, progress)
     model = training.model if training else model or load_model()
     built = build(model, board, folder)
-    with VirtualBoard(folder) as virtual:
-        verification = verify(model, Connection(virtual.port), source=[folder], progress=progress)
-    return Made(model, training, built, verification)
+    made = Made(model, training, built, _verify_virtually(model, folder, progress))
+    sources = data if isinstance(data, list | tuple) else [data]
+    files = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+    write_folder(folder, {REPORT: make_page(made, files).html()}, add=True)
+    return made
+
+
+def _verify_virtually(model: Model, folder: Path, progress: Callable[[int, int], None]) -> Verification:
+    """Firmware that crashes, or an emulator that is missing, is part of the record too."""
+    result = Verification(model.identity, Connection(""), COUNT)
+    try:
+        with VirtualBoard(folder) as virtual:
+            result = verify(model, Connection(virtual.port), source=[folder], progress=progress)
+    except CheckError as error:
+        result.checks.insert(0, Check("emulation", False, str(error)))
+    except UnavailableError as error:
+        result.interruption = str(error)
+    return result

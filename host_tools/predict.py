@@ -30,6 +30,7 @@ class Prediction:
 
     readings: Readings
     model: Model
+    settings: Mapping[str, int]
     answers: pl.DataFrame
     notes: tuple[str, ...]
 
@@ -94,7 +95,7 @@ def _diagnose(readings: Readings, model: Model, settings: Mapping[str, int]) -> 
     for old, new in zip(readings.header, _own_header(readings, answers), strict=True):
         if old != new:
             notes.append(f"Your column {quoted(old)} is written as {quoted(new)}.")
-    return Prediction(readings, model, answers, tuple(notes))
+    return Prediction(readings, model, settings, answers, tuple(notes))
 
 
 def _answers(ppm: Mapping[str, Floats], model: Model, settings: Mapping[str, int]) -> pl.DataFrame:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from dgaforge.host_tools import summaries
 from dgaforge.host_tools.cli.common import FILE, print_table
 from dgaforge.host_tools.cli.reading import Command, print_notes
 from dgaforge.trainer.recipes import options as choices
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.training import Training
-    from dgaforge.trainer.evaluation.comparison import MethodScore
     from dgaforge.trainer.evaluation.report import Summary
 
 
@@ -74,69 +74,25 @@ def training_options(command: Command) -> Command:
 def print_training(result: "Training") -> None:
     """Print what was read, the model, and its cross-validated score."""
     print_notes(result.evaluation.notes)
-    about = result.to_json()
-    design = {name: value for name, value in about["design"].items() if name != "skipped"}
     click.echo()
-    print_table(
-        [
-            ("Model", f"{about['identity']}, {about['constants_bytes']:,} bytes of constants"),
-            ("Design", ", ".join(f"{name.replace('_', ' ')} {_setting(value)}" for name, value in design.items())),
-            ("Integer form", result.model.agreement),
-        ]
-    )
+    print_table(summaries.model_rows(result))
     print_headline(result.evaluation.summary)
 
 
-def _setting(value: object) -> str:
-    if isinstance(value, tuple | list):
-        return ",".join(map(str, value))
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
-
-
 def print_headline(summary: "Summary") -> None:
-    overall = summary.scores.overall
     click.echo(f"\nScored on {summary.method}. In %, with 95 % intervals:")
-    rows: list[tuple[str, object]] = [("Accuracy", overall.accuracy), ("Truth in the top two", overall.top_two)]
-    if overall.fault_type and overall.fault_type != overall.accuracy:
-        rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
-    if len(summary.classical) > 1 and summary.classical[1].fault_type:
-        rows.append((f"{summary.classical[1].method}, on faults", summary.classical[1].fault_type))
-    rows.append(("Calibration error", f"{100 * summary.scores.calibration.error:.1f}"))
-    _table([*rows, ("Range flag set", summary.range_flag)])
+    _table(summaries.headline_rows(summary))
 
 
 def print_details(summary: "Summary") -> None:
     scores = summary.scores
     click.echo("\nRows by label (down) and answer (across):")
     _table([(label, *counts) for label, counts in scores.confusion.items()], ("", *scores.classes))
-    click.echo()
-    _table(
-        [(c.name, c.rows, c.sensitivity, c.specificity, c.ppv, c.npv, c.auroc) for c in scores.by_class],
-        ("Class", "Rows", "Sensitivity", "Specificity", "PPV", "NPV", "AUROC"),
-    )
-    parts = {f"Source {name}": part for name, part in summary.by_source.items()}
-    parts |= {f"Source {name}, left out of training": part for name, part in summary.source_left_out.items()}
-    parts |= {"Confirmed by inspection": summary.confirmed} if summary.confirmed else {}
-    if parts:
-        click.echo()
-        _table(
-            [(name, part.rows, part.accuracy, part.fault_type, part.fault_top_two) for name, part in parts.items()],
-            ("Part", "Rows", "Accuracy", "Fault type", "Fault in the top two"),
-        )
-    _print_methods("On faults", summary.classical)
-    _print_methods("On confirmed faults", summary.confirmed_classical)
-
-
-def _print_methods(title: str, methods: "tuple[MethodScore, ...]") -> None:
-    if methods:
-        labels = list(methods[0].by_label)
-        rows = []
-        for method in methods:
-            by_label = (f"{100 * part.value:.0f}" if (part := method.by_label.get(x)) else None for x in labels)
-            answered = method.answered and f"{100 * method.answered.value:.0f}"
-            rows.append((method.method, answered, method.family, method.fault_type, *by_label))
-        click.echo()
-        _table(rows, (title, "Answers", "Family, if it answers", "Fault type", *labels))
+    tables = (summaries.class_table(summary), summaries.part_table(summary), *summaries.method_tables(summary))
+    for rows, header in tables:
+        if rows:
+            click.echo()
+            _table(rows, header)
 
 
 def _table(rows: list[Any], header: tuple[str, ...] = ()) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from dgaforge.host_tools.cli.common import print_table
+from dgaforge.host_tools.summaries import check_rows
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.link.verification import Verification
@@ -16,11 +17,7 @@ def print_verification(result: "Verification") -> None:
     """Print the evidence. The conclusion of a run that did not pass is left to `result.require()`."""
     if result.identity is None:
         return
-    rows = [("Device", "", f"{result.identity.hardware}, at {result.connection}")]
-    for check in result.checks:
-        detail = "" if check.detail == result.conclusion else check.detail
-        rows.append((check.name.capitalize(), "ok" if check.passed else "FAILED", detail))
-    print_table([*rows, ("Line", "FAULT" if result.interruption else result.line.grade, str(result.line))])
+    print_table(check_rows(result))
     for wrong in result.mismatches[:SHOWN_MISMATCHES]:
         click.echo(f"\n{wrong}")
     if result.passed:

@@ -41,6 +41,8 @@ class Comparison:
 class Replayed:
     """`table` has a row for each reading, oldest first. `comparison` is None without a device."""
 
+    readings: Readings
+    model: Model
     table: pl.DataFrame
     settings: Mapping[str, int]
     notes: tuple[str, ...]
@@ -91,7 +93,7 @@ def replay(
             place = f"{readings.noun} {readings.rows[indices[difference.step]]} of {readings.name}"
             comparison = Comparison(difference.step, f"The device left the reference at {place}: {difference}.")
     table = _table(readings, model, indices, answers)
-    return Replayed(table, settings, (*readings.notes, *_notes(readings, model, settings)), comparison)
+    return Replayed(readings, model, table, settings, (*readings.notes, *_notes(readings, model, settings)), comparison)
 
 
 def _plan(readings: Readings) -> tuple[Steps, Ints]:

@@ -51,6 +51,7 @@ def make(
         print_build(made.build)
         click.echo("\nOn a virtual board:")
         print_verification(made.verification)
+        click.echo(f"Report: {made.report}")
         if made.verification.passed:
             print_next("flash", output, "--port", "PORT")
     made.verification.require()

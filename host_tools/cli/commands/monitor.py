@@ -10,6 +10,7 @@ import click
 from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_json, print_table, progress
 from dgaforge.host_tools.cli.ports import optional_port_options, port_options
 from dgaforge.host_tools.cli.reading import history_options, print_notes
+from dgaforge.host_tools.cli.report import report_option
 from dgaforge.host_tools.files import refuse_overwrite
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ SHOWN = 30
 @model_option
 @click.option("-o", "--output", type=FILE, help="CSV file for every reading's verdict.")
 @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A setting: watch_h2=120. Repeatable.")
+@report_option
 @json_option
 @optional_port_options
 @history_options
@@ -33,6 +35,7 @@ def replay(
     model_path: Path | None,
     output: Path | None,
     assignments: tuple[str, ...],
+    report_path: Path | None,
     as_json: bool,
     connection: "Connection | None",
     reading: "ReadOptions",
@@ -54,6 +57,10 @@ def replay(
         result = run(history, model, reading, settings, device, report)
     if output:
         result.write_csv(output)
+    if report_path:
+        from dgaforge.host_tools.report.replay import replay_page
+
+        replay_page(result).write(report_path)
     if as_json:
         print_json(
             {
@@ -71,6 +78,8 @@ def replay(
         print_notes(result.notes)
         _print_replay(result)
         click.echo(f"Wrote {output}." if output else "-o FILE.csv writes every reading's verdict.")
+        if report_path:
+            click.echo(f"Wrote {report_path}.")
     if result.comparison:
         result.comparison.require()
 

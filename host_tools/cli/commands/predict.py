@@ -7,7 +7,9 @@ import click
 
 from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_json, print_table
 from dgaforge.host_tools.cli.reading import print_notes, reading_options
+from dgaforge.host_tools.cli.report import report_option
 from dgaforge.host_tools.files import refuse_overwrite
+from dgaforge.host_tools.summaries import NORMAL_CAUTION
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.predict import Prediction
@@ -21,6 +23,7 @@ SHOWN = 30
 @model_option
 @click.option("-o", "--output", type=FILE, help="CSV file for every reading's answers.")
 @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="A verdict's limit: watch_h2=120.")
+@report_option
 @json_option
 @reading_options
 def predict(
@@ -28,6 +31,7 @@ def predict(
     model_path: Path | None,
     output: Path | None,
     assignments: tuple[str, ...],
+    report_path: Path | None,
     as_json: bool,
     reading: "ReadOptions",
 ) -> None:
@@ -53,6 +57,10 @@ def predict(
         result = diagnosis.predict(path, model, reading, settings)
     if output:
         result.write_csv(output)
+    if report_path:
+        from dgaforge.host_tools.report.prediction import prediction_page
+
+        prediction_page(result).write(report_path)
     if as_json:
         print_json(_as_json(result, output))
         return
@@ -61,8 +69,8 @@ def predict(
     else:
         print_notes(result.notes)
         _print_many(result, output)
-    if output:
-        click.echo(f"Wrote {output}.")
+    for written in filter(None, (output, report_path)):
+        click.echo(f"Wrote {written}.")
 
 
 def _as_json(result: "Prediction", output: Path | None) -> dict[str, object]:
@@ -133,4 +141,4 @@ def _print_many(result: "Prediction", output: Path | None) -> None:
 
 def _print_caution(result: "Prediction") -> None:
     if result.verdicts()["normal"]:
-        click.echo("Where the verdict is normal the gases are low, and a fault class or zone is no sign of a fault.")
+        click.echo(NORMAL_CAUTION)

@@ -7,6 +7,7 @@ import click
 
 from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_json, print_next, progress
 from dgaforge.host_tools.cli.reading import labelled_options, print_notes
+from dgaforge.host_tools.cli.report import report_option
 from dgaforge.host_tools.cli.training import print_details, print_headline, print_training, training_options
 from dgaforge.host_tools.files import refuse_overwrite, write_file
 from dgaforge.trainer.recipes.options import TrainingOptions
@@ -46,12 +47,14 @@ def train(
 @model_option
 @training_options
 @labelled_options
+@report_option
 @json_option
 def evaluate(
     data: tuple[Path, ...],
     model_path: Path | None,
     training: TrainingOptions | None,
     reading: "ReadOptions",
+    report_path: Path | None,
     as_json: bool,
 ) -> None:
     """Score a model on labelled readings, beside the classical methods.
@@ -63,14 +66,22 @@ def evaluate(
 
     if training and model_path:
         raise click.UsageError("Give -m to score a saved model, or training options to cross-validate, not both.")
+    model = None
     if training:
         with progress("Cross-validating") as report:
             result = work.cross_validate(data, training, reading, report)
     else:
-        result = work.evaluate(data, load_model(model_path), reading)
+        model = load_model(model_path)
+        result = work.evaluate(data, model, reading)
+    if report_path:
+        from dgaforge.host_tools.report.evaluation import evaluation_page
+
+        evaluation_page(result, data, model).write(report_path)
     if as_json:
         print_json(result.to_json())
         return
     print_notes(result.notes)
     print_headline(result.summary)
     print_details(result.summary)
+    if report_path:
+        click.echo(f"\nWrote {report_path}.")

@@ -7,6 +7,7 @@ import click
 
 from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, progress
 from dgaforge.host_tools.cli.ports import port_options
+from dgaforge.host_tools.cli.report import report_option
 from dgaforge.host_tools.cli.verification import print_verification
 from dgaforge.host_tools.files import refuse_overwrite, write_file
 from dgaforge.trainer.errors import InputError
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("--vectors", "saved", type=FILE, help="Send the vectors of a CSV file from `dgaforge vectors` instead.")
 @click.option("--only", type=int, metavar="N", help="Send only vector N, to repeat a mismatch.")
 @click.option("--junit", type=FILE, help="Write the result to this file as JUnit XML.")
+@report_option
 @json_option
 def verify(
     folder: Path | None,
@@ -34,6 +36,7 @@ def verify(
     saved: Path | None,
     only: int | None,
     junit: Path | None,
+    report_path: Path | None,
     as_json: bool,
 ) -> None:
     """Compare every output of a device with the reference. DIR is a folder from `build` or `make`.
@@ -49,6 +52,7 @@ def verify(
     if saved and (count, seed) != (None, None):
         raise InputError("--count and --seed make new vectors, so they cannot go with --vectors.")
     refuse_overwrite(junit, model_path, saved)
+    build = None
     if folder:
         from dgaforge.host_tools.firmware.manifest import load_build
 
@@ -68,4 +72,10 @@ def verify(
         print_verification(result)
     if junit:
         write_file(junit, result.to_junit())
+    if report_path:
+        from dgaforge.host_tools.report.firmware import verification_page
+
+        verification_page(result, model, build).write(report_path)
+        if not as_json:
+            click.echo(f"Wrote {report_path}.")
     result.require()

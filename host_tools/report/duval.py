@@ -1,0 +1,146 @@
+"""Readings on Duval's triangle 1 and pentagon 1, drawn from the tables that diagnose them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patheffects import withStroke
+from numpy.typing import ArrayLike
+
+from dgaforge.host_tools.report.drawing import FAULT_COLOURS, GREY, INK, WIDTH, canvas, data_address
+from dgaforge.host_tools.report.page import Key, Plot, Plots
+from dgaforge.trainer.classes import DESCRIPTIONS
+from dgaforge.trainer.classical import TITLES, pentagons
+from dgaforge.trainer.classical.diagnosis import Columns, gas_columns
+from dgaforge.trainer.classical.triangles import TRIANGLE_1, Zone
+from dgaforge.trainer.gases import Floats, Mask
+from dgaforge.trainer.reading.wording import counted
+
+# More points than this are drawn as a bitmap, whose size does not grow with their number.
+MAX_VECTOR_POINTS = 1000
+
+_CORNERS = np.array([(50, 50 * np.sqrt(3)), (100, 0), (0, 0)])  # of `Triangle.gases`
+_PENTAGON_RADIUS = 40
+_MARKERS = {"●": "o", "▲": "^", "■": "s", "◆": "D", "▼": "v"}
+SYMBOLS = tuple(_MARKERS)
+_ZONE_NAMES = DESCRIPTIONS | {"S": "stray gassing"}
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Readings that are drawn alike. `key.symbol` is one of `SYMBOLS`."""
+
+    key: Key
+    rows: Mask
+
+
+def duval_plots(
+    ppm: Mapping[str, ArrayLike], groups: Sequence[Group], caption: str, marks: Mapping[int, str] | None = None
+) -> list[Plots]:
+    """Draw later groups over earlier ones, and write `marks` beside those readings. With no point there is no plot."""
+    gas, groups = gas_columns(ppm), [group for group in groups if group.rows.any()]
+    wanted = np.any([group.rows for group in groups], axis=0)
+    plots = []
+    for method, points, draw in (
+        ("duval_triangle_1", triangle_points(gas), _draw_triangle),
+        ("duval_pentagon_1", np.column_stack(pentagons.centroid(gas)), _draw_pentagon),
+    ):
+        placed = ~np.isnan(points[:, 0])
+        if unplaced := int((wanted & ~placed).sum()):
+            caption += f" Not on the {method.split('_')[1]}, for lack of its gases: {counted(unplaced, 'reading')}."
+        with canvas(WIDTH / 2, WIDTH * 0.44) as figure:
+            axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
+            axes.set_axis_off()
+            draw(axes)
+            _draw_readings(axes, points, groups, {row: text for row, text in (marks or {}).items() if placed[row]})
+            plots.append((Plot(TITLES[method], data_address(figure)), (wanted & placed).any()))
+    if not any(filled for _, filled in plots):
+        return []
+    zones = {zone.name for zone in TRIANGLE_1.zones} | pentagons.PENTAGON_1.keys()
+    meanings = ", ".join(f"{name} {text}" for name, text in _ZONE_NAMES.items() if name in zones)
+    return [Plots([plot for plot, _ in plots], f"{caption} Zones: {meanings}.", [group.key for group in groups])]
+
+
+def triangle_points(gas: Columns) -> Floats:
+    return np.asarray(np.column_stack(list(TRIANGLE_1.percentages(gas).values())) @ _CORNERS / 100)
+
+
+def zone_outline(zone: Zone) -> Floats:
+    """Return the corners of a convex zone in order. Each is where two gases are at a bound and the third within its."""
+    bounds = np.array([zone.ranges.get(gas, (0, 100)) for gas in TRIANGLE_1.gases])
+    corners = set()
+    for first, second in combinations(range(3), 2):
+        for one, other in product(bounds[first], bounds[second]):
+            percent = np.full(3, 100 - one - other)
+            percent[[first, second]] = one, other
+            if ((bounds[:, 0] <= percent) & (percent <= bounds[:, 1])).all():
+                corners.add(tuple(percent))
+    points = np.array(sorted(corners)) @ _CORNERS / 100
+    x, y = (points - points.mean(axis=0)).T
+    return np.asarray(points[np.argsort(np.arctan2(y, x))])
+
+
+def _draw_triangle(axes: Axes) -> None:
+    axes.set(xlim=(-9, 109), ylim=(-12, 92))
+    for name in dict.fromkeys(zone.name for zone in TRIANGLE_1.zones):
+        _draw_zone(axes, name, [zone_outline(zone) for zone in TRIANGLE_1.zones if zone.name == name], (7, 1))
+    # Each gas grows clockwise along one side, towards its own corner.
+    for index, (gas, angle) in enumerate(zip(TRIANGLE_1.gases, (60, -60, 0), strict=True)):
+        start, side = _CORNERS[index - 1], _CORNERS[index] - _CORNERS[index - 1]
+        outward = np.array([-side[1], side[0]]) / 100
+        for percent in range(20, 100, 20):
+            place = start + side * percent / 100
+            axes.plot(*np.array([place, place + 1.2 * outward]).T, color=GREY, linewidth=0.6)
+            _write(axes, place + 4 * outward, str(percent), color=GREY, size=8)
+        _write(axes, start + side / 2 + 9 * outward, f"% {gas}", rotation=angle)
+
+
+def _draw_pentagon(axes: Axes) -> None:
+    axes.set(xlim=(-50, 50), ylim=(-41, 47))
+    for name, polygon in pentagons.PENTAGON_1.items():
+        _draw_zone(axes, name, [np.array(polygon)], (-4.5, 0))
+    for gas, direction in pentagons.AXES.items():
+        _write(axes, np.array(direction) * (_PENTAGON_RADIUS + (3 if gas == "H2" else 5.5)), gas)
+
+
+def _draw_zone(axes: Axes, name: str, parts: list[Floats], beside: tuple[float, float]) -> None:
+    """Fill the parts over their outlines, which hides the edges between them. PD is too small to hold its name."""
+    tint = tuple(1 - 0.13 * (1 - np.array(to_rgb(FAULT_COLOURS.get(name, GREY)))))
+    for colour, width in ((GREY, 1.5), (tint, 0.5)):
+        for part in parts:
+            axes.fill(*part.T, facecolor=tint, edgecolor=colour, linewidth=width, joinstyle="round")
+    centre = max(map(_area_and_centre, parts), key=lambda found: found[0])[1]
+    _write(axes, centre + np.array(beside) * (name == "PD"), name, color=GREY, weight="bold", size=9, zorder=4)
+
+
+def _area_and_centre(polygon: Floats) -> tuple[float, Floats]:
+    after = np.roll(polygon, -1, axis=0)
+    cross = polygon[:, 0] * after[:, 1] - after[:, 0] * polygon[:, 1]
+    return abs(cross.sum()) / 2, cross @ (polygon + after) / (3 * cross.sum())
+
+
+def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group], marks: Mapping[int, str]) -> None:
+    count = sum(int(group.rows.sum()) for group in groups)
+    size = float(np.interp(np.log10(max(count, 1)), (0, 2, 3, 5), (9, 5, 3.5, 1.5)))
+    for group in groups:
+        style = {"color": group.key.colour, "markersize": size, "markeredgewidth": 0, "alpha": 0.85}
+        (line,) = axes.plot(*points[group.rows].T, _MARKERS[group.key.symbol], zorder=3, **style)
+        line.set_rasterized(count > MAX_VECTOR_POINTS)
+    written: list[Floats] = []
+    for row, text in marks.items():
+        axes.plot(*points[row], "o", color=INK, fillstyle="none", markersize=size + 5, zorder=5)
+        place = points[row] + (2.5, 2.5)
+        while any(np.abs(place - other).max() < 3.5 for other in written):
+            place = place + np.array([3.6, 0])
+        written.append(place)
+        _write(axes, place, text, weight="bold", zorder=6, ha="left")
+
+
+def _write(axes: Axes, place: Floats, text: str, **style: object) -> None:
+    label = axes.text(place[0], place[1], text, ha="center", va="center")
+    label.set(**style)
+    if "zorder" in style:  # it may lie over readings
+        label.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
