@@ -32,9 +32,9 @@ class Level:
         if self.run >= needed:
             self.hold = rule.LEVEL_HOLD
 
-    def add_alone(self, value: int) -> None:
+    def add_alone(self, value: int, margin: int) -> None:
         """Confirm at once, but only until a reading says otherwise."""
-        self.run = self.hold = int(value > self.limit)
+        self.run, self.hold = int(value > self.limit), int(value > self.limit + margin)
 
 
 @dataclass(slots=True)
@@ -62,9 +62,11 @@ class Track:
         if alone or gap > rule.ALONE_GAP:
             if self.readings and not self.trend.points:
                 self.trend.add_point(self.seen, self.latest)
-            self.watch.add_alone(value)
-            self.fault.add_alone(value)
-            self.trend.add_alone(now, value, self.lab_rise)
+            # The noise of a monitor that returns from an outage is known. That of a laboratory is not.
+            noise = self.noise_sum >> rule.NOISE_SHIFT if len(self.trend.samples) == rule.SAMPLE_COUNT else 0
+            self.watch.add_alone(value, rule.LEVEL_NOISES * noise)
+            self.fault.add_alone(value, rule.LEVEL_NOISES * noise)
+            self.trend.add_alone(now, value, self.lab_rise, noise)
         else:
             lowest, middle, _ = sorted((value, self.latest, self.before))
             self.noise_sum += min(abs(self.latest - middle), widest) - (self.noise_sum >> rule.NOISE_SHIFT)

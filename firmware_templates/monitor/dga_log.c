@@ -29,7 +29,8 @@ void dga_log_open(void)
 void dga_log_fill(dga_entry_t *entry, uint8_t event, uint32_t time, const dga_monitor_result_t *result,
                   const uint32_t *value)
 {
-    const uint8_t codes[] = {result->verdict, result->alarm, result->rising, result->reason, result->gas, result->paper};
+    const uint8_t codes[] = {result->verdict, result->alarm, result->rising,
+                             result->reason,  result->gas,   result->paper};
     entry->time = time;
     entry->codes = event;
     for (uint8_t i = 0; i < sizeof codes; i++) entry->codes = entry->codes << 4 | codes[i];

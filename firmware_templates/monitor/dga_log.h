@@ -13,7 +13,7 @@ typedef enum { DGA_LOG_EVENTS, DGA_LOG_HISTORY } dga_log_t;
 
 typedef struct {
     uint32_t time;
-    uint32_t codes;  /* from the top: the event in a byte; verdict, alarm, rising, reason, gas and paper in 4 bits each */
+    uint32_t codes;  /* from the top: event in 8 bits; verdict, alarm, rising, reason, gas and paper in 4 each */
     uint32_t amount; /* of the reason */
     uint32_t detail; /* from the top: the reason's days in 16 bits, then a byte each for zone and class */
     uint32_t model;  /* low half of the identity of the model that gave the class */

@@ -82,8 +82,8 @@ int main(int count, char **arguments)
             for (uint8_t i = 0; i < value[1]; i++) printf("%u ", dga_live_read(words[0], i));
             break;
         case 's':
-            printf("%u %d %d %u %u %u %u", dga_live_status(), alarm_pin, health_pin, operations, line.baud, line.address,
-                   line.parity);
+            printf("%u %d %d %u %u %u %u", dga_live_status(), alarm_pin, health_pin, operations, line.baud,
+                   line.address, line.parity);
             break;
         case 'b': bad_first = value[0], bad_last = value[1]; break;
         case 'c': fuse = value[0], erase_fuse = value[1], srand(value[2]); break;

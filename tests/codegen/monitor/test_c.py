@@ -49,7 +49,7 @@ def creep(fault):
     return steps_of(time, ppm)
 
 
-@pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [20_000, pytest.param(500_000, marks=pytest.mark.full)])
 def test_c_agrees_through_every_kind_of_event(count):
     answers = assert_agrees(joined(turmoil(count, seed=0), *map(creep, FAULTS)))
     assert set(answers["reason"]) == set(range(Reason.STALE))

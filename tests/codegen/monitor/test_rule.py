@@ -215,6 +215,14 @@ def test_laboratory_samples_get_trends():
     assert not lab(np.arange(8) * 90, H2=[70, 85, 62, 80, 90, 66, 75, 88]).rising.any()
 
 
+def test_noise_after_an_outage_is_no_fault():
+    time, ppm = quiet(4, 60)
+    ppm[:, C2H2] = np.resize([1, 1.9], len(time))
+    ppm[time == 50 * DAY, C2H2] = 3.1
+    keep = (time < 40 * DAY) | (time >= 50 * DAY)
+    assert FAULT not in judge(time[keep], ppm[keep]).verdict
+
+
 def test_a_slow_climb_goes_on_through_an_outage():
     time, ppm = quiet(8, 400)
     keep = (time < 120 * DAY) | (time > 130 * DAY)
