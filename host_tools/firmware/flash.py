@@ -92,7 +92,7 @@ def _choose_tool(build: Build, route: Route, tool: str | None) -> str:
         raise InputError(f"--gdb is for gdb, and not for {tool}.")
     name = tool or ("gdb" if route.gdb else names[0])
     if name not in names:
-        raise InputError(f"{name} cannot flash the {build.board_name}. Use {' or '.join(names)}.")
+        raise InputError(f"{name} cannot flash the {build.board_name}. Its tools are: {', '.join(names)}.")
     if not tool and name == "pyocd" and not TOOLS[name].find(build.board) and TOOLS["openocd"].find(build.board):
         return "openocd"
     return name

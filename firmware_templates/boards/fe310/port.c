@@ -233,7 +233,7 @@ uint32_t dga_port_storage_read(uint32_t offset)
     return REG(DGA_STORAGE_ORIGIN + offset);
 }
 
-/* Sends `count` bytes, those of `head` from the top and then those of `tail` from the bottom. Returns the last reply. */
+/* Sends `count` bytes: `head` from the top, then `tail` from the bottom. Returns the last byte of the reply. */
 IN_RAM static uint8_t command_flash(uint8_t count, uint32_t head, uint32_t tail)
 {
     uint32_t reply = EMPTY;

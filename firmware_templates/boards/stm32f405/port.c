@@ -1,4 +1,4 @@
-/* STM32F405 at 168 MHz and 2.7 V or more, with the crystal of the Netduino Plus 2. Not yet tried on a physical board. */
+/* STM32F405 at 168 MHz and 2.7 V or more, with the Netduino Plus 2's crystal. Not yet tried on a physical board. */
 #include "cortex_m.h"
 
 #define CRYSTAL_MHZ 25u
@@ -9,6 +9,8 @@
 /* All on port A. */
 enum { TX_PIN = 9, RX_PIN = 10, DRIVE_PIN = 8, ALARM_PIN = 6, HEALTH_PIN = 7 };
 enum { USART_IRQ = 37 };
+
+#define VTOR REG(0xE000ED08u)
 
 #define WATCHDOG_KEY REG(0x40003000u)
 #define WATCHDOG_PRESCALER REG(0x40003004u)
@@ -92,10 +94,14 @@ static void set_pin(uint8_t pin, bool high)
 /* If the crystal does not start, the internal oscillator feeds the PLL instead. */
 static void start_clocks(void)
 {
-    RCC_CR |= HSEON;
+    RCC_CFGR = 0; /* a boot loader or a debugger may have left the PLL running */
+    POLL_UNTIL((RCC_CFGR >> 2 & 3u) == 0u, CLOCK_POLLS)
+    RCC_CR = (RCC_CR & ~(uint32_t)PLLON) | HSEON;
+    POLL_UNTIL(!(RCC_CR & PLLRDY), CLOCK_POLLS)
     POLL_UNTIL(RCC_CR & HSERDY, CLOCK_POLLS)
     const uint32_t source = RCC_CR & HSERDY ? BIT(22) | CRYSTAL_MHZ : INTERNAL_MHZ;
-    RCC_PLLCFGR = BIT(29) | 7u << 24 | 2u * CORE_MHZ << 6 | source; /* 1 MHz in, times 336, halved; bit 29 is reserved */
+    /* 1 MHz in, times 336, halved. Bit 29 is reserved, and keeps its reset value. */
+    RCC_PLLCFGR = BIT(29) | 7u << 24 | 2u * CORE_MHZ << 6 | source;
     RCC_CR |= PLLON;
     POLL_UNTIL(RCC_CR & PLLRDY, CLOCK_POLLS)
     /* Five wait states, prefetch and instruction cache. With no data cache, checks read what flash really holds. */
@@ -111,6 +117,7 @@ static void start_clocks(void)
 
 uint8_t dga_port_init(void)
 {
+    VTOR = (uintptr_t)board_vectors; /* after ST's boot loader, address 0 still shows its ROM */
     WATCHDOG_KEY = 0xCCCCu;
     WATCHDOG_KEY = 0x5555u;
     WATCHDOG_PRESCALER = 5; /* about 32 kHz / 128 */
@@ -119,7 +126,8 @@ uint8_t dga_port_init(void)
 
     GPIO_AFRH |= 7u << 4 * (TX_PIN - 8) | 7u << 4 * (RX_PIN - 8);
     GPIO_PUPDR |= 1u << 2 * RX_PIN; /* a transceiver floats it while sending */
-    GPIO_MODER |= 2u << 2 * TX_PIN | 2u << 2 * RX_PIN | 1u << 2 * DRIVE_PIN | 1u << 2 * ALARM_PIN | 1u << 2 * HEALTH_PIN;
+    GPIO_MODER |= 2u << 2 * TX_PIN | 2u << 2 * RX_PIN;
+    GPIO_MODER |= 1u << 2 * DRIVE_PIN | 1u << 2 * ALARM_PIN | 1u << 2 * HEALTH_PIN;
 
     SYSTICK_LOAD = TICK_MICROS * CORE_MHZ - 1u;
     SYSTICK_VAL = 0;

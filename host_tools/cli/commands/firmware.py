@@ -1,7 +1,8 @@
 """`build`, `emulate` and `flash`."""
 
 import signal
-from contextlib import suppress
+import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -72,7 +73,8 @@ def emulate(folder: Path, tcp: int | None, storage: Path | None) -> None:
         for name in board.build.altered():
             click.echo(f"Note: {name} has changed since the build. The board runs firmware.elf as it is.", err=True)
         click.echo(f"A virtual {board.build.board_name} runs model {board.build.identity}. Ctrl-C stops it.", err=True)
-        print_next("verify", folder, "--port", board.port)
+        with redirect_stdout(sys.stderr):  # the port is all that a script has to read
+            print_next("verify", folder, "--port", board.port)
         board.wait()
 
 

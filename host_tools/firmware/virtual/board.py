@@ -1,6 +1,7 @@
 """Runs a build on its chip, in a thread, behind a serial port."""
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -98,8 +99,9 @@ class VirtualBoard:
 
     def wait(self) -> None:
         """Block until the board is closed, or its firmware crashes."""
+        # Ctrl-C in `join` would leave the thread marked as ended while it still uses the line.
         while self._thread.is_alive():
-            self._thread.join(0.5)  # on Windows, Ctrl-C does not end a wait without a limit
+            time.sleep(0.2)
 
     def _order(self, action: Callable[[], None]) -> None:
         """Have the board's own thread act between two slices of the firmware."""

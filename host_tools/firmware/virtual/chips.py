@@ -71,8 +71,8 @@ class Stm32f405(UnicornChip):
         self.readers |= {
             0x40011000: lambda: 0xE0 if self.received else 0xC0,
             0x40011004: self.take_byte,
-            0x40023800: lambda: 0x03030003,
-            0x40023808: lambda: 0xA,
+            0x40023800: lambda: (on := self.values.get(0x40023800, 1) & 0x01010001) | on << 1,  # each is ready
+            0x40023808: lambda: (self.values.get(0x40023808, 0) & 3) * 5,  # the chosen clock is in use
             0x40023C0C: lambda: 0,
             0xE000E010: self._systick_control,
             0xE000E018: self._systick_value,

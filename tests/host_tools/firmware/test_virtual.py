@@ -41,6 +41,7 @@ def test_emulate_prints_its_port_first_and_stops_cleanly(options):
             assert port.startswith("socket://127.0.0.1:" if options else "/dev/")
             for _ in range(2):  # clients come and go
                 verify(built("nrf51").model, Connection(port), count=100).require()
+            time.sleep(0.1)  # the signal then finds the board asleep
         finally:
             process.terminate()
     assert process.returncode == 0
