@@ -165,9 +165,10 @@ def _split(text: str) -> list[str]:
 def _core_of(compiler: Compiler) -> str:
     """Tell from its predefined macros which of the emulated cores runs a compiler's code."""
     with tempfile.TemporaryDirectory() as folder:
-        empty = Path(folder, "empty.c")
+        empty, listing = Path(folder, "empty.c"), Path(folder, "macros.i")
         empty.write_text("typedef int empty;\n", encoding="utf-8")
-        macros = set(compiler.run("-dM", "-E", empty).split())
+        compiler.run("-dM", "-E", empty, "-o", listing)
+        macros = set(listing.read_text(encoding="utf-8", errors="replace").split())
     if macros & {"__unix__", "__APPLE__", "_WIN32"}:
         return "portable"
     if lacking := sorted(macros & _NOT_EMULATED):

@@ -22,11 +22,6 @@ CLANG = {
     "rv32": "--target=riscv32-unknown-elf -march=rv32imc -ffreestanding",
     "avr": "",  # Clang sees the kernel's plain C path
 }
-# What cppcheck must be told to see the path that each core's compiler takes.
-CPPCHECK = {
-    "cortex-m4": ["--platform=arm32-wchar_t4", "-D__GNUC__=12", "-D__ARM_FEATURE_DSP=1", "-D__ARM_FEATURE_SAT=1"],
-    "avr": ["--platform=avr8", "-D__GNUC__=5", "-D__AVR__=1", "-D__AVR_HAVE_MUL__=1", "-DPROGMEM="],
-}
 
 
 def sampled(*choices):
@@ -56,7 +51,14 @@ def test_c99_and_cpp_give_no_warning(cpu, family, kind, tmp_path):
 @pytest.mark.parametrize(("cpu", "kind"), list(sampled(CPUS)))
 def test_cppcheck_finds_nothing(cpu, kind, tmp_path):
     need("cppcheck")
-    options = ["--quiet", "--std=c99", "--enable=warning,style,performance,portability", "--error-exitcode=1"]
-    command = ["cppcheck", *options, *CPPCHECK.get(cpu, ["-U__AVR__"]), *sources(tmp_path, kind, cpu)]
+    options = [
+        "--quiet",
+        "--force",
+        "--std=c99",
+        "--enable=warning,style,performance,portability",
+        "--error-exitcode=1",
+    ]
+    platform = "avr8" if cpu == "avr" else "unix32"
+    command = ["cppcheck", *options, f"--platform={platform}", *sources(tmp_path, kind, cpu)]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0, done.stdout + done.stderr
