@@ -23,9 +23,10 @@ def make_vectors(model: Model, count: int, seed: int = 0) -> Vectors:
     """Return `count` readings, the kinds taking turns. The same arguments give the same readings on any machine."""
     random = np.random.default_rng(seed)
     share = min(count // 4, _SEARCHED)
+    searches = min(1 + share // 50, 6)  # some ties turn up about once in a search
     found = {
         "boundary": _boundaries(model, share, random),
-        "tie": _ties(model, share, random),
+        "tie": np.vstack([_ties(model, len(part), random) for part in np.array_split(range(share), searches)]),
         "extreme": _extremes(model.program, count // 4, random),
     }
     found = {"typical": _typical(model, count - sum(map(len, found.values())), random)} | found
@@ -71,7 +72,7 @@ def _boundaries(model: Model, count: int, random: np.random.Generator) -> Ints:
 
 
 def _ties(model: Model, count: int, random: np.random.Generator) -> Ints:
-    """Readings that put a sum exactly on, or one below, the point where its shift rounds up; then the like for log2."""
+    """Readings that put a sum or a probability on, or one below, the point where it rounds up; then knots of log2."""
     gas = _readings(model.program, _CANDIDATES, random)
     hits = []
     for layer, totals, sums in model.interpreter.trace(gas):
@@ -80,6 +81,9 @@ def _ties(model: Model, count: int, random: np.random.Generator) -> Ints:
         for remainder in (0, step - 1):
             for sign in (sums < 0, sums >= 0):
                 hits.append(np.flatnonzero(((totals % step == remainder) & sign).any(axis=1)))
+        if layer is model.program.layers[-1]:
+            weights, scale, _ = model.interpreter.softmax_factors(sums, ir.CERTAIN)
+            hits += [np.flatnonzero((weights * scale % ir.ONE == ir.ONE // 2 - k).any(axis=1)) for k in (0, 1)]
     turn = np.argsort(np.concatenate([np.arange(len(rows)) for rows in hits]), kind="stable")
     rows = list(dict.fromkeys(np.concatenate(hits)[turn].tolist()))[: count - count // 4]
     shape = (count - len(rows), len(model.gases))

@@ -77,13 +77,18 @@ class Interpreter:
 
     def softmax(self, sums: Ints, share: Ints | int) -> tuple[Ints, Ints]:
         """Return the probabilities and the winner."""
+        weights, scale, winner = self.softmax_factors(sums, share)
+        return _times(weights, scale), winner
+
+    def softmax_factors(self, sums: Ints, share: Ints | int) -> tuple[Ints, Ints, Ints]:
+        """Return the two factors of each probability, and the winner."""
         scores = np.pad(sums, ((0, 0), (0, 1)))
         winner = scores.argmax(axis=1)
         weights = self.lookup("exp2", np.take_along_axis(scores, winner[:, None], axis=1) - scores)
         total = weights.sum(axis=1)
         inverse = self.inverse(total, ir.ONE_BITS)
         scale = _times((2 * ir.ONE**2 - total * inverse) >> ir.ONE_BITS, _times(inverse, share))
-        return _times(weights, scale[:, None]), winner
+        return weights, scale[:, None], winner
 
     def inverse(self, x: Ints, bits: int) -> Ints:
         """1 / x in Q14, for x >= 1 with `bits` fractional bits."""

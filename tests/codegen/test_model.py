@@ -121,3 +121,11 @@ def test_vectors_hold_what_their_kinds_say():
     assert (make_vectors(model, 1000).gas == vectors.gas).all()
     assert (make_vectors(model, 1000, seed=1).gas != vectors.gas).any()
     assert [len(make_vectors(model, count).gas) for count in (1, 2, 5, 9)] == [1, 2, 5, 9]
+
+
+@pytest.mark.parametrize("half", [8191, 8193])
+def test_vectors_catch_a_softmax_that_rounds_off_by_one(half, monkeypatch):
+    gas = make_vectors(example(), 1000).gas
+    right = example().classify(gas).probability
+    monkeypatch.setattr("dgaforge.codegen.integer.reference._times", lambda a, b: (a * b + half) >> 14)
+    assert (example().classify(gas).probability != right).any(axis=1).sum() >= 3
