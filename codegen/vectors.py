@@ -42,8 +42,8 @@ def _readings(program: ir.Program, count: int, random: np.random.Generator) -> I
     most = np.maximum([high.bit_length() for high in program.high], least)
     level = random.integers(400, size=(count, 1)) + random.integers(625, size=shape)
     octave = least + level * (most - least + 1) // 1024
-    gas = random.integers(1 << octave - 1, 1 << octave) * (random.integers(16, size=shape) > 0)
-    return np.clip(gas, program.low, program.high)
+    gas: Ints = random.integers(1 << octave - 1, 1 << octave) * (random.integers(16, size=shape) > 0)
+    return gas.clip(program.low, program.high)
 
 
 def _typical(model: Model, count: int, random: np.random.Generator) -> Ints:

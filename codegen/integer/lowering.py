@@ -195,7 +195,8 @@ class _Builder:
         drops = np.clip(np.ceil(np.log2(2**14 / gains)), 0, 30)
         gains = np.maximum(np.rint(gains * 2**drops), 1)
         limits = np.ceil(_WIDE_REACH * 2**ir.WIDE_GAIN_BITS / gains)
-        return ir.WideDistance(_matrix((centres - point.constant) / slopes), *_matrix([drops, limits, gains]), shift)
+        scales = _matrix([drops, limits, gains])
+        return ir.WideDistance(_matrix((centres - point.constant) / slopes), scales[0], scales[1], scales[2], shift)
 
     def _dense(self, form: _Form) -> ir.Dense | ir.WideDense:
         """Quantise a form, with the largest shifts at which its ranges can be proved."""

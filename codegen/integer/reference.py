@@ -107,7 +107,7 @@ class Interpreter:
         gas, logs = np.minimum(units, MAX_UNITS).astype(np.int64), self.program.logs
         values = np.zeros((len(gas), self.program.value_count))
         for index, total in enumerate(logs.totals):
-            values[:, index] = self.log2(sum((gas[:, j] + logs.offset for j in total), np.int64(0))) - ir.LOG_ZERO
+            values[:, index] = self.log2(gas[:, total].sum(axis=1) + len(total) * logs.offset) - ir.LOG_ZERO
         return gas, values
 
     def _follow(
@@ -120,7 +120,7 @@ class Interpreter:
         for index, branch in enumerate(ir.branches(layers)):
             below, won = ir.classes_below(branch), winner == index
             each = (shares[:, index] * (ir.CERTAIN // len(below)) + ir.CERTAIN // 2) >> 15
-            result.probability[np.ix_(rows, below)] = each[:, None]
+            result.probability[rows[:, None], below] = each[:, None]
             if isinstance(branch, int):
                 result.class_index[rows[won]] = branch
             else:
