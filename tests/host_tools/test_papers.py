@@ -24,7 +24,7 @@ def nine(tmp_path):
 
 def test_rbf_tables_say_that_the_data_is_synthetic_and_draw_the_curves(nine, tmp_path):
     text = dgaforge("paper", "rbf", nine, "--roc", tmp_path / "roc.svg").stdout
-    for part in ("synthetic", "Table 4", "Table 5", "Table 6", "electrical, thermal, cellulose", "t-tests"):
+    for part in ("Synthetic data", "Table 4", "Table 5", "Table 6", "electrical, thermal, cellulose", "t-tests"):
         assert part in text
     assert (tmp_path / "roc.svg").read_text(encoding="utf-8").count("OH2-CD: ") == 2
 
