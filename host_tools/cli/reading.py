@@ -43,7 +43,8 @@ _TABLE = (
         multiple=True,
         callback=_pairs,
         metavar="WHAT=NAME",
-        help="The column (name, number, or nothing for none) of a gas, or of time, transformer, site, label or source.",
+        help="The column (name, number, or nothing for none) of a gas, or of time, transformer, site, label, source,"
+        " sample or value.",
     ),
     click.option(
         "--unit",

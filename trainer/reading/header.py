@@ -10,32 +10,46 @@ from dgaforge.trainer.reading.grid import MAX_COLUMNS, TOP, Grid, count_gases
 from dgaforge.trainer.reading.options import ReadOptions
 
 
-def find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int]:
-    """Return the grid, turned if its gases run down a column, and the first row that names the most gases."""
+def find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int, int | None]:
+    """Return the grid, turned if each sample has a column, and the first row that names the most gases.
+
+    Where each gas of each sample has a row, the last item is the column that names the gases.
+    """
+    given = 0 if grid.kind == "frame" else None
     if options.header_row is not None:
         if options.header_row not in grid.rows:
             raise InputError(f"--header-row: {grid.name} has no row {options.header_row}.")
-        return grid, int(grid.rows.searchsorted(options.header_row))
-    if grid.kind == "frame":
-        return grid, 0
-    top = grid.cells.head(TOP)
-    across = [count_gases(row, options) for row in top.rows()]
+        given = int(grid.rows.searchsorted(options.header_row))
+    top = grid.cells.slice(given or 0, TOP)
+    across = [count_gases(row, options) for row in top.rows()[: TOP if given is None else 1]]
     if max(across) < 3:
-        down = [[name.gas for cell in column if (name := names.gas_name(cell))] for column in top]
+        down = [{row: name.gas for row, cell in enumerate(column) if (name := names.gas_name(cell))} for column in top]
         index, gases = max(enumerate(down), key=lambda item: len(item[1]))
-        if len(gases) >= max(2 * len(set(gases)), 6) or (len(gases) > 2 and len(grid.rows) > MAX_COLUMNS):
-            raise InputError(
-                f"{grid.name} lists each gas again and again down column {index + 1}."
-                " Pivot it, so that each reading has one row and each gas one column."
-            )
-        if len(set(gases)) > 2:
-            return _turned(grid, index), index
+        distinct = len(set(gases.values()))
+        if len(gases) > 2:
+            above = top.head(max(min(gases), 1)).rows() if given is None else [top.row(0)]
+            headings = max(above, key=lambda row: sum(map(bool, row)))
+            repeated = len(gases) >= max(2 * distinct, 6) or len(grid.rows) > MAX_COLUMNS
+            if repeated or _describes_samples(headings[:index] + headings[index + 1 :]):
+                return grid, (given or 0) + above.index(headings), index
+        if distinct > 2 and given is None:
+            return _turned(grid, index), index, None
+    if given is not None:
+        return grid, given, None
     if not max(across):
         raise InputError(
             f"{grid.name} has no header with gas names, such as H2 or Hydrogen, in its first {TOP} rows. Cells must be"
             " separated by commas, semicolons, tabs or bars. Name other headers with --column H2=NAME."
         )
-    return grid, across.index(max(across))
+    return grid, across.index(max(across)), None
+
+
+def _describes_samples(headings: tuple[str, ...]) -> bool:
+    """Tell whether one column holds the values, and another says which sample each belongs to."""
+    headings = tuple(heading for heading in headings if not names.is_unit_header(heading))
+    roles = ("value", "sample", "time", "transformer")
+    counts = [sum(names.role_rank(role, heading) in (0, 1) for heading in headings) for role in roles]
+    return counts[0] == 1 and any(counts[1:])
 
 
 def join_header(grid: Grid, at: int) -> tuple[tuple[str, ...], int]:
@@ -45,7 +59,7 @@ def join_header(grid: Grid, at: int) -> tuple[tuple[str, ...], int]:
         lower = [cell if re.search(r"[^-–—:=\s]", cell) else "" for cell in row]
         under_gases = [cell for upper, cell in zip(header, lower, strict=True) if cell and names.gas_name(upper)]
         dashes = any(row) and not any(lower)
-        if not (dashes or (under_gases and all(names.is_unit(cell) or names.gas_name(cell) for cell in under_gases))):
+        if not (dashes or (under_gases and all(map(_continues_header, under_gases)))):
             break
         header = [f"{a} {b}".strip() if b and a != b else a for a, b in zip(header, lower, strict=True)]
         start += 1
@@ -58,7 +72,17 @@ def join_header(grid: Grid, at: int) -> tuple[tuple[str, ...], int]:
                 header[index], heading = header[index] or upper, ""
             elif names.changes_meaning(heading := upper or heading):
                 header[index] += f" {heading}"
+    # A name that is merged over two columns, one for "<" and one for the number, belongs to the second.
+    gases = [index for index, name in enumerate(header) if names.gas_name(name)]
+    paired = all(header[index + 1 : index + 2] == [""] for index in gases)
+    if paired and not any(column.str.contains("[0-9]").any() for column in grid.cells[start:, gases]):
+        for index in gases:
+            header[index : index + 2] = "", header[index]
     return tuple(header), start
+
+
+def _continues_header(cell: str) -> bool:
+    return bool(names.is_unit(cell) or names.gas_name(cell) or names.role_rank("value", cell) == 0)
 
 
 def _turned(grid: Grid, at: int) -> Grid:

@@ -19,13 +19,17 @@ from dgaforge.trainer.reading.wording import listed, quoted
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """`body` holds the rows below the header. `header` is as the user wrote it, with its rows joined."""
+    """`body` holds the rows below the header. `header` is as the user wrote it, with its rows joined.
+
+    Where each gas of each sample has a row, `stacked` is the column that names the gases.
+    """
 
     body: Grid
     header: tuple[str, ...]
     header_width: int
     title: tuple[str, ...]
     options: ReadOptions
+    stacked: int | None = None
 
     def column(self, index: int) -> pl.Series:
         return self.body.cells.to_series(index)
@@ -33,7 +37,13 @@ class Layout:
     def called(self, index: int) -> str:
         """Name a column for a message."""
         name = self.header[index]
-        return quoted(name) + (f" (column {index + 1})" if self.header.count(name) > 1 else "")
+        return quoted(name) + (f" (column {index + 1})" if not name or self.header.count(name) > 1 else "")
+
+    def headings(self) -> pl.Series:
+        """Return what stands over each sample of a turned report: the first of the fullest rows above its gases."""
+        first = next(index for index, header in enumerate(self.header) if names.gases_in(header))
+        blank = pl.repeat("", len(self.body.rows), eager=True)
+        return max([blank, *self.body.cells[:, :first]], key=lambda cells: (cells != "").sum())
 
     def find_gas(self, gas: str) -> int | None:
         """An exact name beats one that says more. "Oil Co" or "N2 blanket" counts only among others of its style."""
@@ -60,16 +70,19 @@ class Layout:
                 if self._share(index, CLOCK) < 0.5 and self._share(index, "[0-9]")
             }
         if role == "transformer":
-            # Under a vague header such as "Equipment", "T1" is a transformer and "Reactor" only a kind.
-            ranks = {index: rank for index, rank in ranks.items() if not rank or self._share(index, "[0-9#]")}
+            ranks = {index: rank for index, rank in ranks.items() if not rank or self._names_units(index)}
         found = [index for index, rank in ranks.items() if rank == min(ranks.values())]
-        if role == "site":
-            return min(found, default=None)
         if role == "transformer" and found:
             groups = self.body.cells[:, found]
             if all(column.n_unique() == groups.n_unique() for column in groups):
                 return found[0]
         return self._only(role, found)
+
+    def find_places(self) -> list[int]:
+        """Return the columns, such as the site and the tank, that keep apart transformers of one name."""
+        if "site" in self.options.columns:
+            return [index for index in [self._chosen("site")] if index is not None]
+        return list(self._ranks("site"))
 
     def find_clock(self) -> int | None:
         """Return the column that holds the time of day apart from the date."""
@@ -118,21 +131,29 @@ class Layout:
             return unit, f"the header {self.called(index)}"
         for other, header in enumerate(self.header):
             # Beside a column such as moisture, a unit belongs to that column.
-            own = other == index + 1 or sum(map(_is_unit_header, self.header)) == 1
-            if own and _is_unit_header(header):
+            own = other == index + 1 or sum(map(names.is_unit_header, self.header)) == 1
+            if own and names.is_unit_header(header):
                 units = {names.unit_in(cell) for cell in self.column(other).unique().head(TOP) if names.is_unit(cell)}
                 if len(units) > 1:
                     raise InputError(f"{self.body.name}: {self.called(other)} mixes units. Give each its own file.")
                 if units:
                     return units.pop(), f"the column {self.called(other)}"
         # In a title, "45 %" is a value of something else.
-        lines = (line for line in self.title if names.is_unit(line) or names.ABOUT_GASES.search(names.plain(line)))
+        lines = [line for line in self.title if names.is_unit(line) or names.ABOUT_GASES.search(names.plain(line))]
+        if self.body.noun == "column":
+            lines += [line for line in self.headings() if names.is_unit(line) and names.unit_in(line) != "%"]
         stated = {names.unit_in(re.sub(r"\d\s*(%|pp[mb])", "", line)): line for line in lines}
         stated.pop(None, None)
         if not stated or "ppm" in stated:
             return None, ""
         unit, line = stated.popitem()
         return unit, f"the title {quoted(line)}"
+
+    def _names_units(self, index: int) -> bool:
+        """Tell transformers' names from kinds of equipment, and from units of measure."""
+        if any(map(names.is_unit, self.column(index).head(TOP))):
+            return False
+        return not names.VAGUE.fullmatch(names.plain(self.header[index])) or self._share(index, "[0-9#]") > 0
 
     def _ranks(self, role: str) -> dict[int, int]:
         ranks = {index: names.role_rank(role, header) for index, header in enumerate(self.header)}
@@ -171,11 +192,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         raise InputError(f"{min(unknown)} is not a gas ({', '.join(GASES)}), or for --column {', '.join(ROLES)}.")
     if not any(column.str.contains(r"\S").any() for column in grid.cells):
         raise InputError(f"{grid.name} is empty.")
-    grid, at = find_header(grid, options)
+    grid, at, stacked = find_header(grid, options)
     header, start = join_header(grid, at)
     title = tuple(" ".join(filter(None, row)) for row in grid.cells[max(at - TOP, 0) : at].rows())
-    return Layout(grid.take(np.s_[start:]), header, int(grid.widths[at]), title, options)
-
-
-def _is_unit_header(header: str) -> bool:
-    return bool(re.fullmatch("(gas )?(units?|uom|unidad(es?)?|unites?|einheit|单位)", names.plain(header)))
+    return Layout(grid.take(np.s_[start:]), header, int(grid.widths[at]), title, options, stacked)

@@ -12,8 +12,9 @@ _GAS_WORDS = {
     "C2H4": "c ?2 ?h ?4|(?:ae?|e)th(?:[yi]l)?ene?|et(?:il)?eno|乙烯",
     "C2H2": "c ?2 ?h ?2|a[cz]eth?[yi]len[eo]?|(?:ae?|e)th[yi]ne?|etino|乙炔",
     "CO2": "c[o0] ?2|carbon ?di ?ox[iy]de?|(?:[db]i ?ox[iy]d[oe]|anhidrido) (?:de )?carbon(?:o|e|ico)|gas carbonico"
+    "|(?:gaz|anhydride) carbonique"
     "|kohlen(?:stoff)?diox[iy]d|二氧化碳",
-    "CO": "co|carbon ?mono ?x[iy]de?|monox[iy]d[oe] (?:de )?carbon[oe]|kohlen(?:stoff)?monox[iy]d|一氧化碳",
+    "CO": "co|carbon ?mono ?x[iy]de?|(?:mon)?ox[iy]d[oe] (?:de )?carbon[oe]|kohlen(?:stoff)?(?:mon)?ox[iy]d|一氧化碳",
     "O2": "o ?2|ox[yi]gen(?:e|o|io)?|sauerstoff|氧(?!化)[气氣]?",
     "N2": "n ?2|nitrogen(?:e|o|io)?|azot[eo]|stickstoff|氮[气氣]?",
 }
@@ -29,13 +30,20 @@ _FILLER = _words(
     "dissolved|gas(es)?|in oil|in|conc|concentra(tion|cion|cao)|konzentration|content|gehalt|teneur|teor|value|valor"
     "|valeur|wert|result|reading|measured|disuelto|dissolvido|dissous|dga|de|en|em|v|含量|浓度"
 )
+_QUALIFIER = "q|qual|qualif(ier|icador|icatif)s?|flags?|signe?|signo|sinal|(vor)?zeichen|operator|prefix|modifier|符号"
+QUALIFIER = _words(f"(lab |result |data )?({_QUALIFIER})")
 _DERIVED = _words(
     "rates?|ratios?|roc|per|days?|week|month|year|yr|trend|delta|diff(erence)?|change|increase|rise|growth|generation"
-    "|limits?|threshold|alarms?|warning|caution|status|flag|score|code|index|log|ln|log10|norm(ali[sz]ed)?|scaled"
-    "|prev(ious)?|prior|old|baseline|total|sum|std|error|lod|loq|uncertainty|pressure|tasa|taxa|taux|razon|razao"
-    "|relacion|relacao|rapport|limites?|dia|jour|anterior|[a-z]*(grenzwert|verhaltnis|anstieg)"
+    "|limits?|threshold|alarms?|warning|caution|status|score|code|index|log|ln|log10|norm(ali[sz]ed)?|scaled"
+    "|prev(ious)?|prior|old|baseline|total|sum|std|error|lod|loq|mdl|rl|uncertainty|pressure|temp(eratur[ea]?)?|units?"
+    "|tasa|taxa|taux|razon|razao|relacion|relacao|rapport|limites?|seuil|dia|jour|anterior|tendencia|tendance"
+    "|incremento|variacion|variacao|variation|[a-z]*(grenzwert|richtwert|verhaltnis|anstieg|ungsrate|zunahme)"
+    f"|{_QUALIFIER}"
 )
-_DERIVED_SIGN = re.compile("/ ?[0-9]* ?[dha](?![a-z0-9])|δ|∆|速率|比值|增长|增量|注意值")
+_DERIVED_SIGN = re.compile(
+    "/ ?[0-9]* ?([dhaj]|hr|wk|mo|tag|woche|monat|jahr|semana|mes|ano|semaine|mois|an|天|日|月)(?![a-z0-9])"
+    "|δ|∆|速率|比值|增长|增量|注意值|阈值|限值|报警|告警"
+)
 
 # The worth of each unit in ppm by volume. Units by mass or by mole have no fixed worth, and need a factor.
 UNITS = {"ppm": 1.0, "ppb": 0.001, "%": 10_000.0, "ml/l": 1000.0}
@@ -48,12 +56,18 @@ _UNIT = re.compile(
 
 _TRANSFORMER = "(power )?transform(er|ador|ateur|ator)|trafo|xfmr|变压器|主变"
 _ID = "id|name|no|nr|n|number|num|code|tag|ref|nombre|nome|nom|numero|nummer|codigo|de|del|do|du|编号|名称"
+_ASSET = "asset|serial|serie|seriennummer|fabriknummer|unit|tx"
+_EQUIPMENT = "equip(ment|o|amento|ement)?|apparatus|device|设备"
 _DATE = "date ?time|time ?stamp|date|fecha|data|datum|zeitstempel|horodatage|日期"
 _TIME = "time|hora|heure|(uhr)?zeit(punkt)?|时间"
 _SAMPLE = (
     "sampl(e|ed|ing)|collect(ed|ion)|muestr(a|eo)|toma|amostra(gem)?|coleta|prelevement|(proben?|ent)nahme|[取采]样"
 )
 _FAULT = "faults?|defects?|fall[ao]|falha|defe[ci]to|defaut|fehler|故障"
+_VALUE = (
+    "results?|values?|concentra(tion|cion|cao)|conc|resultados?|valor|resultats?|valeur|teneur|teor|(mess)?wert"
+    "|ergebnis|konzentration|gehalt|(检测|试验|测定|测量|实测)?(结果|值)|数值|含量|浓度"
+)
 _TYPE = "type|class|classe|clase|klasse|label|code|category|tipo|typ|art|类型|类别|性质"
 
 
@@ -71,9 +85,14 @@ _ROLES = {
     ),
     "transformer": (
         _named(_TRANSFORMER, _ID),
-        _named("asset|serial|serie|seriennummer|equip(ment|o|amento|ement)|apparatus|unit|device|tx|设备", _ID),
+        _named(f"{_ASSET}|{_EQUIPMENT}", _ID),
     ),
-    "site": (_named("site|(sub)?station|subesta(cion|cao)|poste|umspannwerk|变电站", _ID),),
+    "site": (_named("site|(sub)?station|subesta(cion|cao)|poste|umspannwerk|变电站|tank|compartment|相别", _ID),),
+    "sample": (_named("sample|lab|muestra|amostra|echantillon|proben?|样品", _ID),),
+    "value": (
+        _named(_VALUE, "gas|test|measured|reported|final|numeric|medido|mesuree|ppmv?") + "|ppmv?",
+        "reading|amount|level|measurement",
+    ),
     "label": (
         _named(_FAULT, f"{_TYPE}|actual|true|de")
         + "|(input |true |actual )?(labels?|class(es?)?|clase|klasse)( label| name)?"
@@ -84,17 +103,30 @@ _ROLES = {
 }
 # Words that make a title speak of the gases, and not of the oil's other properties.
 ABOUT_GASES = _words("dga|gaz|gase?s?|units?|values?|results?|concentra[a-z]*|valores|valeurs|werte|einheit|unidad")
+# A header under which "T1" is a transformer, and "Reactor" only a kind.
+VAGUE = re.compile(_EQUIPMENT)
+# A line such as "Transformer: T1" or "Serial no. 4711".
+TRANSFORMER_HEADING = (
+    rf"(?i)^\W*({_TRANSFORMER}|{_ASSET}|{_EQUIPMENT})( ?({_ID})\b\.?)*"
+    r"(\s*[:：]\s*(?P<labelled>\w.*)|\s+(?P<word>\S*[0-9]\S*|\w)\s*$)"
+)
 # The first cell of a row that sums up the others, or gives their limits.
 SUMMARY = (
     r"(?i)^\W*((grand |sub)?totals?|sum|summe|gesamt|suma|soma|mean|average|avg|median|mittelwert|promedio|m[eé]dia"
-    r"|moyenne|(min|max)(imum)?|std( ?dev)?|count|合计|总计|平均值?"
-    r"|.*(\bl[ií]mite?s?\b|typical values?|grenzwert|注意值).*)\W*$"
+    r"|moyenne|(m[ií]n|m[aá]x)(imum|imo)?|std( ?dev)?|count|mdl|lo[dq]|合计|总计|平均值?|最[大小]值"
+    r"|.*(\bl[ií]mite?s?\b|\bseuils?\b|typical values?|valeurs? typique|valor(es)? t[ií]pico|(grenz|richt)wert"
+    r"|注意值|检出限).*)\W*$"
 )
+# A remark on a reading, which only looks like a row of limits.
+AGAINST_LIMIT = r"(?i)\b(over|above|below|under|within|exceed\w*|dentro|fuera|fora|acima|hors|[uü]ber\w*)\b"
 # The heading of a column that is no reading, in a report with one gas to a row.
 BESIDE_READINGS = (
-    r"(?i)%|/ ?(d|day|month|year)\b|\b(change|delta|difference|rate|trend|method|threshold|alarm|caution|warning|lo[dq]"
-    r"|mdl|uncertainty|status|m[eé]todo|m[eé]thode)\b"
+    r"(?i)%|/ ?(d|day|month|year)\b|\b(change|delta|difference|rate|trend|method|threshold|alarm|caution|warning"
+    r"|lo?[dq]|[mp]?[dqr]l|uncertainty|status|m[eé]todo|m[eé]thode|norm[ae]?|standard|typical|refer[eê]n(ce|cia|z)|référence"
+    r"|condition [1-4]|incert\w+|ieee|iec|astm)\b|方法|标准|速率"
 )
+# Beside a column headed "Result", only a column headed like this, or dated, is another reading.
+ANOTHER_RESULT = _words(f"{_VALUE}|{_SAMPLE}|prev(ious)?|prior|last|anterior|precedente?|vor[a-z]+|上次[^ ]*")
 
 
 @dataclass(frozen=True)
@@ -125,6 +157,10 @@ def unit_in(text: str) -> str | None:
 
 def is_unit(text: str) -> bool:
     return bool(unit_in(text)) and not _FILLER.sub("", plain(_UNIT.sub("", fold(text)))).strip()
+
+
+def is_unit_header(header: str) -> bool:
+    return bool(re.fullmatch("(gas |result )?(units?|uom|unidad(es?)?|unites?|einheit|单位)", plain(header)))
 
 
 def changes_meaning(heading: str) -> bool:
@@ -160,4 +196,4 @@ def _split_camel_case(text: str) -> str:
 def _spaced(text: str) -> str:
     """Return a header's words without its unit."""
     words = plain(_UNIT.sub(" ", fold(_split_camel_case(text))))
-    return re.sub("(?<=[a-z0-9])(?=[一-鿿])|(?<=[一-鿿])(?=[a-z0-9])", " ", words)
+    return re.sub("(?<=[a-z])(?=gehalt|konzentration)|(?<=[a-z0-9])(?=[一-鿿])|(?<=[一-鿿])(?=[a-z0-9])", " ", words)

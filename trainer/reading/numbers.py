@@ -13,11 +13,15 @@ from dgaforge.trainer.reading.options import ReadOptions
 from dgaforge.trainer.reading.wording import quoted
 
 _PLAIN = r"^[0-9]{1,15}([.,]([0-9]{1,2}|[0-9]{5,}))?$"
-NOT_MEASURED = r"^([-–—/?.]*|#?n[./]? ?[am]\.?|nan|null|none|not (measured|tested|available)|未测|未检测)$"
-_BELOW_DETECTION = (
-    r"^(n[./]? ?[dn]\.?|b\.?d\.?l?\.?|lod|not detect(ed|able)|below detection( limit)?|nil|traces?|未检出|痕量"
-    r"|no detectado|n[aã]o detectado|non d[eé]tect[eé]|nicht nachweisbar"
-    r"|(nd\W*)?(<=?|≤) ?([0-9]*[.,]?[0-9]+|[a-z]{2,3}))$"
+NOT_MEASURED = (
+    r"^([-–—/?.]*|#?n[./]? ?[am]\.?|nan|null|none|not (measured|tested|available|analy[sz]ed)|未测|未检测"
+    r"|s/d|sin datos?|n[aã]?o medido|non mesur[eé]|k\. ?a\.|nicht (gemessen|bestimmt))$"
+)
+BELOW_DETECTION = (
+    r"^(n[./]? ?[dn]\.?|b\.?d\.?l?\.?|lod|(not|none|non)[ -]detect(ed|able)?|below (detection( limit)?|lo[dq]|mdl)"
+    r"|nil|traces?|未检出|痕量|微量|no detectado|n[aã]o detectado|non d[eé]tect[eé]|nicht nachweisbar"
+    r"|(n\.?d\W*)?(<=?|≤|less than|nd ?\() ?([0-9][0-9.,]*(e-[0-9]+)?|[.,][0-9]+|([a-z]\.?){2,3})[)*]?"
+    r"|[0-9.,]+ ?(u|\(nd\)))$"
 )
 
 
@@ -46,7 +50,7 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
     forms = {gas: _forms(column, odd[gas]) for gas, column in cells.items()}
     decimal = options.decimal or _decimal_mark(grid, cells, forms)
     number = pl.coalesce("comma", "point") if decimal == "comma" else pl.coalesce("point", "comma")
-    below = pl.col("text").str.contains(_BELOW_DETECTION)
+    below = pl.col("text").str.contains(BELOW_DETECTION)
     value = pl.when(below).then(0.0).when(number.is_finite() & (number >= 0)).then(number.abs())
     bad = value.is_null() & ~pl.col("text").str.contains(NOT_MEASURED)
     for gas, column in cells.items():

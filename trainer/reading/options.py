@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-ROLES = ("time", "transformer", "site", "label", "source")
+ROLES = ("time", "transformer", "site", "label", "source", "sample", "value")
 
 
 @dataclass(frozen=True)

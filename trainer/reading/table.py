@@ -9,12 +9,15 @@ from numpy.typing import NDArray
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import FAULT_GASES, GASES, Floats, Ints
+from dgaforge.trainer.reading.fleet import named_in_column, named_in_headings
 from dgaforge.trainer.reading.grid import Source, load_grid
 from dgaforge.trainer.reading.labels import read_labels
 from dgaforge.trainer.reading.layout import Layout, find_layout
 from dgaforge.trainer.reading.numbers import read_numbers
 from dgaforge.trainer.reading.options import ReadOptions
+from dgaforge.trainer.reading.qualifiers import qualify_columns, qualify_samples
 from dgaforge.trainer.reading.rows import keep_readings, misaligned
+from dgaforge.trainer.reading.stacked import unstack
 from dgaforge.trainer.reading.times import Times, read_times
 from dgaforge.trainer.reading.wording import SHOWN, counted, listed, located, quoted
 
@@ -71,17 +74,24 @@ def read_table(
     takes no guess. A bad cell is noted and read as NaN.
     """
     options = options or ReadOptions()
-    layout = find_layout(load_grid(source, options), options)
+    whole = find_layout(load_grid(source, options), options)
     notes: list[str] = []
-    columns, scales = _gas_columns(layout, gases, notes)
-    layout = keep_readings(layout, columns, notes)
+    if whole.stacked is not None:
+        whole = unstack(whole, whole.stacked, notes)
+    columns, scales = _gas_columns(whole, gases, notes)
+    layout = keep_readings(whole, columns, notes)
+    if layout.body.noun == "column":
+        layout = qualify_samples(layout, columns, notes)
     body = layout.body
     ppm, problems = _concentrations(layout, columns, scales, notes)
     found = _role_columns(layout, roles, optional_roles, notes)
     times, utc = _times(layout, found["time"], notes) if "time" in found else (None, False)
     texts = {role: layout.column(index).str.strip_chars() for role, index in found.items()}
     if "transformer" in found:
-        texts["transformer"] = _transformers(layout, texts["transformer"], notes)
+        texts["transformer"] = named_in_column(layout, texts["transformer"], notes)
+    elif "transformer" in {*roles, *optional_roles} - {*options.columns}:
+        headed = named_in_headings(whole, layout, notes)
+        texts |= {} if headed is None else {"transformer": headed}
     if "label" in found:
         texts["label"], renamed = read_labels(body.name, texts["label"], options)
         notes += [f"Labels read: {renamed}."] * bool(renamed)
@@ -158,7 +168,7 @@ def _role_columns(
 def _concentrations(
     layout: Layout, columns: dict[str, int], scales: dict[str, float], notes: list[str]
 ) -> tuple[dict[str, Floats], dict[str, str]]:
-    body = layout.body
+    body = qualify_columns(layout, columns, notes)
 
     def place(row: int) -> str:
         return f"{body.noun} {body.rows[row]}"
@@ -173,7 +183,7 @@ def _concentrations(
         if scales[gas] != 1:
             notes.append(f"{gas} is multiplied by {scales[gas]:g} to give ppm.")
         if len(bad := numbers.bad[~shifted[numbers.bad]]):
-            cells = [f"{quoted(layout.column(columns[gas])[int(row)])} in {place(row)}" for row in bad[: SHOWN + 1]]
+            cells = [f"{quoted(body.cells[int(row), columns[gas]])} in {place(row)}" for row in bad[: SHOWN + 1]]
             problems[gas] = f"{gas} is negative or not a number: {listed(cells)}."
     notes += problems.values()
     if cause:
@@ -195,26 +205,3 @@ def _times(layout: Layout, index: int, notes: list[str]) -> tuple[Times, bool]:
         where = located(layout.body.rows[bad], layout.body.noun)
         notes.append(f"No readable time in {where}, such as {quoted(layout.column(index)[int(bad[0])])}.")
     return times, utc
-
-
-def _transformers(layout: Layout, names: pl.Series, notes: list[str]) -> pl.Series:
-    """Name each row's transformer. Merged cells give a name only once, and two sites may each have a "T1"."""
-
-    index = layout.find_role("site")
-    sites = pl.repeat("", len(names), eager=True) if index is None else layout.column(index).str.strip_chars()
-    sites = _unmerged(sites, sites)
-    filled = _unmerged(names, sites + " " + names)
-    if not filled.equals(names):
-        notes.append("A row with no transformer is taken to belong to the one above it.")
-    known = pl.DataFrame({"site": sites, "name": filled}).filter((sites != "") & (filled != ""))
-    if known.n_unique() == known["name"].n_unique():
-        return filled
-    notes.append("Transformers of one name at different sites are kept apart.")
-    return (sites + " " + filled).zip_with(filled != "", filled)
-
-
-def _unmerged(column: pl.Series, keys: pl.Series) -> pl.Series:
-    """Fill a column's gaps from above, if it starts with a value and gives each key only once."""
-    if column[0] and keys.filter(column != "").is_unique().all():
-        return column.replace("", None).forward_fill()
-    return column

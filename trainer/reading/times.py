@@ -66,6 +66,9 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
     text = cells.str.normalize("NFKC").str.to_lowercase()
     text = text.str.replace(r"^([0-9]{8})[t _]?([0-9]{2})([0-9]{2})([0-9]{2}z?)$", "$1 $2:$3:$4")
     text = text.str.replace(r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])\b", "$1-$2-$3")
+    if text.str.contains("[时午]").any():
+        text = text.str.replace("([0-9]+)时([0-9]+)分(?:([0-9]+)秒)?", " $1:$2:$3").str.strip_chars_end(":")
+        text = text.str.replace("上午 ?(.*)", " $1 am").str.replace("下午 ?(.*)", " $1 pm")
     named = text.str.contains(r"^[0-9\W]{0,5}\pL{2}")
     if named.any():
         text = text.str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+", "")

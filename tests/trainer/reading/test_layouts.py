@@ -76,6 +76,7 @@ HEADERS = [
     "Hidrogênio,METANO,Etano,Eteno,Etino",
     "Hydrogène,Méthane,Éthane,Éthylène,Acétylène",
     "Wasserstoff,Methan,Äthan,Ethen,Azetylen",
+    "Wasserstoffgehalt,Methangehalt,Ethangehalt,Ethenkonzentration,Ethingehalt",
     "氢气,甲烷,乙烷,乙烯,乙炔",
     "氢气H2(μL/L),甲烷含量,乙烷 C2H6,乙烯,乙炔",
     "Водород H2,Метан CH4,Этан C2H6,Этилен C2H4,Ацетилен C2H2",
@@ -120,6 +121,7 @@ def test_gas_names(saved, header):
         "Carbon monoxide,CarbonDioxide,Oxigen,Nitrogen",
         "Monóxido de carbono,Dióxido de carbono,Oxígeno,Nitrógeno",
         "Monoxyde de carbone,Dioxyde de carbone,Oxygène,Azote",
+        "Oxyde de carbone,Gaz carbonique,Oxygène,Azote",
         "Kohlenmonoxid,Kohlenstoffdioxid,Sauerstoff,Stickstoff",
         "一氧化碳,二氧化碳,氧气,氮气",
     ],
@@ -188,7 +190,6 @@ def test_ambiguity_names_the_place_and_the_option_that_settles_it(saved, name):
         (HEAD + FIRST + '"1250,95,12,4,0.5\n' + FIRST, {}, "row 3.*quotes"),
         (HEAD + BODY.replace(".", ","), {}, "do not line up"),
         (CLEAN.replace("C2H6", "Ethane (C2H4)"), {}, r"no C2H6.*Ethane \(C2H4\)"),
-        ("id,gas,ppm\n" + "".join(f"{n},{gas},1\n" for n in (1, 2) for gas in FAULT_GASES), {}, "Pivot"),
         (",Gassing rate (ppm/day),,,,\n" + with_column("id"), {}, "H2 Gassing rate"),
         ("Gas,May\nH2,1,250\nCH4,1\nC2H6,1\nC2H4,1\nC2H2,1\n", {}, "rows 2 and 3 differ"),
         ("Gas,May,Unit\n" + "".join(f"{gas},1,ppb\n" for gas in FAULT_GASES), {}, "--unit H2=ppb"),
@@ -239,6 +240,17 @@ def test_a_dated_reading_from_a_place_called_total_is_kept(saved):
     assert matrix(saved(with_column("Client,Date", "Total,2024-01-05", "Total,2024-02-05"))) == PPM
 
 
+@pytest.mark.parametrize("name", ["H2 (ppm/Tag)", "H2 ppm/mes", "H2-Gasungsrate", "H2 sensor temperature", "氢气报警"])
+def test_a_rate_or_the_like_is_not_read_even_alone(saved, name):
+    with pytest.raises(InputError, match="no H2 column"):
+        matrix(saved(CLEAN.replace("H2,", f"{name},", 1)))
+
+
+def test_rows_that_only_look_like_limits_or_remarks_are_kept(saved):
+    assert matrix(saved(with_column("Comment", "within limits", "over limit"))) == PPM
+    assert len(matrix(saved(CLEAN + ",,,,ND\n<LOD,1,1,1,1\n"))) == 4
+
+
 def test_a_column_of_gas_names_does_not_turn_the_table(saved):
     assert matrix(saved(f"Key gas,{HEAD}" + "".join(f"{gas},{FIRST}" for gas in GASES))) == PPM[:1] * 9
 
@@ -266,6 +278,9 @@ def test_data_frames_and_dicts():
         ("Transformer,Transformer name", ["1,A", "2,B", "1,A"], {"1": [0, 2], "2": [1]}),
         ("Equipment", ["TX-1", "TX-2", "TX-1"], {"TX-1": [0, 2], "TX-2": [1]}),
         ("Equipment", ["Reactor", "Bushing", "Reactor"], {"": [0, 1, 2]}),
+        ("Asset", ["North", "South", "North"], {"North": [0, 2], "South": [1]}),
+        ("Unit", ["ml/m3", "ml/m3", "ml/m3"], {"": [0, 1, 2]}),
+        ("equipnum,tank", ["T1,Main", "T1,LTC", "T1,Main"], {"Main T1": [0, 2], "LTC T1": [1]}),
         ("Transformer type", ["A", "B", "A"], {"": [0, 1, 2]}),
         ("变压器名称", ["T1", "", "T2"], {"T1": [0, 1], "T2": [2]}),
         ("Transformer", ["T1", "T1", ""], {"T1": [0, 1], "": [2]}),
