@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 
-from matplotlib import rc_context, rcParamsDefault
+from matplotlib import style
 from matplotlib.figure import Figure
 
 from dgaforge.trainer.classes import IEC_EQUIVALENT
@@ -52,8 +52,7 @@ _STYLE = {
 @contextmanager
 def canvas(width: float, height: float) -> Iterator[Figure]:
     """Yield a figure that the user's own matplotlib settings do not reach, and leave those as they were."""
-    defaults = {name: rcParamsDefault[name] for name in rcParamsDefault if name != "backend"}
-    with rc_context(defaults | _STYLE):
+    with style.context(["default", _STYLE]):
         yield Figure(figsize=(width, height))
 
 

@@ -19,22 +19,24 @@ from dgaforge.trainer.classical.triangles import TRIANGLE_1, Zone
 from dgaforge.trainer.gases import Floats, Mask
 from dgaforge.trainer.reading.wording import counted
 
-# More points than this are drawn as a bitmap, whose size does not grow with their number.
+# A larger crowd is drawn as a bitmap, whose size does not grow with their number.
 MAX_VECTOR_POINTS = 1000
 
 _CORNERS = np.array([(50, 50 * np.sqrt(3)), (100, 0), (0, 0)])  # of `Triangle.gases`
 _PENTAGON_RADIUS = 40
 _MARKERS = {"●": "o", "▲": "^", "■": "s", "◆": "D", "▼": "v"}
 SYMBOLS = tuple(_MARKERS)
+_HALO = [withStroke(linewidth=2, foreground="white")]
 _ZONE_NAMES = DESCRIPTIONS | {"S": "stray gassing"}
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Readings that are drawn alike. `key.symbol` is one of `SYMBOLS`."""
+    """Readings drawn alike. `key.symbol` is one of `SYMBOLS`. The larger `crowd`, the smaller each point."""
 
     key: Key
     rows: Mask
+    crowd: int
 
 
 def duval_plots(
@@ -50,12 +52,13 @@ def duval_plots(
     ):
         placed = ~np.isnan(points[:, 0])
         if unplaced := int((wanted & ~placed).sum()):
-            caption += f" Not on the {method.split('_')[1]}, for lack of its gases: {counted(unplaced, 'reading')}."
+            caption += f" Not on the {method.split('_')[1]}, for missing or zero gases: {counted(unplaced, 'reading')}."
         with canvas(WIDTH / 2, WIDTH * 0.44) as figure:
             axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
             axes.set_axis_off()
             draw(axes)
-            _draw_readings(axes, points, groups, {row: text for row, text in (marks or {}).items() if placed[row]})
+            _draw_readings(axes, points, groups)
+            _draw_marks(axes, {text: points[row] for row, text in (marks or {}).items() if placed[row]})
             plots.append((Plot(TITLES[method], data_address(figure)), (wanted & placed).any()))
     if not any(filled for _, filled in plots):
         return []
@@ -91,10 +94,11 @@ def _draw_triangle(axes: Axes) -> None:
     for index, (gas, angle) in enumerate(zip(TRIANGLE_1.gases, (60, -60, 0), strict=True)):
         start, side = _CORNERS[index - 1], _CORNERS[index] - _CORNERS[index - 1]
         outward = np.array([-side[1], side[0]]) / 100
+        along = (start - _CORNERS[index - 2]) / 100  # the lines on which this gas is constant
         for percent in range(20, 100, 20):
             place = start + side * percent / 100
-            axes.plot(*np.array([place, place + 1.2 * outward]).T, color=GREY, linewidth=0.6)
-            _write(axes, place + 4 * outward, str(percent), color=GREY, size=8)
+            axes.plot(*np.array([place, place + 1.6 * along]).T, color=GREY, linewidth=0.6)
+            _write(axes, place + 4.6 * along, str(percent), color=GREY, size=8)
         _write(axes, start + side / 2 + 9 * outward, f"% {gas}", rotation=angle)
 
 
@@ -109,11 +113,13 @@ def _draw_pentagon(axes: Axes) -> None:
 def _draw_zone(axes: Axes, name: str, parts: list[Floats], beside: tuple[float, float]) -> None:
     """Fill the parts over their outlines, which hides the edges between them. PD is too small to hold its name."""
     tint = tuple(1 - 0.13 * (1 - np.array(to_rgb(FAULT_COLOURS.get(name, GREY)))))
-    for colour, width in ((GREY, 1.5), (tint, 0.5)):
+    for colour, width in ((GREY, 2), (tint, 1)):
         for part in parts:
             axes.fill(*part.T, facecolor=tint, edgecolor=colour, linewidth=width, joinstyle="round")
     centre = max(map(_area_and_centre, parts), key=lambda found: found[0])[1]
-    _write(axes, centre + np.array(beside) * (name == "PD"), name, color=GREY, weight="bold", size=9, zorder=4)
+    _write(
+        axes, centre + np.array(beside) * (name == "PD"), name, color=GREY, weight="bold", size=9, path_effects=_HALO
+    )
 
 
 def _area_and_centre(polygon: Floats) -> tuple[float, Floats]:
@@ -122,25 +128,28 @@ def _area_and_centre(polygon: Floats) -> tuple[float, Floats]:
     return abs(cross.sum()) / 2, cross @ (polygon + after) / (3 * cross.sum())
 
 
-def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group], marks: Mapping[int, str]) -> None:
-    count = sum(int(group.rows.sum()) for group in groups)
-    size = float(np.interp(np.log10(max(count, 1)), (0, 2, 3, 5), (9, 5, 3.5, 1.5)))
+def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group]) -> None:
     for group in groups:
-        style = {"color": group.key.colour, "markersize": size, "markeredgewidth": 0, "alpha": 0.85}
-        (line,) = axes.plot(*points[group.rows].T, _MARKERS[group.key.symbol], zorder=3, **style)
-        line.set_rasterized(count > MAX_VECTOR_POINTS)
+        crowded = group.crowd > MAX_VECTOR_POINTS  # a zone's name may cover a crowd, but never a lone reading
+        size = float(np.interp(np.log10(group.crowd), (0, 2, 3, 5), (8, 5, 3.5, 1.5)))
+        (line,) = axes.plot(*points[group.rows].T, _MARKERS[group.key.symbol], color=group.key.colour, alpha=0.85)
+        line.set(markersize=size, markeredgewidth=0, zorder=2 if crowded else 4, rasterized=crowded)
+
+
+def _draw_marks(axes: Axes, marks: Mapping[str, Floats]) -> None:
+    """Ring each point, and name it on the side towards the middle, clear of the names before it."""
+    middle = np.mean([axes.get_xlim(), axes.get_ylim()], axis=1)
     written: list[Floats] = []
-    for row, text in marks.items():
-        axes.plot(*points[row], "o", color=INK, fillstyle="none", markersize=size + 5, zorder=5)
-        place = points[row] + (2.5, 2.5)
-        while any(np.abs(place - other).max() < 3.5 for other in written):
-            place = place + np.array([3.6, 0])
+    for text, point in marks.items():
+        axes.plot(*point, "o", color=INK, fillstyle="none", markersize=11, zorder=5)
+        place = point + np.where(point < middle, 1, -1) * (9, 4)
+        while any(np.abs(place - other).max() < 4 for other in written):
+            place = place - np.array([0, 4.1])
         written.append(place)
-        _write(axes, place, text, weight="bold", zorder=6, ha="left")
+        leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.6, "shrinkB": 5.5}
+        label = axes.annotate(text, (point[0], point[1]), (place[0], place[1]), arrowprops=leader, zorder=6)
+        label.set(weight="bold", ha="center", va="center", path_effects=_HALO)
 
 
 def _write(axes: Axes, place: Floats, text: str, **style: object) -> None:
-    label = axes.text(place[0], place[1], text, ha="center", va="center")
-    label.set(**style)
-    if "zorder" in style:  # it may lie over readings
-        label.set_path_effects([withStroke(linewidth=2.5, foreground="white")])
+    axes.text(place[0], place[1], text, ha="center", va="center").set(**style)

@@ -22,6 +22,10 @@ from dgaforge.trainer.reading.wording import counted
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
 
 _DASHES = {"━━": "solid", "╍╍": "dashed", "┅┅": "dotted"}
+_SCORE_TERMS = (
+    "In %, with 95 % intervals. Calibration error is the mean gap between an answer's probability and how often it is"
+    " right. The range flag marks a reading outside the gas levels of the training data."
+)
 _CLASS_TERMS = (
     "Each class against the rest, in %, with 95 % intervals. PPV is how often that answer is right, NPV how often"
     " another answer rightly rules the class out, and AUROC the area under its curve."
@@ -43,8 +47,10 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
             f"Synthetic data, in {counted(synthetic, 'row')}: these scores say nothing about real transformers."
         ]
     if not summary.held_out:
-        cautions.append("The model was trained on these readings, so the scores flatter it.")
-    overall = [Table(headline_rows(summary), caption=f"Scored on {summary.method}. In %, with 95 % intervals.")]
+        cautions.append("The model was trained on these readings or their relatives, so the scores flatter it.")
+    scored = counted(accuracy.rows, "synthetic reading" if synthetic == accuracy.rows else "reading")
+    scored += f" that it was{' not' * summary.held_out} trained on" if model else ", in cross-validation"
+    overall = [Table(headline_rows(summary), caption=_SCORE_TERMS)]
     parts = Table(*part_table(summary))
     sections = [
         Section("The model against the classical methods", _comparison(summary, answers)),
@@ -59,7 +65,7 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
         "Model evaluation",
         ", ".join(Path(path).name for path in files) or counted(len(answers.samples), "labelled reading"),
         "" if summary.held_out else "watch",
-        f"The model is right on {_percent(accuracy)} of {counted(accuracy.rows, 'reading')}",
+        f"The model is right on {_percent(accuracy)} of {scored}",
         [
             f"The 95 % interval is {100 * accuracy.low:.1f} to {100 * accuracy.high:.1f} %, from {summary.method}.",
             *_against_classical(summary),
@@ -102,7 +108,9 @@ def _comparison(summary: Summary, answers: Answers) -> list[Block]:
         axes.grid(axis="x")
         plot = Plot("Right fault type, in %", data_address(figure))
     faults = counted(int(comparable(answers.samples).sum()), "reading")
-    caption = f"On {faults} labelled as a fault, with 95 % intervals. No diagnosis counts as wrong."
+    caption = (
+        f"On {faults} labelled as a fault, with 95 % intervals. Where a method gives no diagnosis, it is counted wrong."
+    )
     first, *others = method_tables(summary)
     return [Plots([plot], caption), Table(*first, _METHOD_TERMS), *(Table(*table) for table in others)]
 
@@ -157,7 +165,7 @@ def _unit_square(figure: Figure, across: str, up: str) -> Axes:
 def _duval(scores: Scores, answers: Answers) -> list[Plots]:
     samples, colours = answers.samples, class_colours(scores.confusion)
     groups = [
-        Group(Key(symbol, colour, label), samples.labels == label)
+        Group(Key(symbol, colour, label), samples.labels == label, len(samples))
         for (label, colour), symbol in zip(colours.items(), cycle(SYMBOLS))
     ]
     caption = "Each scored reading, in the colour of its label."

@@ -104,7 +104,5 @@ def _record(result: Verification, build: Build | None) -> Section:
         return Section("Record", [Table(rows)])
     rows.append(("Built with", f"{build.generator}, {build.compiler}, for {build.board_name}"))
     rows += [(f"SHA-256 of {name}", Cell(build.sha256[name], "hash")) for name in (HEX, BIN, ELF, MODEL_FILE)]
-    limit = (
-        "The hashes are of the build's files. A device reports its model and its constants' checksum, not its image."
-    )
-    return Section("Record", [Table(rows), limit])
+    limit = "The hashes are of the build's files: a device reports only its model and its constants' checksum."
+    return Section("Record", [Table(rows, caption=limit)])

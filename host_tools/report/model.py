@@ -1,6 +1,7 @@
 """What every report says about the model that it used."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from dgaforge.codegen.model import Model
 from dgaforge.host_tools.report.page import Cell, Section, Table
@@ -18,7 +19,8 @@ def model_section(model: Model, more: Iterable[Sequence[object]] = ()) -> Sectio
         ("Gases", ", ".join(model.gases)),
         ("Classes", ", ".join(map(class_words, model.classes))),
     ]
-    if scores := model.about.get("cross_validated"):
+    with suppress(LookupError, TypeError, ValueError):  # a model file need not record a score
+        scores = model.about["cross_validated"]
         value, low, high = (100 * scores["accuracy"][name] for name in ("value", "low", "high"))
         words = f"{value:.1f} % (95 % interval {low:.1f}-{high:.1f}), on its {scores['rows']:,} training readings"
         rows.append(("Cross-validated accuracy", words))

@@ -95,7 +95,7 @@ class Names:
 
     lead: str
     tone: str
-    names: str
+    names: Sequence[str]
 
 
 Block = str | Table | Plots | Listing | Names

@@ -1,7 +1,5 @@
 """The report of `predict`: readings, or a fleet, ranked by concern."""
 
-from pathlib import Path
-
 import polars as pl
 
 from dgaforge.host_tools.predict import Prediction
@@ -21,67 +19,80 @@ _RULE = (
 
 def prediction_page(result: Prediction) -> Page:
     readings, settings = result.readings, result.settings
-    units = {} if readings.transformers is None else {"transformer": pl.Series(readings.transformers, dtype=pl.String)}
-    gases = {gas: readings.ppm[gas] for gas in FAULT_GASES if gas in readings.ppm}
-    table = pl.DataFrame({"row": readings.rows, **units, **gases}, nan_to_null=True)
-    answers = result.answers.select("verdict", "class", "duval_triangle_1", "remark")
-    table = shared.ranked(shared.with_excess(table.hstack(answers).with_row_index(), settings))
-    listed, noun = table, "reading"
-    if units and table["transformer"].n_unique() > 1:
-        listed, noun = _fleet(table), "transformer"
-        caption = "Each one's worst reading, of any date: by verdict, then by the highest gas against its fault limit."
-        columns: Columns = {
-            "Transformer": lambda row: Cell(shared.unit_name(row), "name"),
-            **_columns(listed, readings.noun, settings),
-            "Alarms": lambda row: Cell(f"{row['alarms']:,}", aside=f"of {row['readings']:,}"),
-        }
-        blocks = shared.ranking(listed, columns, caption, shared.unit_name)
+    table = _ranked_readings(result)
+    units = table["transformer"].n_unique() if "transformer" in table.columns else 0
+    if units > 1:
+        listed, noun, drawn = _fleet(table), "transformer", "Each transformer's worst reading."
+        ranking = _fleet_ranking(listed, readings.noun, settings)
     else:
-        blocks = reading_ranking(table, readings.noun, settings)
-
-    worst, findings = listed.row(0, named=True), []
-    if worst["verdict"] in ALARMS:
-        name = shared.unit_name(worst) if noun == "transformer" else f"{readings.noun} {worst['row']}"
-        lead = f"Of most concern is {name}: " if table.height > 1 else ""
-        findings.append(f"{lead}{_over(worst, settings)}. {shared.diagnosis(worst)}")
-        findings += [f"That reading's remark: {worst['remark']}."] * bool(worst["remark"])
-    elif worst["verdict"] == "normal":
-        findings.append("No gas is above its watch limit.")
-    else:
-        findings.append("No measured gas is above its watch limit, but a reading that lacks a gas cannot be normal.")
-    if units and table["transformer"].n_unique() < table.height:
-        findings.append("Dates play no part here, so a fault may be long past. dgaforge replay gives the latest state.")
-
-    marks = shared.rank_marks(listed)
-    subject = "Each transformer's worst reading." if noun == "transformer" else "Each reading, by its verdict."
-    subject += " Numbers are ranks." * bool(marks)
+        listed, noun, drawn = table, "reading", "Each reading, by its verdict."
+        ranking = reading_ranking(table, readings.noun, settings)
+    worst, several = listed.row(0, named=True), table.height > 1
+    name = shared.unit_name(worst) if units > 1 else f"{readings.noun} {worst['row']}"
+    conclusion = shared.conclusion(listed, noun)
+    findings = [_finding(worst, f"Of most concern is {name}: " * several, settings)]
+    if 0 < units < table.height and worst["verdict"] in ALARMS:
+        conclusion += ", each by its worst reading" * (units > 1)
+        findings.append(
+            "Dates play no part here, so an alarm may be long past. dgaforge replay gives the latest state."
+        )
     sections = [
-        Section("Duval triangle and pentagon", shared.verdict_plots(listed, subject, marks)),
-        Section(f"{noun.capitalize()}s by concern" if table.height > 1 else "The reading", blocks),
-        Section("The reading of most concern" if table.height > 1 else "Diagnosis", _methods(result, worst)),
+        Section(f"{noun.capitalize()}s by concern" if several else "The reading", [ranking]),
+        Section(shared.DUVAL, shared.ranked_plots(listed, drawn)),
+        Section("The reading of most concern" if several else "Diagnosis", _methods(result, worst)),
+        shared.others(listed, None if units > 1 else readings.noun),
         shared.limits_section(settings, LEVELS, _RULE),
         model_section(result.model),
         reading_notes(result.notes, [readings.name]),
     ]
     return Page(
         "Dissolved-gas diagnosis",
-        Path(readings.name).name,
+        shared.file_name(readings),
         worst["verdict"],
-        shared.conclusion(listed, noun),
-        findings,
+        conclusion,
+        findings + (shared.unnamed(listed) if units > 1 else []),
         sections,
-        shared.tiles(listed, noun) if listed.height > 1 else [],
+        shared.tiles(listed, noun) if several else [],
         shared.cautions(readings, result.model),
     )
 
 
-def reading_ranking(table: pl.DataFrame, noun: str, settings: Settings) -> list[Block]:
+def _ranked_readings(result: Prediction) -> pl.DataFrame:
+    readings = result.readings
+    units = {} if readings.transformers is None else {"transformer": pl.Series(readings.transformers, dtype=pl.String)}
+    gases = {gas: readings.ppm[gas] for gas in FAULT_GASES if gas in readings.ppm}
+    table = pl.DataFrame({"row": readings.rows, **units, **gases}, nan_to_null=True)
+    answers = result.answers.select("verdict", "class", "duval_triangle_1", "remark")
+    return shared.ranked(shared.with_excess(table.hstack(answers).with_row_index(), result.settings))
+
+
+def _finding(worst: Row, lead: str, settings: Settings) -> str:
+    verdict = worst["verdict"]
+    if verdict == "normal":
+        return "No gas is above its watch limit."
+    if verdict == "no-data":
+        return "No measured gas is above its watch limit, but a blank, a drop-out or a missing gas is never normal."
+    limits = shared.limits(settings, verdict)
+    gas = max(limits, key=lambda gas: (worst[gas] or 0) / limits[gas])
+    over = f"{gas} is {round(worst[gas], 2):,.10g} ppm, against a {verdict} limit of {limits[gas]:,.10g}"
+    remark = f" Remark on the class: {worst['remark']}." if worst["remark"] else ""
+    return f"{lead}{over}. {shared.diagnosis(worst)}{remark}"
+
+
+def _fleet_ranking(fleet: pl.DataFrame, noun: str, settings: Settings) -> Table:
+    columns: Columns = {
+        **shared.UNIT_COLUMN,
+        **_columns(fleet, noun, settings),
+        "Alarms": lambda row: Cell(f"{row['alarms']:,}", aside=f"of {row['readings']:,}"),
+    }
+    caption = "Each one's worst reading: by verdict, then by the highest gas against its fault limit."
+    return shared.ranking(fleet, columns, caption)
+
+
+def reading_ranking(table: pl.DataFrame, noun: str, settings: Settings) -> Table:
     """List ranked readings that were each judged alone. `noun` is what the file numbers them by."""
-    named = {"Transformer": lambda row: Cell(shared.unit_name(row), "name")} if "transformer" in table.columns else {}
-    caption = "By verdict, and then by the highest gas against its fault limit." if table.height > 1 else ""
-    return shared.ranking(
-        table, {**named, **_columns(table, noun, settings)}, caption, lambda row: f"{noun} {row['row']}"
-    )
+    columns = {**(shared.UNIT_COLUMN if "transformer" in table.columns else {}), **_columns(table, noun, settings)}
+    return shared.ranking(table, columns, "By verdict, then by the highest gas against its fault limit.")
 
 
 def _columns(table: pl.DataFrame, noun: str, settings: Settings) -> Columns:
@@ -100,12 +111,6 @@ def _fleet(table: pl.DataFrame) -> pl.DataFrame:
     return shared.ranked(worst.join(counts, "transformer", maintain_order="left"))
 
 
-def _over(row: Row, settings: Settings) -> str:
-    limits = shared.limits(settings, row["verdict"])
-    gas = max(limits, key=lambda gas: (row[gas] or 0) / limits[gas])
-    return f"{gas} is {round(row[gas], 2):,.10g} ppm, against a {row['verdict']} limit of {limits[gas]:,.10g}"
-
-
 def _methods(result: Prediction, worst: Row) -> list[Block]:
     """Set the model's likeliest classes beside each classical method, for a reading with an alarm."""
     if worst["verdict"] not in ALARMS:
@@ -115,6 +120,8 @@ def _methods(result: Prediction, worst: Row) -> list[Block]:
     if answers["class"]:
         chances = {name: answers[f"p_{name}"] for name in result.model.classes}
         likeliest = sorted(chances, key=lambda name: (name == answers["class"], chances[name]), reverse=True)[:2]
-        rows.insert(0, ("The model", "; ".join(f"{class_words(name)}, {chances[name]:.1%}" for name in likeliest)))
+        rows.insert(
+            0, ("The model", "; ".join(f"{class_words(name)}, {100 * chances[name]:.1f} %" for name in likeliest))
+        )
     caption = "The model's two likeliest classes, and each classical method that applies. ND is not determined."
     return [Table(rows, caption=caption)] if rows else []

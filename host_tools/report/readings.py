@@ -2,6 +2,7 @@
 `duval_triangle_1`, the gases, and `transformer` if the file names them."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS, gas_limits
 from dgaforge.host_tools.report.drawing import VERDICT_COLOURS
 from dgaforge.host_tools.report.duval import Group, duval_plots
 from dgaforge.host_tools.report.model import class_words, model_cautions
-from dgaforge.host_tools.report.page import Block, Cell, Key, Names, Plots, Section, Table, badge
+from dgaforge.host_tools.report.page import Cell, Key, Names, Plots, Section, Table, badge
 from dgaforge.host_tools.summaries import NORMAL_CAUTION
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
@@ -26,9 +27,12 @@ Columns = Mapping[str, Callable[[Row], object]]
 # Worst first. What was not measured may hide a fault, so it comes before what is normal.
 CONCERN = ("fault", "watch", "no-data", "normal")
 ALARMS = ("fault", "watch")
-MAX_ROWS = 40
+MAX_ROWS = 30
 MAX_NAMES = 5000
+MAX_NUMBERS = 200
 MAX_MARKS = 3
+DUVAL = "Duval triangle and pentagon"
+UNIT_COLUMN: Columns = {"Transformer": lambda row: Cell(unit_name(row), "name")}
 
 
 def limits(settings: Settings, kind: str) -> dict[str, float]:
@@ -75,9 +79,14 @@ def unit_name(row: Row) -> str:
     return printable(row["transformer"]) or "(no name)"
 
 
+def unnamed(units: pl.DataFrame) -> list[str]:
+    return ['Readings that name no transformer are counted as one, "(no name)".'] * ("" in units["transformer"])
+
+
 def diagnosis(row: Row) -> str:
     """Say what the model and the triangle make of a reading with an alarm."""
-    named = "names no fault type" if row["class"] in (None, NORMAL) else f"names {class_words(row['class'])}"
+    named = {None: "gives no class", NORMAL: "finds no clear fault type"}.get(row["class"])
+    named = named or f"names {class_words(row['class'])}"
     zone = f", and Duval triangle 1 gives {row['duval_triangle_1']}" if row["duval_triangle_1"] else ""
     return f"The model {named}{zone}."
 
@@ -99,9 +108,13 @@ def gas_columns(settings: Settings) -> Columns:
     return {
         "Verdict": lambda row: badge(row["verdict"]),
         **{gas: ppm(gas) for gas in FAULT_GASES},
-        "Class": lambda row: row["class"] or "-" if row["verdict"] in ALARMS else "",
+        "Class": lambda row: _fault_type(row["class"]) if row["verdict"] in ALARMS else "",
         "Duval": lambda row: row["duval_triangle_1"] or "-" if row["verdict"] in ALARMS else "",
     }
+
+
+def _fault_type(name: str | None) -> str:
+    return "unclear" if name == NORMAL else name or "-"
 
 
 def tabulate(table: pl.DataFrame, columns: Columns, caption: str) -> Table:
@@ -110,31 +123,49 @@ def tabulate(table: pl.DataFrame, columns: Columns, caption: str) -> Table:
     return Table(rows, tuple(columns), caption + marks)
 
 
-def ranking(table: pl.DataFrame, columns: Columns, caption: str, name: Callable[[Row], str]) -> list[Block]:
-    """Show the first rows of a ranked table in full, and give the `name` of each other one that is not normal."""
-    head, rest = table.head(MAX_ROWS).with_row_index("rank", 1), table.slice(MAX_ROWS)
-    blocks: list[Block] = [tabulate(head, {"#": lambda row: row["rank"], **columns}, caption)]
+def ranking(table: pl.DataFrame, columns: Columns, order: str) -> Table:
+    """Show the first rows of a ranked table. `order` says what they are, and how they were ranked."""
+    if table.height == 1:
+        return tabulate(table, columns, "")
+    first = f" The first {MAX_ROWS} of {table.height:,}." * (table.height > MAX_ROWS)
+    head = table.head(MAX_ROWS).with_row_index("rank", 1)
+    return tabulate(head, {"#": lambda row: row["rank"], **columns}, order + first)
+
+
+def others(table: pl.DataFrame, noun: str | None = None) -> Section:
+    """Name what `ranking` left out, unless it is normal: transformers, or readings by the `noun` that numbers them."""
+    rest, blocks = table.slice(MAX_ROWS), []
     for verdict, count in tally(rest).items():
-        shown = rest.filter(pl.col("verdict") == verdict).head(0 if verdict == "normal" else MAX_NAMES)
-        names = ", ".join(map(name, shown.iter_rows(named=True)))
-        more = f", and {count - shown.height:,} that the command's -o file lists" * (count > shown.height)
-        if count:
-            blocks.append(Names(f"{count:,} more {verdict}", verdict, names and f"{names}{more}."))
-    return blocks
+        most = 0 if verdict == "normal" else MAX_NUMBERS if noun else MAX_NAMES
+        shown = rest.filter(pl.col("verdict") == verdict).head(most).iter_rows(named=True)
+        names = [f"{noun} {row['row']}" if noun else unit_name(row) for row in shown]
+        names += [f"and {count - most:,} more, which -o FILE.csv lists"] * (count > most > 0)
+        blocks += [Names(f"{count:,} {verdict}", verdict, names)] * bool(count)
+    return Section(f"The other {counted(rest.height, 'reading' if noun else 'transformer')}, by concern", blocks)
 
 
 def verdict_plots(table: pl.DataFrame, subject: str, marks: Mapping[int, str] | None = None) -> list[Plots]:
-    colours = VERDICT_COLOURS | {"normal": "#aab4bf"}
-    symbols = {"normal": "●", "watch": "▲", "fault": "■"}
-    groups = [Group(Key(symbols[v], colours[v], v), (table["verdict"] == v).to_numpy()) for v in symbols]
+    """Draw the worse verdicts on top, and larger while they are few, so that one fault shows among a million."""
+    colours, crowd = VERDICT_COLOURS | {"normal": "#aab4bf"}, 0
+    groups: list[Group] = []
+    for verdict, symbol in {"fault": "■", "watch": "▲", "normal": "●"}.items():
+        rows = (table["verdict"] == verdict).to_numpy()
+        crowd += int(rows.sum())
+        groups.insert(0, Group(Key(symbol, colours[verdict], verdict), rows, crowd))
     caption = f"{subject} {NORMAL_CAUTION}" if groups[0].rows.any() else subject
     return duval_plots({gas: table[gas].to_numpy() for gas in FAULT_GASES}, groups, caption, marks)
 
 
-def rank_marks(table: pl.DataFrame) -> dict[int, str]:
+def file_name(readings: Readings) -> str:
+    path = Path(readings.name)
+    return path.name if path.exists() else counted(len(readings), "reading")
+
+
+def ranked_plots(table: pl.DataFrame, subject: str) -> list[Plots]:
     """Number the first rows of a ranked table, if they have an alarm."""
     verdicts = table["verdict"].head(MAX_MARKS if table.height > 1 else 0)
-    return {index: str(index + 1) for index, verdict in enumerate(verdicts) if verdict in ALARMS}
+    marks = {index: str(index + 1) for index, verdict in enumerate(verdicts) if verdict in ALARMS}
+    return verdict_plots(table, subject + " Numbers are ranks." * bool(marks), marks)
 
 
 def limits_section(settings: Settings, kinds: Mapping[str, str], rule: str) -> Section:

@@ -1,7 +1,6 @@
 """The report of `replay`: the state that each transformer ended in, and the history that led there."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -12,7 +11,7 @@ from dgaforge.host_tools.report.model import model_section
 from dgaforge.host_tools.report.page import Block, Cell, Page, Section, reading_notes
 from dgaforge.host_tools.report.prediction import LEVELS, reading_ranking
 from dgaforge.host_tools.report.readings import ALARMS, Columns, Row, Settings
-from dgaforge.host_tools.report.trends import trend_plots
+from dgaforge.host_tools.report.trends import instant, trend_plots
 from dgaforge.trainer.reading.wording import counted
 
 MAX_TRENDS = 4
@@ -27,7 +26,6 @@ _RULE = (
     " watch limit, or rising. A monitor's readings must confirm a level, so a lone spike raises no fault, and an alarm"
     " stands until the gas has stayed lower. No-data is a blank, a drop-out or a missing gas."
 )
-_STATES = {"fault": "Fault", "watch": "Watch", "normal": "Normal", "no-data": "No data"}
 
 
 def replay_page(result: Replayed) -> Page:
@@ -41,18 +39,21 @@ def replay_page(result: Replayed) -> Page:
             undated["verdict"][0],
             shared.conclusion(undated, "reading"),
             ["No reading has a time, so each was judged alone, with no trend."],
-            [Section("Duval triangle and pentagon", plots)],
+            [Section(shared.DUVAL, plots)],
             shared.tiles(undated, "reading"),
         )
     else:
-        states = _states(dated if "transformer" in dated.columns else dated.with_columns(transformer=pl.lit("")))
+        named = dated if "transformer" in dated.columns else dated.with_columns(transformer=pl.lit(""))
+        states = _states(named, settings)
         changes = shared.with_excess(result.changes(), settings).drop_nulls("time")
         page = _fleet(dated, states, settings) if states.height > 1 else _one(dated, states, changes, settings)
-        if undated["verdict"].is_in(ALARMS).any():
-            alone = shared.conclusion(undated, "reading")
-            page = replace(page, cautions=[f"Readings with no time are no part of this conclusion. {alone}."])
+        if alarms := int(undated["verdict"].is_in(ALARMS).sum()):
+            tone = min(page.tone, undated["verdict"][0], key=shared.CONCERN.index)
+            more = f"{page.conclusion}; alarm in {counted(alarms, 'reading')} with no time"
+            page = replace(page, tone=tone, conclusion=more)
     sections = [
-        Section("Readings with no time", reading_ranking(undated, noun, settings) if undated.height else []),
+        Section("Readings with no time", [reading_ranking(undated, noun, settings)] if undated.height else []),
+        shared.others(undated, noun),
         shared.limits_section(settings, _LIMITS, _RULE),
         model_section(result.model),
         reading_notes(result.notes, [result.readings.name]),
@@ -60,30 +61,36 @@ def replay_page(result: Replayed) -> Page:
     page = replace(
         page,
         title="Dissolved-gas history",
-        subject=", ".join(filter(None, [page.subject, Path(result.readings.name).name])),
+        subject=", ".join(filter(None, [page.subject, shared.file_name(result.readings)])),
         sections=[*page.sections, *sections],
-        cautions=[*page.cautions, *shared.cautions(result.readings, result.model)],
+        cautions=shared.cautions(result.readings, result.model),
     )
     if result.comparison is None:
         return page
     if result.comparison.difference:
         findings = [result.comparison.difference, f"By the reference: {page.conclusion}.", *page.findings]
-        findings[0] = findings[0].replace(result.readings.name, Path(result.readings.name).name)
+        findings[0] = findings[0].replace(result.readings.name, shared.file_name(result.readings))
         return replace(page, tone="fault", conclusion="The device disagrees with the reference", findings=findings)
     agreed = f"A device, real or virtual, agreed with the reference on all {result.comparison.agreed:,} steps."
     return replace(page, findings=[*page.findings, agreed])
 
 
-def _states(dated: pl.DataFrame) -> pl.DataFrame:
-    """Rank each transformer's latest valid reading. If none came after it, `silent` is set and normal has lapsed."""
-    valid, verdict = pl.col("verdict") != "no-data", pl.col("verdict").cast(pl.String)
-    ends = dated.group_by("transformer").agg(silent=~valid.last(), end=pl.col("time").last(), readings=pl.len())
-    latest = dated.sort(valid, maintain_order=True).unique("transformer", keep="last", maintain_order=True)
-    lapsed = pl.col("silent") & (verdict == "normal")
-    states = latest.join(ends, "transformer", maintain_order="left").with_columns(judged=verdict)
-    return shared.ranked(
-        states.with_columns(verdict=pl.when(lapsed).then(pl.lit("no-data")).otherwise(verdict)), "rising"
+def _states(dated: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Rank each transformer's latest valid reading. As on a device, normal lapses once that reading is `stale`."""
+    verdict, time = pl.col("verdict").cast(pl.String), pl.col("time")
+    valid = verdict != "no-data"
+    ends = dated.group_by("transformer").agg(
+        end=time.last(), last_alarm=time.filter(verdict.is_in(ALARMS)).last(), readings=pl.len()
     )
+    latest = dated.sort(valid, maintain_order=True).unique("transformer", keep="last", maintain_order=True)
+    states = latest.join(ends, "transformer", maintain_order="left").with_columns(
+        judged=verdict, stale=instant("end") - instant("time") > pl.duration(hours=settings["stale_hours"])
+    )
+    states = states.with_columns(
+        verdict=pl.when(pl.col("stale") & (verdict == "normal")).then(pl.lit("no-data")).otherwise(verdict),
+        last_alarm=pl.when(~verdict.is_in(ALARMS)).then("last_alarm"),
+    )
+    return shared.ranked(states, "rising", "last_alarm")
 
 
 def _when(time: str) -> str:
@@ -91,27 +98,31 @@ def _when(time: str) -> str:
 
 
 def _state_words(state: Row) -> str:
-    silent = f" No valid reading has come since, up to {_when(state['end'])}." * state["silent"]
+    silent = f" No valid reading has come since, up to {_when(state['end'])}." * state["stale"]
     if state["judged"] == "no-data":
         return f"No reading is valid. The latest: {state['reason']}."
     if state["judged"] == "normal":
         return f"On {_when(state['time'])} no alarm stood, and no gas was rising.{silent}"
-    return f"On {_when(state['time'])}: {state['reason']}. {shared.diagnosis(state)}{silent}"
+    return f"At the latest valid reading, {_when(state['time'])}: {state['reason']}. {shared.diagnosis(state)}{silent}"
 
 
 def _one(dated: pl.DataFrame, states: pl.DataFrame, changes: pl.DataFrame, settings: Settings) -> Page:
     state = states.row(0, named=True)
-    conclusion = f"{_STATES[state['verdict']]} at the latest reading"
-    findings = [_state_words(state)]
-    if state["verdict"] in ALARMS:
-        since = changes.filter(pl.col("verdict").ne_missing(pl.col("verdict").shift()))["time"][-1]
-        conclusion = f"{_STATES[state['verdict']]} since {since[:10]}"
-    span = f"From {dated['time'][0][:10]} to {dated['time'][-1][:10]}"
     spells = changes.filter(pl.col("verdict").ne_missing(pl.col("verdict").shift()))
+    if state["verdict"] in ALARMS:
+        conclusion = f"{state['verdict'].capitalize()} since {spells['time'][-1][:10]}"
+    elif state["verdict"] == "normal":
+        conclusion = f"Normal on {state['time'][:10]}"
+    else:
+        conclusion = "No valid reading" + f" since {state['time'][:10]}" * (state["judged"] == "normal")
+    findings = [_state_words(state)]
+    span = f"From {dated['time'][0][:10]} to {dated['time'][-1][:10]}"
     counts = shared.tally(spells)
     if counts["fault"] or counts["watch"]:
-        times = " and ".join(f"{name} {counted(counts[name], 'time')}" for name in ALARMS if counts[name])
+        times = " and ".join(f"{name} {_times(counts[name])}" for name in ALARMS if counts[name])
         findings.append(f"{span}, the verdict turned to {times}.")
+    elif state["verdict"] == "normal":
+        findings.append(f"{span}, there was no alarm.")
     if counts["fault"] and state["verdict"] != "fault":
         last = spells.filter(pl.col("verdict") == "fault").row(-1, named=True)
         conclusion += f", after a fault in {last['time'][:4]}"
@@ -127,8 +138,8 @@ def _one(dated: pl.DataFrame, states: pl.DataFrame, changes: pl.DataFrame, setti
     latest = (dated["verdict"] != "no-data").arg_true().tail(1)
     plots = shared.verdict_plots(dated, "Each reading, by its verdict.", dict.fromkeys(latest, "latest"))
     sections = [
-        Section("Gas trends", [trend_plots("", dated, settings)]),
-        Section("Duval triangle and pentagon", plots),
+        Section("Gas trends", [trend_plots("", dated, settings)] if dated.height > 1 else []),
+        Section(shared.DUVAL, plots),
         Section("Changes of verdict or rise", listed),
     ]
     subject = shared.unit_name(state) if state["transformer"] else ""
@@ -137,33 +148,42 @@ def _one(dated: pl.DataFrame, states: pl.DataFrame, changes: pl.DataFrame, setti
 
 def _fleet(dated: pl.DataFrame, states: pl.DataFrame, settings: Settings) -> Page:
     worst = states.row(0, named=True)
-    findings = ["Each transformer is judged at its own latest reading."]
+    findings = ["Each transformer is judged at its own latest reading.", *shared.unnamed(states)]
     if worst["verdict"] != "normal":
         findings.append(f"Of most concern is {shared.unit_name(worst)}. {_state_words(worst)}")
     columns: Columns = {
-        "Transformer": lambda row: Cell(shared.unit_name(row), "name"),
+        **shared.UNIT_COLUMN,
         "Latest": lambda row: Cell(row["time"][:10], "time"),
         **shared.gas_columns(settings),
-        "Reason": lambda row: "; ".join(filter(None, [row["reason"], "no valid reading since" * row["silent"]])),
+        "Reason": _reason,
     }
     caption = (
-        "Each one's latest valid reading: by verdict, then rising first, then by the highest gas against its limit."
+        "Each one's latest valid reading: by verdict, then by a rise or a past alarm, then by the highest gas against"
+        " its fault limit."
     )
     drawn = states.filter(pl.col("readings") > 1).head(MAX_TRENDS)
     trends: list[Block] = []
     for state in drawn.iter_rows(named=True):
         history = dated.filter(pl.col("transformer") == state["transformer"])
-        trends.append(trend_plots(f"{shared.unit_name(state)}: {state['verdict']}", history, settings))
-    marks = shared.rank_marks(states)
-    subject = "Each transformer's latest valid reading." + " Numbers are ranks." * bool(marks)
-    some = f" of the {drawn.height} of most concern that have a history" * (drawn.height < states.height)
+        trends.append(trend_plots(f"{shared.unit_name(state)}: {state['verdict']}", history, settings, 0.72))
+    some = f": the first {drawn.height} that have a history" * (drawn.height < states.height)
     sections = [
-        Section("Transformers by concern", shared.ranking(states, columns, caption, shared.unit_name)),
-        Section("Duval triangle and pentagon", shared.verdict_plots(states, subject, marks)),
+        Section("Transformers by concern", [shared.ranking(states, columns, caption)]),
+        Section(shared.DUVAL, shared.ranked_plots(states, "Each transformer's latest valid reading.")),
         Section(f"Gas trends{some}", trends),
+        shared.others(states),
     ]
     conclusion = shared.conclusion(states, "transformer")
     return Page("", "", worst["verdict"], conclusion, findings, sections, shared.tiles(states, "transformer"))
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def _reason(state: Row) -> str:
+    past = state["last_alarm"] and f"last alarm {state['last_alarm'][:10]}"
+    return "; ".join(filter(None, [state["reason"], "no valid reading since" * state["stale"], past]))
 
 
 def _time(row: Row) -> Cell:

@@ -8,8 +8,8 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from dgaforge.codegen.monitor.rule import VERDICTS, Verdict
-from dgaforge.host_tools.report.drawing import BLUE, INK, VERDICT_COLOURS, WIDTH, canvas, data_address
+from dgaforge.codegen.monitor.rule import DAY, VERDICTS, Verdict
+from dgaforge.host_tools.report.drawing import BLUE, GREY, INK, VERDICT_COLOURS, WIDTH, canvas, data_address
 from dgaforge.host_tools.report.page import Key, Plot, Plots
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM, Floats, Ints, Mask
 from dgaforge.trainer.reading.wording import counted
@@ -22,9 +22,9 @@ _PLOTTED = (*FAULT_GASES, "CO", "CO2")
 _MAX_DOTS = 150
 
 
-def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int]) -> Plots:
-    """`history` has dated rows of `Replayed.table`, oldest first."""
-    time = dates.date2num(history["time"].str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S").to_numpy())
+def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], scale: float = 1) -> Plots:
+    """`history` has dated rows of `Replayed.table`, oldest first. `scale` shrinks the plot's height."""
+    time = history.select(instant("time").dt.epoch("s") / DAY).to_series().to_numpy()  # as matplotlib counts it
     margin = (time[-1] - time[0]) / 100 or 1
     edges = np.linspace(time[0] - margin, time[-1] + margin, SLICES + 1)
     slices = np.searchsorted(edges, time, "right") - 1
@@ -43,7 +43,7 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int]) 
     series = {gas: np.where(usable, history[gas].to_numpy(), np.nan) for gas in _PLOTTED if gas in history.columns}
     series = {gas: ppm for gas, ppm in series.items() if not np.isnan(ppm).all()}
 
-    heights = [0.42, *(0.85 if gas in FAULT_GASES else 0.6 for gas in series)]
+    heights = [0.42, *(scale * (0.85 if gas in FAULT_GASES else 0.6) for gas in series)]
     height = sum(heights) + 0.45
     with canvas(WIDTH, height) as figure:
         margins = {"left": 0.095, "right": 0.93, "top": 1 - 0.05 / height, "bottom": 0.4 / height, "hspace": 0.2}
@@ -61,8 +61,9 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int]) 
         *upper, lowest = strip, *panels
         for axes in upper:
             axes.set(xlim=edges[[0, -1]], xticks=[])
-        locator = dates.AutoDateLocator(minticks=4, maxticks=10)
-        lowest.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+        locator = dates.AutoDateLocator(minticks=4, maxticks=10)  # type: ignore[no-untyped-call]
+        formatter = dates.ConciseDateFormatter(locator)  # type: ignore[no-untyped-call]
+        lowest.xaxis.set(major_locator=locator, major_formatter=formatter)
         lowest.set_xlim(edges[0], edges[-1])
         image = data_address(figure)
 
@@ -73,6 +74,11 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int]) 
             " so no peak or alarm is lost."
         )
     return Plots([Plot(title, image)], caption, [Key("■", colour, name) for name, colour in VERDICT_COLOURS.items()])
+
+
+def instant(column: str) -> pl.Expr:
+    """Read a column of the ISO times that `replay` writes."""
+    return pl.col(column).str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S")
 
 
 def extremes(values: Floats, slices: Ints) -> Ints:
@@ -119,11 +125,11 @@ def _draw_scale(axes: Axes, gas: str, peak: float, settings: Mapping[str, int]) 
     reach = max(peak, limits.get("watch", 1))
     limits = {kind: limit for kind, limit in limits.items() if limit <= 2 * reach}
     top = 1.1 * max([reach, *limits.values()])
+    close = len(limits) > 1 and abs(limits["fault"] - limits["watch"]) < top / 4
     for kind, limit in limits.items():
         axes.axhline(limit, color=VERDICT_COLOURS[kind], linewidth=0.8, linestyle=(0, (4, 3)))
-        place = {"xy": (1.005, limit), "xycoords": axes.get_yaxis_transform(), "annotation_clip": False}
-        side = "bottom" if kind == "fault" else "top" if len(limits) > 1 else "center"
-        axes.annotate(f"{kind} {limit:g}", color=VERDICT_COLOURS[kind], size=8, va=side, **place)
+        side = {"fault": "bottom", "watch": "top"}[kind] if close else "center"
+        axes.text(1.005, limit, f"{kind} {limit:,g}", transform=axes.get_yaxis_transform(), color=GREY, size=8, va=side)
     axes.set_ylim(0, top)
     axes.yaxis.set(major_locator=MaxNLocator(3, steps=(1, 2, 5, 10)), major_formatter=StrMethodFormatter("{x:,.10g}"))
     axes.tick_params(axis="y", labelsize=8)

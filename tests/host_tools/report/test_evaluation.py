@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from dgaforge.host_tools.report.evaluation import evaluation_page
+from dgaforge.trainer.evaluation.report import Evaluation, summarise
+from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.gases import FAULT_GASES
+from dgaforge.trainer.recipes.samples import Samples
+from tests.models import example
+from tests.pages import Read
+from tests.support import dgaforge
+
+
+def page(labels, predicted, classes, gases=FAULT_GASES, held_out=True):
+    samples = Samples.of(np.random.default_rng(0).lognormal(3, 1, (len(labels), len(gases))), gases, labels, classes)
+    answers = Answers(samples, np.eye(len(classes))[predicted], np.array(predicted))
+    summary = summarise("these rows", answers, np.zeros(len(labels), bool), held_out)
+    return Read(evaluation_page(Evaluation(summary, answers), model=example()))
+
+
+def test_the_matrix_counts_answers_by_label_and_class_names_stay_text():
+    one, other = "$\\frac{ <b>", "过热 & more"
+    read = page([one] * 3 + [other] * 2, [0, 0, 1, 1, 1], (one, other))
+    assert read.conclusion == "The model is right on 80.0 % of 5 readings that it was not trained on"
+    assert read.table("Label") == [{"Label": one, one: "2", other: "1"}, {"Label": other, one: ".", other: "2"}]
+    assert len(read.images) == 4
+
+
+def test_scores_on_training_rows_say_so_first():
+    read = page(["D1", "T3"], [0, 1], ("D1", "T3"), held_out=False)
+    assert (read.tone, read.conclusion[-22:]) == ("watch", "that it was trained on")
+
+
+@pytest.mark.parametrize(("gases", "images"), [(FAULT_GASES, 4), (("H2", "CO"), 1)])
+def test_one_class_or_few_gases_leave_out_the_plots_that_have_no_basis(gases, images):
+    assert len(page(["D1"] * 3, [0, 0, 1], ("D1", "T3"), gases).images) == images
+
+
+def test_evaluate_writes_what_it_prints(tmp_path):
+    dgaforge("sample", "-o", "s.csv", cwd=tmp_path)
+    printed = dgaforge("evaluate", "s.csv", "--report", "r.html", cwd=tmp_path).stdout
+    read = Read(tmp_path / "r.html")
+    assert "synthetic readings" in read.conclusion
+    assert len(read.images) == 5
+    for row in (*read.table("On faults"), *read.table("Class")):
+        assert " ".join(row.values()) in " ".join(printed.split())
