@@ -96,6 +96,6 @@ def turmoil(count, seed):
     gas[event == 0], gas[event == 1], gas[event == 2, :5] = MISSING, 0, 0
     for row in np.flatnonzero(event[1:] == 3):
         time[row + 1], gas[row + 1] = time[row], gas[row]
-    mode = random.choice(3, count, p=[0.992, 0.004, 0.004])
+    mode = random.choice(4, count, p=[0.988, 0.004, 0.004, 0.004])
     mode[0] = 1
     return Steps(mode, time, gas)

@@ -23,7 +23,7 @@ _CHUNK = 4096
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """For each step: a `Replay` mode, the time in seconds, and all of `GASES` in 0.01 ppm. The first starts afresh."""
+    """For each step: its `Replay` bits, the time in seconds, and all of `GASES` in 0.01 ppm. The first starts afresh."""
 
     mode: Ints
     time: Ints
@@ -34,12 +34,16 @@ class Steps:
 
 
 def history_modes(time: Ints, gas: Units) -> Ints:
-    """Return the modes for one transformer's readings. The first stands alone if none follows within seven days."""
-    valid = (int(time[index]) for index in range(len(time)) if not is_empty(gas[index].tolist()))
-    first = next(valid, 0)
-    second = next((later for later in valid if later != first), None)
-    mode = np.full(len(time), Replay.NEXT)
-    mode[:1] = Replay.FIRST_ALONE if second is None or second - first > ALONE_GAP else Replay.FIRST
+    """Return the modes for one transformer's readings. One with no other within seven days stands alone.
+
+    The rule cannot see ahead, so by itself it would confirm a first reading, and one that follows a monitor's.
+    """
+    valid = np.flatnonzero([not is_empty(reading) for reading in gas.tolist()])
+    distinct = valid[np.diff(time[valid], prepend=-np.inf) != 0]
+    apart = np.diff(time[distinct], prepend=-np.inf, append=np.inf) > ALONE_GAP
+    mode = np.zeros(len(time), dtype=np.int64)
+    mode[distinct[apart[:-1] & apart[1:]]] = Replay.ALONE
+    mode[:1] |= Replay.FIRST
     return mode
 
 
@@ -52,8 +56,9 @@ def answer_steps(
     for start in range(0, len(steps), _CHUNK):
         part, rows = slice(start, start + _CHUNK), []
         for mode, time, gas in zip(*(each[part].tolist() for each in (steps.mode, steps.time, steps.gas)), strict=True):
-            if mode != Replay.NEXT:
-                monitor = Monitor(settings, alone=mode == Replay.FIRST_ALONE)
+            if mode:  # seldom, and testing a flag is slow
+                monitor = Monitor(settings) if mode & Replay.FIRST else monitor
+                monitor.alone |= bool(mode & Replay.ALONE)
             rows.append(monitor.step(time, gas))
         judgements[part] = rows
         if progress:

@@ -32,9 +32,9 @@ class Level:
         if self.run >= needed:
             self.hold = rule.LEVEL_HOLD
 
-    def add_alone(self, value: int, margin: int) -> None:
+    def add_alone(self, value: int) -> None:
         """Confirm at once, but only until a reading says otherwise."""
-        self.run, self.hold = int(value > self.limit), int(value > self.limit + margin)
+        self.run = self.hold = int(value > self.limit)
 
 
 @dataclass(slots=True)
@@ -59,14 +59,15 @@ class Track:
         if not self.readings:
             self.latest = self.before = value
             self.noise_sum = widest << (rule.NOISE_SHIFT - 2)  # a cautious guess, soon forgotten
-        if alone or gap > rule.ALONE_GAP:
+        if gap > rule.ALONE_GAP:
+            alone = alone or len(self.trend.samples) < rule.SAMPLE_COUNT  # or else a monitor is back from an outage
+            self.trend.samples = []
+        if alone:
             if self.readings and not self.trend.points:
                 self.trend.add_point(self.seen, self.latest)
-            # The noise of a monitor that returns from an outage is known. That of a laboratory is not.
-            noise = self.noise_sum >> rule.NOISE_SHIFT if len(self.trend.samples) == rule.SAMPLE_COUNT else 0
-            self.watch.add_alone(value, rule.LEVEL_NOISES * noise)
-            self.fault.add_alone(value, rule.LEVEL_NOISES * noise)
-            self.trend.add_alone(now, value, self.lab_rise, noise)
+            self.watch.add_alone(value)
+            self.fault.add_alone(value)
+            self.trend.add_alone(now, value, self.lab_rise)
         else:
             lowest, middle, _ = sorted((value, self.latest, self.before))
             self.noise_sum += min(abs(self.latest - middle), widest) - (self.noise_sum >> rule.NOISE_SHIFT)
@@ -92,14 +93,14 @@ class Track:
 
 
 class Monitor:
-    """The state of one transformer. With `alone`, the first reading is a laboratory sample and needs no confirming."""
+    """The state of one transformer. Set `alone` if the next reading is a laboratory sample, which needs no confirming."""
 
-    def __init__(self, settings: Mapping[str, int] = DEFAULTS, alone: bool = False) -> None:
+    def __init__(self, settings: Mapping[str, int] = DEFAULTS) -> None:
         limits = [gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "creep", "lab_rise")]
         self._tracks = [Track(Level(watch), Level(fault), *rises) for watch, fault, *rises in zip(*limits, strict=True)]
         self._worst_first = list(enumerate(self._tracks))[::-1]
         self._required = [FAULT_GASES.index(gas) for gas in required_gases(settings)]
-        self._alone = alone
+        self.alone = False
         self._time = self._clock = 0
         self._latest = [MISSING] * _COUNT
 
@@ -112,8 +113,8 @@ class Monitor:
             self._clock = (self._clock + max(time - self._time, 0)) & WRAP
             for track, value in zip(self._tracks, five, strict=True):
                 if value != MISSING:
-                    track.add(self._clock, value, self._alone)
-            self._time, self._latest, self._alone = time, five, False
+                    track.add(self._clock, value, self.alone)
+            self._time, self._latest, self.alone = time, five, False
 
         alarm, rising, cause = self._alarm()
         verdict = alarm

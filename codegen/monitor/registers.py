@@ -1,6 +1,6 @@
 """The monitor's part of the register map, and the entries of its log."""
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 from dgaforge.codegen.device.fields import Access, Register, block
 from dgaforge.codegen.monitor.rule import VERDICTS, Paper, Reason
@@ -32,12 +32,11 @@ class Event(IntEnum):
     SELF_TEST = 9
 
 
-class Replay(IntEnum):
-    """Values of `replay_mode`."""
+class Replay(IntFlag):
+    """Bits of `replay_mode`."""
 
-    NEXT = 0
     FIRST = 1
-    FIRST_ALONE = 2
+    ALONE = 2
 
 
 def _codes(names: type[IntEnum] | tuple[str, ...]) -> str:
@@ -116,9 +115,9 @@ REPLAY_REQUEST = block(
     Register(
         "replay_mode",
         "u16",
-        "0 next step; 1 start afresh, with the device's settings; 2 the same, and this reading needs no confirmation",
+        "Bit 0: start afresh, with the device's settings. Bit 1: this reading needs no confirming",
         access=Access.WRITE,
-        limits=(0, 2),
+        limits=(0, 3),
     ),
     Register("replay_time", "u32", "Time of the reading, in seconds", access=Access.WRITE),
     Register("replay_gas", "u32", "As in `reading_gas`. Write the whole block", count=len(GASES), access=Access.WRITE),

@@ -47,15 +47,14 @@ class Trend:
             self.add_point(now, self.peak)
             self._follow_climb(creep, scatter)
 
-    def add_alone(self, now: int, value: int, limit: int, noise: int) -> None:
+    def add_alone(self, now: int, value: int, limit: int) -> None:
         """Take a laboratory sample. Closer readings that follow start a median of their own."""
         value = _coarse(value)
-        scatter = max(rule.RISE_NOISES * noise, value >> rule.LAB_REPEATABILITY_SHIFT)
+        scatter = value >> rule.LAB_REPEATABILITY_SHIFT
         self.hold = int(self._has_risen(now, value, limit, scatter, rule.LAB_RISE_DAYS))
         self.add_point(now, value)
-        if len(self.samples) < rule.SAMPLE_COUNT:  # otherwise a monitor was out, and its climb may go on
-            self._end_climb()
-        self.samples, self.creeping = [], False
+        self._end_climb()
+        self.samples = []
 
     def climb(self) -> tuple[int, int]:
         """Return the gain and the days of the present climb."""

@@ -87,7 +87,7 @@ static void apply(const dga_entry_t *entry)
         kept.baud = value[1];
         kept.parity = value[2];
     } else if (event == DGA_EVENT_FORGET) {
-        dga_monitor_forget(&kept.monitor, false);
+        dga_monitor_forget(&kept.monitor);
     } else if (event != DGA_EVENT_CLOCK) {
         return;
     }

@@ -14,15 +14,16 @@ static bool started;
 uint8_t dga_replay_write(uint16_t address, uint8_t count, const uint16_t *words, const dga_monitor_t *live)
 {
     if (address != DGA_REG_REPLAY_STEP || count != WORD(GAS) + 2 * DGA_MONITOR_GAS_COUNT) return DGA_EXCEPTION_VALUE;
-    if (words[WORD(MODE)] != DGA_REPLAY_NEXT) {
+    if (words[WORD(MODE)] & DGA_REPLAY_FIRST) {
         for (uint8_t i = 0; i < DGA_SETTING_COUNT; i++) scratch.setting[i] = live->setting[i];
-        dga_monitor_forget(&scratch, words[WORD(MODE)] == DGA_REPLAY_FIRST_ALONE);
+        dga_monitor_forget(&scratch);
         started = true;
     } else if (!started) {
         return DGA_EXCEPTION_FAILED; /* the device was reset in the middle of a replay */
     } else if (words[WORD(STEP)] != (uint16_t)(done + 1)) {
         return 0; /* a request sent again must not count twice */
     }
+    if (words[WORD(MODE)] & DGA_REPLAY_ALONE) scratch.alone = true;
     uint32_t gas[DGA_MONITOR_GAS_COUNT];
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) gas[i] = dga_join_words(&words[WORD(GAS) + 2 * i]);
     dga_monitor_step(&scratch, dga_join_words(&words[WORD(TIME)]), gas, &answer);

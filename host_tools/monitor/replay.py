@@ -100,7 +100,7 @@ def _plan(readings: Readings) -> tuple[Steps, Ints]:
     """Return the steps, and the reading of each. A reading with no time is a history of its own."""
     gas = to_units(readings.matrix(GASES))
     times = np.full(len(readings), np.datetime64("NaT", "s")) if readings.times is None else readings.times
-    mode, seconds = np.full(len(readings), Replay.FIRST_ALONE), np.zeros(len(readings), dtype=np.int64)
+    mode, seconds = np.full(len(readings), Replay.FIRST | Replay.ALONE), np.zeros(len(readings), dtype=np.int64)
     histories = []
     for group in readings.groups().values():
         dated = group[~np.isnat(times[group])]

@@ -30,7 +30,7 @@ def one(**ppm):
 
 def test_a_reading_alone_gets_the_verdict_of_predict():
     gas = turmoil(4000, seed=1).gas
-    steps = Steps(np.full(len(gas), Replay.FIRST_ALONE), np.zeros(len(gas), dtype=np.int64), gas)
+    steps = Steps(np.full(len(gas), Replay.FIRST | Replay.ALONE), np.zeros(len(gas), dtype=np.int64), gas)
     for settings in (DEFAULTS, {**DEFAULTS, **parse_settings(["required_gases=H2,C2H2", "fault_h2=60"])}):
         verdicts = single_verdicts(dict(zip(GASES, to_ppm(gas).T, strict=True)), settings)
         assert (verdicts == answer_steps(example(), steps, settings)[:, 0]).all()
@@ -215,25 +215,36 @@ def test_laboratory_samples_get_trends():
     assert not lab(np.arange(8) * 90, H2=[70, 85, 62, 80, 90, 66, 75, 88]).rising.any()
 
 
-def test_noise_after_an_outage_is_no_fault():
-    time, ppm = quiet(4, 60)
-    ppm[:, C2H2] = np.resize([1, 1.9], len(time))
-    ppm[time == 50 * DAY, C2H2] = 3.1
-    keep = (time < 40 * DAY) | (time >= 50 * DAY)
-    assert FAULT not in judge(time[keep], ppm[keep]).verdict
-
-
 def test_a_slow_climb_goes_on_through_an_outage():
     time, ppm = quiet(8, 400)
     keep = (time < 120 * DAY) | (time > 130 * DAY)
     assert ramp(time[keep], ppm[keep], "PD", 40, 180)[1] > 50
 
 
-def test_a_spike_after_an_outage_is_dropped_by_the_next_reading():
-    time, ppm = quiet(1, 40)
-    keep = (time < 10 * DAY) | (time >= 30 * DAY)
-    ppm[time == 30 * DAY, C2H2] = 50
-    assert (judge(time[keep], ppm[keep]).verdict == FAULT).sum() == 1
+@pytest.mark.parametrize("hours", [1, 24, 72])
+def test_a_monitor_back_from_an_outage_confirms_but_a_lone_sample_after_it_need_not(hours):
+    time, ppm = quiet(hours, 20 * hours)
+    time[20:] += 30 * DAY
+    ppm[20, C2H2] = 50
+    answers = judge(time, ppm)
+    assert answers.verdict[20] == WATCH and (answers.alarm == NORMAL).all()
+    assert judge(time[:21], ppm[:21]).verdict[20] == FAULT
+    ppm[20:, C2H2] = 50
+    assert judge(time, ppm).verdict[20:23].tolist() == [WATCH, WATCH, FAULT]
+
+
+def test_one_low_reading_after_an_outage_clears_no_alarm():
+    time, ppm = quiet(1, 2)
+    time[20:] += 30 * DAY
+    ppm[:, C2H2], ppm[20, C2H2] = 50, 0.1
+    assert (judge(time, ppm).verdict[2:] == FAULT).all()
+
+
+def test_a_gain_during_an_outage_is_spread_over_it():
+    time, ppm = quiet(4, 40)
+    ppm[120:, C2H4] += 12
+    assert judge(time + 10 * DAY * (time >= time[120]), ppm).rising.any()
+    assert not judge(time + 200 * DAY * (time >= time[120]), ppm).rising.any()
 
 
 @pytest.mark.parametrize(
