@@ -77,9 +77,14 @@ class Track:
             needed = rule.CONFIRM_READINGS if lowest > self.watch.limit + margin else rule.CONFIRM_NOISY_READINGS
             self.watch.add_reading(value, 0, needed, weight)
             self.fault.add_reading(value, margin, rule.CONFIRM_READINGS, weight)
-            self.trend.add_reading(now, value, weight, self.rise, self.creep, noise)
+            creep = self.creep >> rule.NEAR_CREEP_SHIFT if self.near_fault() else self.creep
+            self.trend.add_reading(now, value, weight, self.rise, creep, noise)
         self.readings = min(self.readings + 1, rule.CONFIRM_NOISY_READINGS)
         self.seen, self.before, self.latest = now, self.latest, value
+
+    def near_fault(self) -> bool:
+        limit = self.fault.limit
+        return bool(self.trend.points) and self.trend.points[0] > limit - (limit >> rule.NEAR_SHIFT)
 
     def suspect_limit(self) -> int:
         """Return a limit that the latest reading passed by too much to be called normal meanwhile, or 0."""
@@ -128,17 +133,17 @@ class Monitor:
         """Where several gases qualify, name the one that needs the most energy to form."""
         rise = creep = None
         for index, track in enumerate(self._tracks):
-            trend, limit = track.trend, track.fault.limit
+            trend = track.trend
             if trend.hold:
                 rise = Reason.RISING, index, trend.gain, trend.days
             elif trend.creeping:
-                creep = Reason.RISING, index, *trend.climb()
-                if trend.points[0] > limit - (limit >> rule.NEAR_SHIFT):
+                gain, days = trend.climb()
+                creep = Reason.RISING, index, gain, days
+                if gain > track.creep and track.near_fault():
                     rise = creep
         rising = bool(rise or creep)
-        if fault := _held(
-            [(index, track.latest, track.fault) for index, track in self._worst_first if track.fault.hold]
-        ):
+        fault = _held([(index, track.latest, track.fault) for index, track in self._worst_first if track.fault.hold])
+        if fault:
             return Verdict.FAULT, rising, fault
         watch = _held([(index, track.latest, track.watch) for index, track in self._worst_first if track.watch.hold])
         if cause := rise or watch or creep:

@@ -190,6 +190,21 @@ def test_faults_are_caught_at_any_speed(fault, hours):
         assert days < 10 or warning > 0
 
 
+@pytest.mark.parametrize("fault", ["PD", "T1"])
+def test_a_fault_that_takes_a_year_is_rising_first(fault):
+    delay, warning = ramp(*quiet(24, 450, noise=0.3), fault, 40, 365)
+    assert delay <= 3 and warning > 60
+
+
+def test_a_small_climb_near_the_fault_limit_is_rising_but_no_fault():
+    time, ppm = quiet(8, 200)
+    ppm[:, H2] = 112 + np.clip(time / DAY - 30, 0, 100) * 0.35
+    answers = judge(time, ppm)
+    assert len(turns_on(answers.rising)) == 1 and not answers.rising[-1] and (answers.verdict == WATCH).all()
+    ppm[:, H2] -= 60
+    assert not judge(time, ppm).rising.any()
+
+
 def test_each_mix_lies_in_its_duval_zone():
     assert [ZONES[one(**dict(zip(GASES, mix, strict=False))).zone] for mix in FAULTS.values()] == list(FAULTS)
 
