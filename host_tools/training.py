@@ -139,7 +139,8 @@ def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | No
         )
     if options.confirmed:
         samples = replace(samples, confirmed=_confirmed(samples, options.confirmed, reading))
-        notes.append(f"Confirmed by inspection, as they are in {options.confirmed}: {samples.confirmed.sum():,} rows.")
+        name = Path(options.confirmed).name
+        notes.append(f"Confirmed by inspection, as they are in {name}: {samples.confirmed.sum():,} rows.")
     return samples, notes
 
 

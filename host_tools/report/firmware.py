@@ -20,6 +20,8 @@ from dgaforge.trainer.reading.wording import counted, listed
 if TYPE_CHECKING:
     from dgaforge.host_tools.make import Made
 
+MAX_MISMATCHES = 5
+
 _OUTCOMES = {"passed": ("Passed", "normal"), "failed": ("Failed", "fault"), "interrupted": ("Not verified", "no-data")}
 _TONES = {"ok": "normal", "good": "normal", "fair": "watch", "poor": "watch", "FAULT": "watch", "FAILED": "fault"}
 _METHOD = (
@@ -33,17 +35,17 @@ def verification_page(result: Verification, model: Model, build: Build | None = 
     word, tone = _OUTCOMES[result.outcome]
     cautions = model_cautions(model)
     if result.identity and (result.connection.virtual or _is_loopback(result.connection.port)):
-        cautions.insert(0, "The port is no serial line: it is of the kind that a virtual board, an emulator, uses.")
+        cautions.insert(0, "The device is probably an emulator: its port is a pseudo-terminal or a local socket.")
     if build and (altered := build.altered()):
         cautions.append(f"Changed or missing since the build: {listed(altered)}. The hashes are those of the build.")
-    form = Table([("Serial number", ""), ("Tested by", ""), ("Date and signature", "")], style="form")
+    form = Table([("Serial number", "Tested by", "Date and signature")], style="form")
     return Page(
         "Verification record",
         result.identity.hardware if result.identity else "No device answered",
         tone,
         word,
         [result.conclusion],
-        [*_evidence(result, build), model_section(model), Section("Sign-off", [form])],
+        [*_evidence(result, build), Section("Sign-off", [form])],
         cautions=cautions,
     )
 
@@ -84,11 +86,14 @@ def _is_loopback(port: str) -> bool:
 
 
 def _evidence(result: Verification, build: Build | None) -> list[Section]:
-    rows = [(name, word and badge(word, _TONES[word]), detail) for name, word, detail in check_rows(result)]
+    rows = [
+        (name, word and badge(word, _TONES[word]), detail or "See the conclusion.")
+        for name, word, detail in check_rows(result)
+    ]
     checks: list[Block] = [_METHOD, Table(rows, ("Check", "Result", "Evidence"))] if rows else []
-    if result.mismatches:
-        checks.append(f"The first {len(result.mismatches)} of {counted(result.wrong, 'wrong answer')}:")
-        checks += [Listing(str(wrong.mismatch)) for wrong in result.mismatches]
+    if shown := result.mismatches[:MAX_MISMATCHES]:
+        checks.append(f"Shown here: the first {len(shown)} of {counted(result.wrong, 'wrong answer')}.")
+        checks += [Listing(str(wrong.mismatch)) for wrong in shown]
     cost = [Table(footprint_rows(build.footprint))] if build else []
     return [Section("Verification", checks), Section("Cost on the chip", cost), _record(result, build)]
 
@@ -97,7 +102,10 @@ def _record(result: Verification, build: Build | None) -> Section:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("dgaforge", "numpy", "pymodbus", "pyserial"))
     rows: list[tuple[str, object]] = [
         ("Started", f"{result.started[:19].replace('T', ' ')} UTC, and took {result.seconds:.1f} s"),
-        ("Vectors compared", f"{result.compared:,} of {result.planned:,}, with {result.wrong:,} wrong"),
+        (
+            "Compared",
+            f"{result.compared:,} of {result.planned:,} vectors of model {result.model}; {result.wrong:,} wrong",
+        ),
         ("Verified with", f"{libraries}, Python {platform.python_version()} on {platform.system()}"),
     ]
     if build is None:

@@ -17,7 +17,7 @@ from dgaforge.host_tools.summaries import NORMAL_CAUTION
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 from dgaforge.trainer.reading import Readings
-from dgaforge.trainer.reading.wording import counted, printable
+from dgaforge.trainer.reading.wording import counted
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
 
 Row = Mapping[str, Any]
@@ -76,7 +76,7 @@ def conclusion(table: pl.DataFrame, noun: str) -> str:
 
 
 def unit_name(row: Row) -> str:
-    return printable(row["transformer"]) or "(no name)"
+    return str(row["transformer"][:200]) or "(no name)"
 
 
 def unnamed(units: pl.DataFrame) -> list[str]:

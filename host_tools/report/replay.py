@@ -150,7 +150,7 @@ def _fleet(dated: pl.DataFrame, states: pl.DataFrame, settings: Settings) -> Pag
     worst = states.row(0, named=True)
     findings = ["Each transformer is judged at its own latest reading.", *shared.unnamed(states)]
     if worst["verdict"] != "normal":
-        findings.append(f"Of most concern is {shared.unit_name(worst)}. {_state_words(worst)}")
+        findings.insert(0, f"Of most concern is {shared.unit_name(worst)}. {_state_words(worst)}")
     columns: Columns = {
         **shared.UNIT_COLUMN,
         "Latest": lambda row: Cell(row["time"][:10], "time"),

@@ -71,7 +71,7 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], 
     if np.bincount(slices).max() > 2:
         caption += (
             f" Time is cut into {SLICES} slices, and each shows its lowest and highest reading and its worst verdict,"
-            " so no peak or alarm is lost."
+            " so no peak or alarm is lost. Grey is a stretch with no valid reading."
         )
     return Plots([Plot(title, image)], caption, [Key("■", colour, name) for name, colour in VERDICT_COLOURS.items()])
 
