@@ -102,20 +102,25 @@ def _answers(ppm: Mapping[str, Floats], model: Model, settings: Mapping[str, int
     inputs = np.stack([ppm[gas] for gas in model.gases], axis=1)
     result = model.classify(to_units(inputs))
     probability = np.where((result.class_index == NO_CLASS)[:, None], np.nan, result.probability / CERTAIN)
-    remarks = {
-        "no gas value": np.isnan(inputs).all(axis=1),
-        **{f"no {gas}": np.isnan(ppm[gas]) for gas in model.gases},
-        "every gas zero": result.flags & Flag.ALL_ZERO > 0,
-        _OUT_OF_RANGE: result.flags & Flag.OUT_OF_RANGE > 0,
-    }
-    remark = np.select(list(remarks.values()), list(range(len(remarks))), len(remarks))
+    # Each set of missing gases has a remark, whose index has one bit for each gas.
+    lacking = [[gas for bit, gas in enumerate(model.gases) if bits >> bit & 1] for bits in range(2 ** len(model.gases))]
+    remarks = (
+        "",
+        *(f"no {', '.join(gases)}" for gases in lacking[1:-1]),
+        "no gas value",
+        "every gas zero",
+        _OUT_OF_RANGE,
+    )
+    missing = np.isnan(inputs) @ (1 << np.arange(len(model.gases)))
+    causes = [missing > 0, result.flags & Flag.ALL_ZERO > 0, result.flags & Flag.OUT_OF_RANGE > 0]
+    remark = np.select(causes, [missing, len(lacking), len(lacking) + 1], 0)
     return pl.DataFrame(
         {
             "class": named(model.classes, result.class_index),
             "verdict": named(VERDICTS, single_verdicts(ppm, settings)),
             **{f"p_{name}": column for name, column in zip(model.classes, probability.T, strict=True)},
             **{method: named(found.names, found.index) for method, found in diagnose(ppm).items()},
-            "remark": named(tuple(remarks), remark),
+            "remark": named(remarks, remark),
         },
         nan_to_null=True,
     )

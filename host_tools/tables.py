@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
-from polars import selectors
 
 from dgaforge.host_tools.files import replacing
 from dgaforge.trainer.errors import InputError
@@ -30,23 +29,35 @@ def write_csv(
     """Write named columns as UTF-8, atomically. Names may repeat, and None and NaN become empty cells.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. A file with more than ASCII in it
-    gets the byte-order mark without which Excel garbles it.
+    gets the byte-order mark without which Excel garbles it. A .tsv file gets tabs.
     """
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"This command writes CSV, which spreadsheets open. Name the file {path.with_suffix('.csv')}.")
     pairs = list(columns.items() if isinstance(columns, Mapping) else columns)
     header = pl.DataFrame([[name for name, _ in pairs]], orient="row")
     body = [pl.Series(values).alias(str(index)) for index, (_, values) in enumerate(pairs)]
-    texts = (column for column in (*header, *body) if column.dtype in (pl.String, pl.Enum))
-    wide = any(column.cast(pl.String).str.contains(r"[^\x00-\x7f]").any() for column in texts)
+    wide = any((text.str.len_bytes() != text.str.len_chars()).any() for text in map(_texts, (*header, *body)))
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with replacing(path) as scratch, scratch.open("wb") as file:
-        _inert(header).write_csv(file, include_header=False, include_bom=wide)
+        pl.DataFrame([*map(_inert, header)]).write_csv(
+            file, include_header=False, include_bom=wide, separator=separator
+        )
         for start in range(0, len(body[0]), _CHUNK):
-            part = pl.DataFrame([column.slice(start, _CHUNK) for column in body]).rechunk()
-            _inert(part).fill_nan(None).write_csv(file, include_header=False, float_precision=decimals)
+            part = pl.DataFrame([_inert(column.slice(start, _CHUNK).rechunk()) for column in body]).fill_nan(None)
+            part.write_csv(file, include_header=False, float_precision=decimals, separator=separator)
 
 
-def _inert(table: pl.DataFrame) -> pl.DataFrame:
-    text = (selectors.string() | selectors.enum()).cast(pl.String)
+def _texts(column: pl.Series) -> pl.Series:
+    """Return the texts that a column may hold."""
+    if isinstance(column.dtype, pl.Enum):
+        return column.dtype.categories
+    return column if column.dtype == pl.String else pl.Series(dtype=pl.String)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    if not _texts(column).str.contains(f"{_FORMULA}|^$").any():
+        return column
+    text = pl.first().cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)
-    return table.with_columns(pl.when(risky).then(text.str.replace("^", "'")).when(text != "").then(text).name.keep())
+    inert = pl.when(risky).then(text.str.replace("^", "'")).when(text != "").then(text)
+    return column.to_frame().select(inert).to_series()

@@ -53,7 +53,7 @@ def test_a_bad_row_is_reported_and_keeps_its_place(run, tmp_path):
         "10,5,3,2,0,",
         "10,,3,2,0,",
         "500,oops,3,2,0,",
-        "110,5,3,-2,0,",
+        "110,5,,-2,0,",
         "0,0,0,0,0,",
         "0,0,0,0,0,80",
         "9e9,5,3,2,0,",
@@ -67,7 +67,7 @@ def test_a_bad_row_is_reported_and_keeps_its_place(run, tmp_path):
         "",
         "no CH4",
         "no CH4",
-        "no C2H4",
+        "no C2H6, C2H4",
         *["every gas zero"] * 2,
         "outside the training range",
     ]
@@ -87,6 +87,11 @@ def test_the_users_cells_are_kept_and_stay_text(run, tmp_path):
     assert second[:4] == ["'+cmd", "'@a", "-", "'-2+3"]
     assert '"verdict" is written as "input_verdict"' in output
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+
+
+def test_a_tsv_file_gets_tabs(run, tmp_path):
+    run(*ARC.split(), "-o", "out.tsv")
+    assert (tmp_path / "out.tsv").read_text(encoding="utf-8").splitlines()[1].startswith("290\t80\t")
 
 
 def test_a_class_name_stays_text(tmp_path):
