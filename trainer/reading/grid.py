@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.gases import Ints
-from dgaforge.trainer.reading.names import gas_name
+from dgaforge.trainer.gases import GASES, Ints
+from dgaforge.trainer.reading.names import SUMMARY, gas_name
 from dgaforge.trainer.reading.options import ReadOptions
 from dgaforge.trainer.reading.wording import listed, quoted
 
@@ -63,7 +63,9 @@ class Grid:
 
 def count_gases(cells: Iterable[str], options: ReadOptions) -> int:
     """Count the gases that a row of cells names, as a header does."""
-    chosen = {name.strip().casefold(): key for key, name in options.columns.items() if name and not name.isdigit()}
+    chosen = {
+        name.strip().casefold(): gas for gas in GASES if (name := options.columns.get(gas)) and not name.isdigit()
+    }
     named = [name.gas if (name := gas_name(cell)) else chosen.get(cell.strip().casefold()) for cell in cells]
     return len(set(named) - {None})
 
@@ -159,12 +161,13 @@ def _from_workbook(name: str, content: bytes, options: ReadOptions) -> Grid:
             sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
             if sheet.visible == "visible" or options.sheet:
                 sheets[title] = sheet.to_polars().fill_null("")
-        # A sheet of notes may name a gas or two, and a blank form has no number under its header.
+        # A sheet of notes may name a gas or two, a blank form has no number, and a sheet of limits no reading.
         scores = {
             title: min(_score(cells.head(TOP).rows(), options), 3) if _holds(cells, r"^\W*[0-9][0-9.,]*\s*$") else 0
             for title, cells in sheets.items()
         }
         best = [title for title, score in scores.items() if score == max(scores.values())]
+        best = [title for title in best if not re.match(SUMMARY, title)] or best
         if not best or (len(best) > 1 and scores[best[0]]):
             raise InputError(f"{name} has gases on the sheets {listed(map(quoted, best))}. Choose one with --sheet.")
         cells = sheets[best[0]]

@@ -30,7 +30,8 @@ def find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int, int | None
             above = top.head(max(min(gases), 1)).rows() if given is None else [top.row(0)]
             headings = max(above, key=lambda row: sum(map(bool, row)))
             repeated = len(gases) >= max(2 * distinct, 6) or len(grid.rows) > MAX_COLUMNS
-            if repeated or _describes_samples(headings[:index] + headings[index + 1 :]):
+            others = headings[:index] + headings[index + 1 :]
+            if (repeated or _describes_samples(others)) and not count_gases(others, options):
                 return grid, (given or 0) + above.index(headings), index
         if distinct > 2 and given is None:
             return _turned(grid, index), index, None

@@ -14,12 +14,16 @@ from dgaforge.trainer.reading.wording import listed, quoted
 MAX_LABELS = 250
 
 # Patterns match a whole label without its spaces, its punctuation and the words of `_FILLER`.
-_FILLER = r"\b(faults?|falla|falha|defaut|fehler|of|de|a|en|mit|temp(erature|eratura|eratur)?|t|c)\b|故障"
+_FILLER = (
+    r"\b(faults?|fall[ao]|falha|defaut|fehler|of|de|a|en|between|entre|mit|temp(erature|eratura|eratur)?|t|c)\b|故障"
+)
 _HEAT = "overheating|thermal|thermi(que|scher)|termic[ao]|sobre(calentamiento|aquecimento)|surchauffe|uberhitzung"
 _DISCHARGE = "discharges?|descargas?|decharges?|entladung(en)?"
 _LOW = "(low|bai?[xj]a|basse|faible|niedriger)"
 _MIDDLE = "(mid(dle)?|medium|media|moyenne|mittlerer)"
 _HIGH = "(high|alta|haute|forte|hoher)"
+_BELOW = "(below|under|menor|inferior|inferieure|unter)"
+_ABOVE = "(above|over|exceeding|ma[yi]or|superior|superieure|uber)"
 
 
 def _either_way(noun: str, adjective: str) -> str:
@@ -27,17 +31,18 @@ def _either_way(noun: str, adjective: str) -> str:
 
 
 _WORDS = {
-    "N": "nf|no|none|normal(e|operation|aging|ageing)?|healthy|sin|sem|sans|kein|正常|无",
-    "PD": "dp|corona|teilentladung(en)?|局部放电|局放|"
+    "N": "nf|no|none|normal(e|operation|aging|ageing)?|healthy|sin|sem|sans|pas|aucun|kein|fehlerfrei|正常(状态)?|无",
+    "PD": "dp|(partialdischarge)?corona|teilentladung(en)?|局部放电|局放|"
     + _either_way(_DISCHARGE, "partial|parcia(l|les|is)|partielles?"),
-    "D1": f"spark(ing)?({_DISCHARGE})?|低能量?放电|火花放电|" + _either_way(_DISCHARGE, f"{_LOW}energ(y|ia|ie)"),
-    "D2": f"arc(ing|o)?({_DISCHARGE})?|lichtbogen|高能量?放电|电弧放电|"
+    "D1": f"(lowenergy)?spark(ing)?({_DISCHARGE})?|funkenentladung|低能量?放电|火花放电|"
+    + _either_way(_DISCHARGE, f"{_LOW}energ(y|ia|ie)"),
+    "D2": f"(highenergy)?arc(ing|o)?({_DISCHARGE}|elec?tri(co|que))?|lichtbogen|高能量?放电|电弧放电|"
     + _either_way(_DISCHARGE, f"{_HIGH}energ(y|ia|ie)"),
-    "T1": "低温过热|" + _either_way(_HEAT, f"{_LOW}|(below|under)300"),
-    "T2": "中温过热|" + _either_way(_HEAT, f"{_MIDDLE}|(from|above)?300(to|below)*700"),
-    "T3": "高温过热|" + _either_way(_HEAT, f"{_HIGH}|(above|over)700"),
+    "T1": "低温过热|" + _either_way(_HEAT, f"{_LOW}|{_BELOW}300"),
+    "T2": "中温过热|" + _either_way(_HEAT, f"{_MIDDLE}|(from|above)?300(to|and|y|e|et|bis|below)*700"),
+    "T3": "高温过热|" + _either_way(_HEAT, f"{_HIGH}|{_ABOVE}700"),
     "T12": "t1(or)?t2|中低温过热|"
-    + _either_way(_HEAT, f"(below|under)700|{_LOW}(and|or|to)?{_MIDDLE}|{_MIDDLE}(and|or|to)?{_LOW}"),
+    + _either_way(_HEAT, f"{_BELOW}700|{_LOW}(and|or|to)?{_MIDDLE}|{_MIDDLE}(and|or|to)?{_LOW}"),
     "CD": "cellulose(degradation|decomposition)",
 }
 _CODES = {code.replace("-", "").lower(): code for code in DESCRIPTIONS}
@@ -48,7 +53,7 @@ def class_of(label: str) -> str | None:
     words = plain(re.sub("(?<=00)o?c", "", fold(label)).replace("<", " below ").replace(">", " above "))
     if code := _CODES.get(words.replace(" ", "")):
         return code
-    if words in ("no", "sin", "sem", "sans", "kein"):  # these mean normal only in front of "fault"
+    if words in ("no", "sin", "sem", "sans", "pas", "aucun", "kein"):  # these mean normal only in front of "fault"
         return None
     described = re.sub(_FILLER, "", words)
     for code, pattern in _WORDS.items():

@@ -13,7 +13,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import TOP, Grid
 from dgaforge.trainer.reading.header import find_header, join_header
 from dgaforge.trainer.reading.options import ROLES, ReadOptions
-from dgaforge.trainer.reading.times import CLOCK
+from dgaforge.trainer.reading.times import CLOCK, DATE
 from dgaforge.trainer.reading.wording import listed, quoted
 
 
@@ -40,10 +40,13 @@ class Layout:
         return quoted(name) + (f" (column {index + 1})" if not name or self.header.count(name) > 1 else "")
 
     def headings(self) -> pl.Series:
-        """Return what stands over each sample of a turned report: the first of the fullest rows above its gases."""
+        """Return what stands over each sample of a turned report: the fullest row above its gases, dates first."""
         first = next(index for index, header in enumerate(self.header) if names.gases_in(header))
         blank = pl.repeat("", len(self.body.rows), eager=True)
-        return max([blank, *self.body.cells[:, :first]], key=lambda cells: (cells != "").sum())
+        return max(
+            [blank, *self.body.cells[:, :first]],
+            key=lambda cells: ((cells != "").sum(), cells.str.contains(DATE).sum()),
+        )
 
     def find_gas(self, gas: str) -> int | None:
         """An exact name beats one that says more. "Oil Co" or "N2 blanket" counts only among others of its style."""
@@ -69,6 +72,10 @@ class Layout:
                 for index, rank in ranks.items()
                 if self._share(index, CLOCK) < 0.5 and self._share(index, "[0-9]")
             }
+            if not ranks:
+                # Dates may head the columns of a turned report, or stand in a data frame's unnamed index.
+                unnamed = (index for index, name in enumerate(self.header) if not name or self.body.noun == "column")
+                return next((index for index in unnamed if self._share(index, rf"^\s*({DATE})") > 0.5), None)
         if role == "transformer":
             ranks = {index: rank for index, rank in ranks.items() if not rank or self._names_units(index)}
         found = [index for index, rank in ranks.items() if rank == min(ranks.values())]

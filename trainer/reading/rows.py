@@ -12,9 +12,8 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.numbers import BELOW_DETECTION
 from dgaforge.trainer.reading.qualifiers import is_qualifier
+from dgaforge.trainer.reading.times import DATE
 from dgaforge.trainer.reading.wording import located
-
-_DATE = r"[0-9]+[-/.年][0-9]+[-/.月][0-9]+|[0-9]+\W+\pL{3,}\W+[0-9]{2}|\pL{3,}\W+[0-9]+\W+[0-9]{4}"
 
 
 def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> Layout:
@@ -65,11 +64,11 @@ def _other_rows(layout: Layout, gases: dict[str, int]) -> dict[str, Mask]:
     # A dated row, or one with further text, is a reading from a place that happens to be called "Total".
     summary = count(first, names.SUMMARY) > 0
     if summary.any():
-        summary &= (count(other_cells, _DATE) == 0) & (count(first, names.AGAINST_LIMIT) == 0)
+        summary &= (count(other_cells, DATE) == 0) & (count(first, names.AGAINST_LIMIT) == 0)
         summary &= count(gas_cells, names.SUMMARY) == 0
         summary &= (count(other_cells, r"\pL") <= 1) | (body.noun == "column")
     if body.noun == "column":
-        summary |= _beside_readings(layout, gases, count(other_cells, _DATE) > 0)
+        summary |= _beside_readings(layout, gases, count(other_cells, DATE) > 0)
     remark = (filled == 1) & (body.widths == 1) & (count(first, r"[^0-9.,\s]") > 0)
     if (short := (filled <= 2) & (body.noun == "row")).any():
         remark |= _headings(body.cells, short)
@@ -88,18 +87,18 @@ def _headings(cells: pl.DataFrame, short: Mask) -> Mask:
     usual = first.filter(~short & (first != "").to_numpy()).head(1000)
     heading = first.str.contains(r"\pL.*[:：]$")
     alone = cells.select(pl.all_horizontal(pl.lit(True), pl.exclude(first.name) == "")).to_series()
-    if not short.all() and 2 * usual.str.contains(_DATE).sum() >= len(usual):
-        heading |= alone & first.str.contains(r"\pL") & ~first.str.contains(f"^({_DATE})")
+    if not short.all() and 2 * usual.str.contains(DATE).sum() >= len(usual):
+        heading |= alone & first.str.contains(r"\pL") & ~first.str.contains(f"^({DATE})")
     elif not usual.str.contains(names.TRANSFORMER_HEADING).any():
         heading |= alone & first.str.contains(names.TRANSFORMER_HEADING)
-    return short & heading.to_numpy()
+    return np.asarray(short & heading.to_numpy())
 
 
 def _beside_readings(layout: Layout, gases: dict[str, int], dated: Mask) -> Mask:
     """Find the columns of a turned report that hold limits, rates, methods and the like."""
     headings = layout.headings()
-    beside = (headings.str.contains(names.BESIDE_READINGS) | headings.str.contains(names.SUMMARY)).to_numpy()
-    beside = beside & ~headings.str.contains(_DATE).to_numpy()
+    worded = headings.str.contains(names.BESIDE_READINGS) | headings.str.contains(names.SUMMARY)
+    beside: Mask = (worded & ~headings.str.contains(DATE)).to_numpy(writable=True)
     if any(names.role_rank("value", heading) == 0 for heading in headings.filter(~beside)):
         samples = layout.body.cells[:, list(gases.values())].transpose()
         belongs = [

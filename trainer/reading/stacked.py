@@ -27,13 +27,13 @@ def unstack(layout: Layout, at: int, notes: list[str]) -> Layout:
         )
     values, others = layout.column(value), []
     units = pl.repeat(names.unit_in(layout.header[value]) or "", len(values), eager=True)
-    for index, header in enumerate(layout.header):
+    for index, name in enumerate(layout.header):
         column = layout.column(index)
         if index in (at, value):
             continue
-        if names.is_unit_header(header):
+        if names.is_unit_header(name):
             units = column.replace({cell: names.unit_in(cell) or "" for cell in column.unique().head(1000)})
-        elif is_qualifier(header, column):
+        elif is_qualifier(name, column):
             values = qualified(values, column)
         else:
             others.append(index)
@@ -44,7 +44,9 @@ def unstack(layout: Layout, at: int, notes: list[str]) -> Layout:
     unit_of = dict(stated.select("gas", "unit").iter_rows())
     wide = table.pivot("gas", index="sample", values="value", maintain_order=True).fill_null("")
     first = wide["sample"].to_numpy().astype(np.int64)
-    shared = [index for index in others if layout.column(index).gather(table["sample"]).equals(table[str(index)])]
+    cell = pl.col(list(map(str, others)))
+    agree = table.select(((cell == "") | (cell == cell.gather(pl.col("sample")))).all().name.keep())
+    shared = [int(column.name) for column in agree if column.item()]
     header = (
         *(layout.header[index] for index in shared),
         *(f"{gas} {unit_of.get(gas, '')}".strip() for gas in wide.columns[1:]),

@@ -10,7 +10,8 @@ from dgaforge.trainer.reading.wording import quoted
 
 Times = NDArray[np.datetime64]
 
-# A time of day alone.
+# What looks like a date, and a time of day alone.
+DATE = r"[0-9]+[-/.年][0-9]+[-/.月][0-9]+|[0-9]+\W+\pL{3,}\W+[0-9]{2}|\pL{3,}\W+[0-9]+\W+[0-9]{4}"
 CLOCK = r"^\s*[0-9]{1,2}[:h][0-9]{2}"
 
 _MONTHS = (

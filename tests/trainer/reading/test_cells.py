@@ -171,6 +171,8 @@ def test_unreadable_times_are_not_times():
         "Sampled by,Date,H2\nA1,03.25.2024 14:30,1\n",
         "Fecha de muestreo,Hora,H2\n25/03/2024,14:30,1\n",
         "Date/Time (UTC),Run time,H2\n2024-03-25 14:30,17,1\n",
+        ",H2\n2024-03-25 14:30,1\n",
+        "Gas,25/03/2024 14:30,Limit\nH2,1,9\nCH4,2,9\nC2H2,3,9\n",
         "Gas,Result\nSample date,2024-03-25 14:30\nH2,1\nCH4,2\nC2H2,3\n",
         {"A": [["Date", "Time", "H2"], [dt.date(2024, 3, 25), dt.time(14, 30), 1]]},
         {"A": [["Sample date", "Gases", None], [None, "H2", "CH4"], [dt.datetime(2024, 3, 25, 14, 30), 1, 2]]},
@@ -203,6 +205,19 @@ def labels(cells, **options):
 )
 def test_label_words(code, words):
     assert labels(words) == [code] * len(words)
+
+
+def test_label_words_in_other_languages():
+    words = {
+        "Pas de défaut": "N",
+        "Sin fallo": "N",
+        "Funkenentladung": "D1",
+        "Arco eléctrico": "D2",
+        "Falla térmica menor a 300°C": "T1",
+        "Défaut thermique entre 300 et 700 °C": "T2",
+        "Thermischer Fehler über 700 °C": "T3",
+    }
+    assert labels(list(words)) == list(words.values())
 
 
 def test_codes_and_own_names_stay():

@@ -65,6 +65,7 @@ SAME = {
         ["Rate (ppm/day)", 40, 3, 1, 1, 0],
     ),
     "workbook": {"Cover": [["Hydrogen survey", 2024]], "Empty": [], "Form": SHEET[:1], "DGA": [["Title"], [], *SHEET]},
+    "sheet of limits": {"IEC limits": SHEET[:2], "DGA": SHEET},
     "numbers as text": {"DGA": [FAULT_GASES, ["12,5", 8, "3", 1.5, "ND"], PPM[1]]},
 }
 HEADERS = [
@@ -253,6 +254,7 @@ def test_rows_that_only_look_like_limits_or_remarks_are_kept(saved):
 
 def test_a_column_of_gas_names_does_not_turn_the_table(saved):
     assert matrix(saved(f"Key gas,{HEAD}" + "".join(f"{gas},{FIRST}" for gas in GASES))) == PPM[:1] * 9
+    assert len(read_table(saved("H2,Key gas\n" + "5,H2\n" * 8), gases=["H2"])) == 8
 
 
 def test_export_details_do_not_name_a_column(saved):

@@ -83,6 +83,7 @@ def test_a_reports_limits_are_no_readings(saved, header):
 
 def test_a_reports_earlier_results_are_readings_and_its_units_are_heeded(saved):
     assert len(read(saved(down("Gas,Result,Previous,2023-01-15,Unit", "{gas},1,2,3,ppm")))) == 3
+    assert len(read(saved(down("Status,OK,Alarm\nDate,2023-01-15,2024-01-15", "{gas},1,2")))) == 2
     with pytest.raises(InputError, match="--unit H2=ppb"):
         read(saved(down("Gas,Result (ppb)", "{gas},1")))
 
