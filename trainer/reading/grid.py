@@ -63,10 +63,9 @@ class Grid:
 
 def count_gases(cells: Iterable[str], options: ReadOptions) -> int:
     """Count the gases that a row of cells names, as a header does."""
-    chosen = {
-        name.strip().casefold(): gas for gas in GASES if (name := options.columns.get(gas)) and not name.isdigit()
-    }
-    named = [name.gas if (name := gas_name(cell)) else chosen.get(cell.strip().casefold()) for cell in cells]
+    chosen = {key: name.strip().casefold() for key, name in options.columns.items() if key in GASES}
+    gas_of = {name: gas for gas, name in chosen.items() if name and not name.isdigit()}
+    named = [name.gas if (name := gas_name(cell)) else gas_of.get(cell.strip().casefold()) for cell in cells]
     return len(set(named) - {None})
 
 
