@@ -10,6 +10,7 @@ from dgaforge.trainer.gases import FAULT_GASES, Floats, Ints
 
 # Rounded copies differ by under 3 % of (ppm + 10) in every gas.
 _ROUNDING, _FLOOR_PPM = 0.03, 10
+_KNOT_ROWS = 64
 # Equal readings with a smaller product of (ppm + 1) can be chance.
 _DISTINCTIVE = 1000
 
@@ -19,10 +20,7 @@ def sample_groups(ppm: Floats, transformers: ArrayLike | None = None) -> Ints:
     gas changed. Only the first five gases count, since copies often lose the others.
     """
     distinct, node = np.unique(ppm[:, : len(FAULT_GASES)], axis=0, return_inverse=True)
-    points = np.log(distinct + _FLOOR_PPM)
-    distance, nearest = KDTree(points).query(points, k=[2], p=np.inf, distance_upper_bound=_ROUNDING)
-    close = np.flatnonzero(np.isfinite(distance))
-    links = [np.stack([close, np.ravel(nearest)[close]])]
+    links = [_link_close(np.log(distinct + _FLOOR_PPM))]
     for gas in range(distinct.shape[1]):
         others = np.delete(distinct, gas, axis=1)
         telling = np.flatnonzero((others + 1).prod(axis=1) > _DISTINCTIVE)
@@ -33,6 +31,20 @@ def sample_groups(ppm: Floats, transformers: ArrayLike | None = None) -> Ints:
     start, end = np.concatenate(links, axis=1)
     graph = coo_array((np.ones(len(start)), (start, end)), shape=(len(distinct), len(distinct)))
     return connected_components(graph, directed=False)[1][node].astype(np.int64)
+
+
+def _link_close(points: Floats) -> Ints:
+    """Link each point to its nearest within rounding, and to all such if they form a knot that stands apart.
+
+    In a crowd, such as that of healthy readings, linking all would chain strangers into one huge group.
+    """
+    tree = KDTree(points)
+    distance, nearest = tree.query(points, k=[2], p=np.inf, distance_upper_bound=_ROUNDING)
+    close = np.flatnonzero(np.isfinite(distance))
+    distance, neighbour = tree.query(points[close], k=_KNOT_ROWS, p=np.inf, distance_upper_bound=4 * _ROUNDING)
+    crowded = np.isfinite(distance[:, -1]) | (np.isfinite(distance) & (distance > 2 * _ROUNDING)).any(axis=1)
+    row, rank = np.nonzero((distance < _ROUNDING) & ~crowded[:, None])
+    return np.hstack([[close, np.ravel(nearest)[close]], [close[row], np.asarray(neighbour)[row, rank]]])
 
 
 def _link_equal(nodes: Ints, keys: ArrayLike) -> Ints:

@@ -20,6 +20,13 @@ def test_repeated_rounded_and_retyped_copies_share_a_group():
     assert len(set(groups)) == 4
 
 
+def test_many_near_copies_share_a_group_but_a_crowd_of_strangers_does_not():
+    random = np.random.default_rng(1)
+    copies = np.tile(readings(100), (10, 1)) * random.uniform(0.99, 1.01, (1000, 5))
+    assert len(set(sample_groups(copies))) == 100
+    assert np.bincount(sample_groups(random.uniform(10, 12, (1000, 5)))).max() < 20
+
+
 def test_a_transformer_is_one_group_and_takes_its_copies_along():
     ppm = readings(6)
     ppm[2] = ppm[1]
