@@ -74,9 +74,10 @@ class RBFClassifier(StageClassifier):
 
     def _layers(self, rows: Rows, count: int, generator: np.random.Generator) -> tuple[RadialLayer, DenseLayer]:
         placing, aside = rows.split(self.holdout, generator)
+        placing = placing.certain()
         weights = (placing.shares.T * placing.weight) * (placing.targets == placing.targets.max(axis=1)[:, None]).T
         centres = np.vstack([lbg(placing.x[weight > 0], count, weight[weight > 0]) for weight in weights])
-        radial = RadialLayer.nearest(centres, self.width * _sigma(rows, centres))
+        radial = RadialLayer.nearest(centres, self.width * _sigma(rows.certain(), centres))
         if (aside.targets.any(axis=0) == rows.targets.any(axis=0)).all():  # else a class is too small to split
             rows = aside
         rows = Rows(radial(rows.x), rows.targets, rows.weight)

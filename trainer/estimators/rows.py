@@ -27,6 +27,11 @@ class Rows:
     def take(self, chosen: Mask | slice) -> "Rows":
         return Rows(self.x[chosen], self.targets[chosen], self.weight[chosen])
 
+    def certain(self) -> "Rows":
+        """Leave out the rows that may be of several classes, unless a class has no others."""
+        rest = self.take(~self.partial)
+        return rest if (rest.targets.any(axis=0) == self.targets.any(axis=0)).all() else self
+
     def merged(self) -> "Rows":
         """Sort the rows, and turn repeats into weight: order then never matters, and no split parts two copies."""
         rows = self.take(self.weight > 0)

@@ -62,8 +62,7 @@ class Design:
             return np.asarray((features.transform(ppm) - centre) / spread)
 
         rows = Rows(samples.ppm, samples.truth.astype(np.float64), row_weights(samples)).merged()
-        if self.kind == "mlp":  # an RBF would spend centres on them
-            rows = with_gassing(rows, samples, options.seed)
+        rows = with_gassing(rows, samples, options.seed)
         if self.noisy:
             root = train_noisy(rows, features, inputs, self.size, options.transfer or "tanh", self.decay, options.seed)
         else:

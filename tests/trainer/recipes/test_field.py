@@ -106,3 +106,12 @@ def test_row_weights():
     hot = [50, 100, 20, 900, 0]
     samples = Samples.of([hot] * 5, FAULT_GASES, ["T3", "D1", "D1", "N", "mine"], confirmed=[0, 0, 1, 0, 0])
     assert weights.row_weights(samples).tolist() == [1, weights.DOUBTFUL, weights.CONFIRMED, weights.HEALTHY, 1]
+
+
+@pytest.mark.parametrize("kind", ["rbf", "hrbf"])
+def test_an_rbf_from_a_mostly_healthy_fleet_does_not_call_a_great_deal_of_gas_normal(kind):
+    ppm, labels = synthetic_readings(1000)
+    rows = np.r_[np.flatnonzero(labels == "N"), *(np.flatnonzero(labels == name)[:4] for name in ("HED", "OH2"))]
+    network, _ = fit_field(Samples.of(ppm[rows, :5], FAULT_GASES, labels[rows]), TrainingOptions(kind))
+    assert network.classes[0] == "N"
+    assert network.classify(np.vstack([np.eye(5) * level + 5 for level in (3000, 30_000)]))[1].all()
