@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path)
     keep, missed = parser.parse_args().keep, False
-    print(f"{'':<39}{'wall s':>6}{'CPU s':>7}{'of it, report':>15}{'memory MB':>11}{'page MB':>9}")
+    print(f"{'':<39}{'wall s':>6}{'CPU s':>7}{'of it, report':>15}{'page MB':>9}")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         history(1, 1826, "T2").write_csv(folder / "hourly.csv", datetime_format="%F %T")
@@ -60,12 +60,10 @@ def main():
         ):
             data, page = folder / f"{name}.csv", (keep or folder) / f"{command}-{name}.html"
             _, without, _ = measure(command, data)
-            wall, cpu, memory = measure(command, data, "--report", page)
+            wall, cpu, _ = measure(command, data, "--report", page)
             size = page.stat().st_size / 1e6
             missed |= size > MAX_MEGABYTES or (name == "hourly" and wall > MAX_SECONDS)
-            print(
-                f"{command + ': ' + title:<40}{wall:>5.1f}{cpu:>7.1f}{cpu - without:>15.1f}{memory:>11.0f}{size:>9.2f}"
-            )
+            print(f"{command + ': ' + title:<40}{wall:>5.1f}{cpu:>7.1f}{cpu - without:>15.1f}{size:>9.2f}")
     return missed
 
 
