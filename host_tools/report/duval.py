@@ -132,7 +132,8 @@ def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group]) -> None:
     for group in groups:
         crowded = group.crowd > MAX_VECTOR_POINTS  # a zone's name may cover a crowd, but never a lone reading
         size = float(np.interp(np.log10(group.crowd), (0, 2, 3, 5), (8, 5, 3.5, 1.5)))
-        (line,) = axes.plot(*points[group.rows].T, _MARKERS[group.key.symbol], color=group.key.colour, alpha=0.85)
+        alpha = float(np.interp(np.log10(group.crowd), (4, 6), (0.85, 0.08)))
+        (line,) = axes.plot(*points[group.rows].T, _MARKERS[group.key.symbol], color=group.key.colour, alpha=alpha)
         line.set(markersize=size, markeredgewidth=0, zorder=2 if crowded else 4, rasterized=crowded)
 
 
@@ -142,9 +143,10 @@ def _draw_marks(axes: Axes, marks: Mapping[str, Floats]) -> None:
     written: list[Floats] = []
     for text, point in marks.items():
         axes.plot(*point, "o", color=INK, fillstyle="none", markersize=11, zorder=5)
-        place = point + np.where(point < middle, 1, -1) * (9, 4)
+        inward = np.where(point < middle, 1, -1)
+        place = point + inward * (9, 4)
         while any(np.abs(place - other).max() < 4 for other in written):
-            place = place - np.array([0, 4.1])
+            place = place + inward * (0, 4.1)
         written.append(place)
         leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.6, "shrinkB": 5.5}
         label = axes.annotate(text, (point[0], point[1]), (place[0], place[1]), arrowprops=leader, zorder=6)
