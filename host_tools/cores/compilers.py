@@ -1,15 +1,14 @@
 """The compilers for each core: zig, which comes with the package, GCC, or the user's own."""
 
-import os
 import shlex
 import shutil
-import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 
+from dgaforge.host_tools.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 COMPILE_TIMEOUT = 600  # seconds; zig builds its support library on first use
@@ -87,20 +86,8 @@ class Compiler:
         """Run the driver, and return what it printed."""
         # Objects from scratch folders are never used again, so keep them out of zig's lasting cache.
         with tempfile.TemporaryDirectory() as cache:
-            try:
-                done = subprocess.run(
-                    [*self.program, *self.flags, *arguments],
-                    cwd=cwd,
-                    env=os.environ | {"ZIG_LOCAL_CACHE_DIR": cache},
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    encoding="utf-8",
-                    errors="replace",
-                    timeout=COMPILE_TIMEOUT,
-                )
-            except subprocess.TimeoutExpired:
-                raise UnavailableError(f"{self.name} did not finish within {COMPILE_TIMEOUT} s.") from None
+            command = [*self.program, *self.flags, *arguments]
+            done = run_tool(self.name, command, cwd, COMPILE_TIMEOUT, {"ZIG_LOCAL_CACHE_DIR": cache})
         if done.returncode:
             raise CompileError(self.name, done.stdout)
         return done.stdout

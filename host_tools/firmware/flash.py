@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-import subprocess
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError
 from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.host_tools.link.verification import Verification
 from dgaforge.host_tools.link.verify import Progress, verify
+from dgaforge.host_tools.shell import run_tool
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
 
 TOOL_TIMEOUT = 180  # seconds
@@ -115,21 +115,7 @@ def _other_board(build: Build, evidence: str) -> InputError:
 
 def _run(name: str, program: str, step: Step, folder: Path, build: Build) -> None:
     (folder / SCRIPT).write_text(step.script, encoding="utf-8")
-    try:
-        done = subprocess.run(
-            [program, *step.arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            timeout=TOOL_TIMEOUT,
-        )
-    except subprocess.TimeoutExpired:
-        raise UnavailableError(
-            f"{name} did not finish within {TOOL_TIMEOUT} s. Check the cable and the power."
-        ) from None
+    done = run_tool(name, [program, *step.arguments], folder, TOOL_TIMEOUT)
     said = "\n".join([line for line in done.stdout.splitlines() if line.strip()][-_MESSAGE_LINES:])
     if WRONG_CHIP.search(done.stdout) if done.returncode else step.chip not in done.stdout:
         raise _other_board(build, f"{name} found another chip")

@@ -1,13 +1,13 @@
 """Runs the open FPGA tools in a scratch folder, so that no path of the user's enters a script or a makefile."""
 
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from dgaforge.codegen.templates import rename
+from dgaforge.host_tools.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 TOOL_TIMEOUT = 1200  # seconds
@@ -42,19 +42,7 @@ def scratch_copy(folder: Path, name: str, *paths: str) -> Iterator[Path]:
 
 def run(folder: Path, program: str, *arguments: str, timeout: float = TOOL_TIMEOUT, check: bool = True) -> str:
     """Return what the program printed. With `check`, a failure is an `InputError` that quotes it."""
-    try:
-        done = subprocess.run(
-            [shutil.which(program) or program, *arguments],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            timeout=timeout,
-        )
-    except subprocess.TimeoutExpired:
-        raise UnavailableError(f"{Path(program).name} did not finish within {timeout:.0f} s.") from None
+    done = run_tool(Path(program).name, [shutil.which(program) or program, *arguments], folder, timeout)
     if check and done.returncode:
         raise InputError("\n".join([f"{program} failed:", *done.stdout.strip().splitlines()[-_MESSAGE_LINES:]]))
     return done.stdout
