@@ -1,6 +1,7 @@
 """The trend of one gas. `trend.c.j2` is the same in C."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from dgaforge.codegen.monitor import rule
 
@@ -48,9 +49,13 @@ class Trend:
             self._follow_climb(creep, scatter)
 
     def add_alone(self, now: int, value: int, limit: int) -> None:
-        """Take a laboratory sample. Closer readings that follow start a median of their own."""
+        """Take a laboratory sample. Closer readings that follow start a median of their own.
+
+        A real climb has no falls, so the sum of the earlier ones, short of degassing, measures the scatter.
+        """
         value = _coarse(value)
-        scatter = value >> rule.LAB_REPEATABILITY_SHIFT
+        falls = sum(older - point for point, older in pairwise(self.points) if point < older <= 2 * point)
+        scatter = min(max(falls, value >> rule.LAB_REPEATABILITY_SHIFT), value >> 1)
         self.hold = int(self._has_risen(now, value, limit, scatter, rule.LAB_RISE_DAYS))
         self.add_point(now, value)
         self._end_climb()

@@ -11,7 +11,7 @@ REASON_WORDS: dict[int, str] = {
     Reason.MISSING: "{gas} was not measured",
     Reason.UNCONFIRMED: "{gas} above {amount}, not yet confirmed",
     Reason.ABOVE: "{gas} above {amount}",
-    Reason.CLEARING: "{gas} was above {amount}, and is clearing",
+    Reason.CLEARING: "{gas} back within {amount}, and clearing",
     Reason.RISING: "{gas} up {gain} in {days}",
     Reason.STALE: "the latest valid reading is too old",
     Reason.STARTED: "waiting for the first reading",

@@ -21,7 +21,7 @@ from dgaforge.host_tools.monitor.live import commissioning
 from dgaforge.host_tools.monitor.on_device import compare_steps
 from dgaforge.host_tools.monitor.replay import replay
 from dgaforge.trainer.gases import GASES
-from tests.histories import FAULTS, judge, quiet, ramp, real, turmoil, turns_on
+from tests.histories import FAULT_LIMITS, FAULTS, judge, quiet, ramp, real, turmoil, turns_on
 from tests.support import DATA, dgaforge
 
 FILES = ("monitor-uk.csv", "monitor-u5a.csv")
@@ -52,7 +52,7 @@ def real_histories():
 
 def delays():
     rows = []
-    for days in (1, 7, 30, 90, 180):
+    for days in (1, 7, 30, 90, 180, 365):
         cases = [(name, fault, start) for name in FILES for fault in FAULTS for start in RAMP_STARTS]
         results = [ramp(*real(name)[1:], fault, start, days) for name, fault, start in cases]
         delay = np.array([delay for delay, _ in results])
@@ -74,6 +74,20 @@ def false_rises():
         ]
         rows.append((hours, *(f"{rate:.2f}" for rate in rises)))
     print_table(rows, ("hours apart", "false rises a year: 5 % + 0.2 ppm", "10 % + 0.4 ppm", "15 % + 0.6 ppm"))
+
+
+def laboratory_scatter():
+    time = np.arange(30) * 120 * DAY
+    rows = []
+    for levels in ((20, 15, 10, 8, 0.3), (85, 60, 50, 40, 1), (110, 60, 70, 55, 1)):
+        shares = []
+        for sigma in (0.1, 0.15, 0.25):
+            ppm = np.full((60, len(time), len(GASES)), np.nan)
+            ppm[..., :5] = levels * np.random.default_rng(0).normal(1, sigma, (60, len(time), 5)).clip(0)
+            fault = np.array([judge(time, series).verdict == Verdict.FAULT for series in ppm])
+            shares.append(f"{100 * fault[(ppm[..., :5] <= FAULT_LIMITS).all(axis=2)].mean():.1f}")
+        rows.append((", ".join(map(str, levels)), *shares))
+    print_table(rows, ("steady laboratory samples, ppm", "fault %, with scatter of 10 %", "15 %", "25 %"))
 
 
 def speed(model, folder):
@@ -116,6 +130,7 @@ def main():
         real_histories()
         delays()
     false_rises()
+    laboratory_scatter()
     with tempfile.TemporaryDirectory() as folder:
         met = [check(load_model(), Path(folder)) for check in (speed, footprints)]
     sys.exit(0 if all(met) else "A target of size or speed was missed.")

@@ -92,7 +92,7 @@ def test_a_level_is_confirmed_by_three_readings_and_cleared_by_twenty():
     ppm[10:13, H2] = 170
     answers = judge(time, ppm, rise_h2=10**6)
     assert answers.verdict[9:].tolist() == [NORMAL, WATCH, WATCH] + [FAULT] * 20 + [NORMAL] * 40
-    assert words(answers[13]) == "H2 was above 150 ppm, and is clearing"
+    assert words(answers[13]) == "H2 back within 150 ppm, and clearing"
 
 
 def test_a_gas_that_hovers_on_the_fault_limit_is_confirmed_but_scattered_spikes_are_not():
@@ -228,6 +228,13 @@ def test_laboratory_samples_get_trends():
     assert words(answers[2]) == "C2H4 up 32 ppm in 120 days"
     assert not lab(np.arange(10) * 365, H2=np.linspace(10, 95, 10)).rising.any()
     assert not lab(np.arange(8) * 90, H2=[70, 85, 62, 80, 90, 66, 75, 88]).rising.any()
+
+
+def test_scattered_laboratory_samples_need_a_larger_gain():
+    days, scattered = np.arange(7) * 90, [120, 85, 115, 80, 75, 78]
+    assert lab(days, H2=[80] * 6 + [130]).verdict[-1] == FAULT
+    assert lab(days, H2=[*scattered, 130]).verdict[-1] == WATCH
+    assert lab(days, C2H4=[*scattered, 170]).verdict[-1] == FAULT
 
 
 def test_a_slow_climb_goes_on_through_an_outage():
