@@ -1,4 +1,4 @@
-"""The codes and fixed numbers of the verdict rule. The reference, the C header and the manual all take them from here.
+"""The codes and fixed numbers of the verdict rule. The reference and the C both take them from here.
 
 Devices store the codes in their logs, so a released code never changes.
 """

@@ -52,9 +52,13 @@ class Replayed:
         return {verdict: int((self.table["verdict"] == verdict).sum()) for verdict in VERDICTS}
 
     def changes(self) -> pl.DataFrame:
-        """Return each transformer's first valid reading, and those at which its verdict or rise changed."""
+        """Return each transformer's first valid reading, and those at which its verdict or rise changed.
+
+        Readings with no time have no order, so each of them counts unless it is normal.
+        """
         state = pl.struct("verdict", "rising")
-        changed = state.ne_missing(state.shift()) | pl.col("time").is_null()
+        undated = pl.col("time").is_null()
+        changed = pl.when(undated).then(pl.col("verdict") != "normal").otherwise(state.ne_missing(state.shift()))
         valid = self.table.filter(pl.col("verdict") != "no-data")
         return valid.filter(self._for_each_transformer(changed))
 

@@ -43,6 +43,8 @@ def replay(
     """Judge a monitor's export or a series of laboratory samples, as a device would have.
 
     With --port a device takes every step too, with its own settings, and must agree. Its live state is not touched.
+
+    For a monitor that lacks a gas, name those that it has: --set required_gases=H2,C2H2.
     """
     from dgaforge.codegen.model import load_model
     from dgaforge.codegen.monitor.settings import DEFAULTS, parse_settings
@@ -55,6 +57,9 @@ def replay(
     model, settings = load_model(model_path), {**DEFAULTS, **parse_settings(assignments)}
     with connect(connection) if connection else nullcontext() as device, progress("Replaying") as report:
         result = run(history, model, reading, settings, device, report)
+    if not as_json:  # first, so that a file that cannot be written does not lose the outcome of a long run
+        print_notes(result.notes)
+        _print_replay(result)
     if output:
         result.write_csv(output)
     if report_path:
@@ -75,8 +80,6 @@ def replay(
             }
         )
     else:
-        print_notes(result.notes)
-        _print_replay(result)
         click.echo(f"Wrote {output}." if output else "-o FILE.csv writes every reading's verdict.")
         if report_path:
             click.echo(f"Wrote {report_path}.")

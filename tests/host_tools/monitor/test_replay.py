@@ -37,6 +37,7 @@ def test_the_command_writes_a_row_for_each_reading_oldest_first(tmp_path):
     )
     assert relaxed["verdicts"] == {"no-data": 2, "normal": 11, "watch": 0, "fault": 0}
     assert "also an input" in dgaforge("replay", history, "-o", history, status=2).stderr
+    assert "1 fault" in dgaforge("replay", history, "-o", tmp_path / "out.xlsx", status=2).stdout
     assert "own settings" in dgaforge("replay", history, "--port", "loop://", "--set", "watch_h2=1", status=2).stderr
 
 
@@ -65,6 +66,7 @@ def test_a_file_without_dates_gets_no_trend():
     result = replay(columns, example())
     assert result.table["verdict"].to_list() == ["normal"] * 2 + ["watch"] * 6 + ["fault"]
     assert result.rises() == 0 and result.table["time"].is_null().all() and "no time column" in result.notes[-1]
+    assert result.changes()["verdict"].to_list() == ["watch"] * 6 + ["fault"]
 
 
 def test_a_reading_with_no_time_is_kept_and_judged_alone(tmp_path):
