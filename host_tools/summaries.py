@@ -34,7 +34,10 @@ def _setting(value: object) -> str:
 
 def headline_rows(summary: "Summary") -> Rows:
     overall = summary.scores.overall
-    rows: Rows = [("Accuracy", overall.accuracy), ("Truth in the top two", overall.top_two)]
+    rows: Rows = [("Accuracy", overall.accuracy)]
+    if summary.training_score is not None:
+        rows.append(("On the training rows", f"{100 * summary.training_score:.1f} (as the MLP paper scores)"))
+    rows.append(("Truth in the top two", overall.top_two))
     if overall.fault_type and overall.fault_type != overall.accuracy:
         rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
     if len(summary.classical) > 1 and summary.classical[1].fault_type:

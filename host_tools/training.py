@@ -65,7 +65,7 @@ def train(
     model = fitter.fit(samples)
     if skipped := model.about["design"]["skipped"]:
         notes.append(f"Skipped {counted(len(skipped), 'candidate')}, listed in the model file. The first: {skipped[0]}")
-    evaluation = _cross_validate(samples, fitter, notes, by_source=False)
+    evaluation = _cross_validate(samples, fitter, notes, model, by_source=False)
     about = model.about | {
         "options": asdict(replace(options, confirmed=options.confirmed and Path(options.confirmed).name)),
         "rows": len(samples),
@@ -87,7 +87,9 @@ def cross_validate(
     samples, notes = read_samples(data, options, reading)
     sources = len(np.unique(samples.source))
     by_source = 1 < sources <= MAX_SOURCES
-    return _cross_validate(samples, _Fitter(options, progress, options.folds + sources * by_source), notes, by_source)
+    paper = options.recipe == "paper"
+    fitter = _Fitter(options, progress, fits=paper + options.folds + sources * by_source)
+    return _cross_validate(samples, fitter, notes, fitter.fit(samples) if paper else None, by_source)
 
 
 def evaluate(data: Data, model: Model, reading: ReadOptions | None = None) -> Evaluation:
@@ -108,7 +110,7 @@ def evaluate(data: Data, model: Model, reading: ReadOptions | None = None) -> Ev
     related = np.isin(samples.groups, samples.groups[seen])
     if related.all():
         method = f"{counted(len(samples), 'row')} that model {model.identity} was trained on, or their relatives"
-        notes.append("These scores flatter the model. To cross-validate instead, give --recipe and no model.")
+        notes.append("These scores flatter the model. To cross-validate instead, give --recipe field and no model.")
     else:
         if related.any():
             notes.append(
@@ -130,7 +132,7 @@ def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | No
     t12 = options.t12 or ("class" if options.recipe == "paper" else "either")
     if t12 == "either" and {"T1", "T12", "T2"} <= set(classes):
         classes = tuple(name for name in classes if name != "T12")
-        notes.append('T12 is read as "T1 or T2". To make it a class of its own, use --t12 class.')
+        notes.append('T12 is read as "T1 or T2". To score it strictly, as a class of its own, use --t12 class.')
     samples = _samples(table, classes)
     if not samples.groups.any():
         raise InputError(
@@ -201,7 +203,10 @@ class _Fitter:
         return replace(models[network], about={"design": {"recipe": self.options.recipe} | design})
 
 
-def _cross_validate(samples: Samples, fitter: _Fitter, notes: list[str], by_source: bool) -> Evaluation:
+def _cross_validate(
+    samples: Samples, fitter: _Fitter, notes: list[str], whole: Model | None, by_source: bool
+) -> Evaluation:
+    """`whole` was trained on every row, and gives the papers' kind of score."""
     flags: list[Mask] = []
 
     def fit(training: Samples) -> Classifier:
@@ -223,7 +228,11 @@ def _cross_validate(samples: Samples, fitter: _Fitter, notes: list[str], by_sour
     source = np.unique(samples.source, return_inverse=True)[1]
     left_out = out_of_fold(samples, source, fit) if by_source else None
     method = f"{counted(len(samples), 'row')}, cross-validated in {fold.max() + 1} folds that keep relatives together"
-    return Evaluation(summarise(method, answers, flagged, left_out=left_out), answers, tuple(notes))
+    summary = summarise(method, answers, flagged, left_out=left_out)
+    if whole and fitter.options.recipe == "paper":
+        right = Answers(samples, *_classify(whole, samples.ppm)[:2]).right
+        summary = replace(summary, training_score=float(right.mean()))
+    return Evaluation(summary, answers, tuple(notes))
 
 
 def _classify(model: Model, ppm: Floats) -> tuple[Floats, Ints, Mask]:

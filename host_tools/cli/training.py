@@ -46,7 +46,11 @@ _OPTIONS = (
     click.option("--hierarchy", callback=_hierarchy, metavar="TREE", help='For hrbf, as in "N,((D1,D2),(T1,T2))".'),
     click.option("--algorithm", metavar="NAME", help="For the paper's MLP: trainbr, trainlm, trainscg, ..."),
     _choice("--normalisation", choices.NORMALISATIONS, "For the papers' networks."),
-    _choice("--t12", choices.T12_READINGS, "T12 as T1 or T2, or as a class.  [default: either; for the papers, class]"),
+    _choice(
+        "--t12",
+        choices.T12_READINGS,
+        "Low/middle overheating as T1 or T2, or as a class, scored strictly.  [default: either; for the papers, class]",
+    ),
     click.option("--confirmed", type=FILE, help="Lists the readings that inspection confirmed, which count more."),
     click.option(
         "--flash", type=int, metavar="BYTES", help=f"The most constants.  [default: {choices.AUTO_FLASH} for auto]"

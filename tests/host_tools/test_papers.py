@@ -44,10 +44,11 @@ def test_the_suggested_command_trains_the_tables_best_network(nine, tmp_path):
     lines = dgaforge(
         "paper", "mlp", nine.name, "--algorithm", "trainoss", "--folds", 2, cwd=tmp_path
     ).stdout.splitlines()
-    design = json.loads(dgaforge(*shlex.split(lines[-1])[2:], "--json", cwd=tmp_path).stdout)["design"]
+    result = json.loads(dgaforge(*shlex.split(lines[-1])[2:], "--json", cwd=tmp_path).stdout)
+    design = result["design"]
     shape = f"{len(design['hidden'])}/({','.join(map(str, design['hidden']))})"
     assert f"Best by the paper's method: trainoss, {design['transfer']}, {shape}" in lines
-    assert lines[-3].split()[-1] == f"{100 * design['training_score']:.1f}"
+    assert lines[-3].split()[-1] == f"{100 * result['evaluation']['training_score']:.1f}"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -59,6 +60,7 @@ def test_json_from_train_and_from_cross_validation_agree(tmp_path):
         (["--algorithm", "trainlm"], "--recipe paper"),
         (["--transfer", "relu"], "no transfer function 'relu'"),
         (["--hierarchy", "PD,(D2,T9)"], "T3 stands nowhere"),
+        (["--recipe", "paper", "--features", "steps", "--normalisation", "log"], "not --features steps"),
         (["--seed", "-1"], "--seed is -1"),
         ([*QUICK_WORDS, "--flash", "50"], "the budget is 50"),
     ],
@@ -85,6 +87,15 @@ def test_the_same_data_and_seed_give_the_same_file():
 def test_the_score_of_random_labels_is_chance():
     noise = table(rows=200) | {"label": np.random.default_rng(1).choice(["a", "b"], 200)}
     assert train(noise, TrainingOptions("rbf", centres=40)).evaluation.summary.scores.overall.accuracy.value < 0.62
+
+
+def test_the_papers_kind_of_score_stands_beside_the_cross_validated_one(tmp_path):
+    write_csv(data := tmp_path / "lab.csv", table(rows=60) | {"label": np.random.default_rng(1).choice(["a", "b"], 60)})
+    words = ["--recipe", "paper", "--algorithm", "lbfgs", "--folds", 2]
+    for command in (["train", "-o", tmp_path / "m.json"], ["evaluate"]):
+        text = dgaforge(*command, data, *words).stdout
+        unseen, seen = map(float, re.search(r"Accuracy +(\S+).*\nOn the training rows +(\S+)", text).groups())
+        assert unseen < 70 < 95 < seen
 
 
 def test_auto_stays_within_the_budget():

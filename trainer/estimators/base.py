@@ -1,7 +1,6 @@
 """What the estimators share: scikit-learn's contract, and soft or partial targets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -75,14 +74,3 @@ class StageClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc
         with _THREADS.limit(limits=1, user_api="blas"):
             self.root_ = self._train(Rows(x, targets, weight).merged(), generator)
         return self
-
-
-def check_choice(setting: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(f"There is no {setting} {value!r}. Choose from {', '.join(choices)}.")
-
-
-def check_range(setting: str, value: float, low: float, high: float = np.inf) -> None:
-    if not low <= value <= high:
-        allowed = f"at least {low}" if high == np.inf else f"from {low} to {high}"
-        raise InputError(f"{setting} is {value}; it must be {allowed}.")

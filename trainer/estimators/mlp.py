@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
+from dgaforge.trainer.checks import check_choice, check_range
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
-from dgaforge.trainer.estimators.base import Seed, StageClassifier, check_choice, check_range
+from dgaforge.trainer.estimators.base import Seed, StageClassifier
 from dgaforge.trainer.estimators.objective import LOSSES, Objective
 from dgaforge.trainer.estimators.rows import Rows
 from dgaforge.trainer.gases import Floats

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from dgaforge.trainer.estimators.base import Seed, StageClassifier, check_choice, check_range
+from dgaforge.trainer.checks import check_choice, check_range
+from dgaforge.trainer.estimators.base import Seed, StageClassifier
 from dgaforge.trainer.estimators.hierarchy import Hierarchy, Tree, resolve
 from dgaforge.trainer.estimators.lbg import lbg
 from dgaforge.trainer.estimators.mlp import lbfgs

@@ -15,7 +15,10 @@ MAX_SOURCES = 20
 
 @dataclass(frozen=True)
 class Summary:
-    """`method` says which rows were scored and how. `held_out` is false if the model was trained on them."""
+    """`method` says which rows were scored and how. `held_out` is false if the model was trained on them.
+
+    `training_score`, for the papers' recipe, is their kind of score: the share right of the model's training rows.
+    """
 
     method: str
     held_out: bool
@@ -26,6 +29,7 @@ class Summary:
     confirmed_classical: tuple[MethodScore, ...]
     by_source: dict[str, Accuracy]
     source_left_out: dict[str, Accuracy]
+    training_score: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

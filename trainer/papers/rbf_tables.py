@@ -14,7 +14,7 @@ from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.network import Network, RadialLayer, Stage, leaves, softmax
 from dgaforge.trainer.papers.folds import Folds
-from dgaforge.trainer.papers.recipe import Progress, best_normalisation, candidates, flat_options, normalisations
+from dgaforge.trainer.papers.recipe import Progress, best_normalisation, candidates, flat_options
 from dgaforge.trainer.recipes.options import MAX_CENTRES, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
@@ -77,7 +77,7 @@ class RbfTables:
 def rbf_tables(samples: Samples, options: TrainingOptions, progress: Progress = lambda done, total: None) -> RbfTables:
     folds = Folds(samples, options)
     hierarchical, flat = replace(options, kind="hrbf"), flat_options(options)
-    scalings = {name: flat_options(options, normalisation=name) for name in normalisations(options)}
+    scalings = {name: flat_options(options, normalisation=name) for name in options.normalisations}
     sweep = {count: flat_options(options, centres=count) for count in SWEEP}
     plan = [hierarchical, flat, *scalings.values(), *sweep.values()]
     chosen = [best_normalisation(training, options) for training in folds.training]

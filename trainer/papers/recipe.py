@@ -1,14 +1,15 @@
 """The `paper` recipe: each network with its paper's scaling, training and way of choosing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, islice, product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.base import StageClassifier
@@ -17,9 +18,10 @@ from dgaforge.trainer.estimators.search import FIRST_NEURONS, RESTARTS, Hidden, 
 from dgaforge.trainer.evaluation.folds import grouped_folds
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.validation import out_of_fold
+from dgaforge.trainer.gases import FAULT_GASES
 from dgaforge.trainer.network import TRANSFERS, Network
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
-from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
+from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
 # Returns why a network cannot be used, or None.
@@ -29,6 +31,11 @@ Progress = Callable[[int, int], None]
 # The bounds on the weights. The next is tried when no network under the last is accepted.
 RBF_BOUNDS = (32.0, 8.0, 2.0, 0.5)
 MLP_BOUNDS = (500.0, 100.0, 20.0, 4.0)
+# The search trains a thousand networks, so it runs on a sample of a larger file. Its best shapes then learn all rows.
+SEARCH_ROWS = 300
+FINALISTS = 3
+# A shape that is trained alone, on no more rows than that, can afford more restarts than one of a search.
+LONE_RESTARTS = 5
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ def fit_paper(
 ) -> tuple[Network, dict[str, Any]]:
     """Return the best network that `accept` takes, with its settings and why any better ones were skipped."""
     best, skipped = choose(candidates(samples, options, progress), accept)
-    return best.network, best.settings | {"training_score": best.score, "skipped": skipped}
+    return best.network, best.settings | {"skipped": skipped}
 
 
 def choose(ranked: Iterator[Candidate], accept: Accept) -> tuple[Candidate, list[str]]:
@@ -63,7 +70,7 @@ def candidates(
     samples: Samples, options: TrainingOptions, progress: Progress = lambda done, total: None
 ) -> Iterator[Candidate]:
     """Yield networks in order of preference, training more only when those so far were not taken."""
-    options = replace(options, kind=options.kinds[0])
+    options = replace(options, kind=_kind(samples, options))
     if options.kind in ("hrbf", "rbf"):
         options = replace(options, normalisation=best_normalisation(samples, options))
         for bound in RBF_BOUNDS:
@@ -72,12 +79,15 @@ def candidates(
     options = replace(options, normalisation=options.normalisation or "min-max")
     for bound in MLP_BOUNDS:
         if options.kind == "mlp":
-            hidden = options.hidden or (_first_neurons(samples),) * 2
-            trained = (_mlp(samples, options, bound, hidden, restart) for restart in range(RESTARTS))
-            yield from sorted(trained, key=lambda candidate: -candidate.score)
+            yield from _restarts(samples, options, bound, options.hidden or (_first_neurons(samples),) * 2)
         else:
-            searches = in_parallel([delayed(_search)(samples, case, bound) for case in cases(options)], progress)
-            yield from sorted((each for search in searches for each in search), key=lambda candidate: -candidate.score)
+            yield from _adaptive(samples, options, bound, progress)
+
+
+def _kind(samples: Samples, options: TrainingOptions) -> str:
+    """Where the options leave it open, follow the paper that has such data: the MLP's is faults, in five gases."""
+    like_mlp_paper = NORMAL not in samples.classes and {*samples.gases} <= {*FAULT_GASES}
+    return "mlp" if like_mlp_paper and "mlp" in options.kinds else options.kinds[0]
 
 
 def cases(options: TrainingOptions) -> list[TrainingOptions]:
@@ -99,10 +109,6 @@ def in_parallel(jobs: list[Any], progress: Progress) -> list[Any]:
     return results
 
 
-def normalisations(options: TrainingOptions) -> list[str]:
-    return [name for name in NORMALISATIONS if name != "log" or options.features in (None, "ppm", "log")]
-
-
 def flat_options(options: TrainingOptions, **changes: Any) -> TrainingOptions:
     """Return the options of the flat RBF that the paper sets against its hierarchy."""
     return replace(options, **{"kind": "rbf", "hierarchy": None, "centres": None} | changes)
@@ -120,7 +126,7 @@ def best_normalisation(samples: Samples, options: TrainingOptions) -> str:
             out_of_fold(samples, fold, lambda rest: _rbf(rest, flat, RBF_BOUNDS[0]).network.classify).right.sum()
         )
 
-    return max(normalisations(options), key=score)
+    return max(options.normalisations, key=score)
 
 
 def _rbf(samples: Samples, options: TrainingOptions, bound: float) -> Candidate:
@@ -147,6 +153,27 @@ def _mlp(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidde
     return _fit(estimator, samples, options, settings)
 
 
+def _best_first(trained: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(trained, key=lambda candidate: -candidate.score)
+
+
+def _restarts(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidden) -> list[Candidate]:
+    count = LONE_RESTARTS if len(samples) <= SEARCH_ROWS else RESTARTS
+    return _best_first(_mlp(samples, options, bound, hidden, restart) for restart in range(count))
+
+
+def _adaptive(samples: Samples, options: TrainingOptions, bound: float, progress: Progress) -> Iterator[Candidate]:
+    some = samples.take(np.sort(np.random.default_rng(options.seed).permutation(len(samples))[:SEARCH_ROWS]))
+    searches = in_parallel([delayed(_search)(some, case, bound) for case in cases(options)], progress)
+    found = _best_first(chain(*searches))
+    if len(some) == len(samples):
+        yield from found
+        return
+    shapes = dict.fromkeys(itemgetter("algorithm", "transfer", "hidden")(each.settings) for each in found)
+    for algorithm, transfer, hidden in islice(shapes, FINALISTS):
+        yield from _restarts(samples, replace(options, algorithm=algorithm, transfer=transfer), bound, hidden)
+
+
 def _search(samples: Samples, options: TrainingOptions, bound: float) -> list[Candidate]:
     def train(hidden: Hidden, restart: int) -> tuple[float, Candidate]:
         candidate = _mlp(samples, options, bound, hidden, restart)
@@ -162,8 +189,6 @@ def _first_neurons(samples: Samples) -> int:
 
 def _fit(estimator: StageClassifier, samples: Samples, options: TrainingOptions, settings: dict[str, Any]) -> Candidate:
     normalisation = options.normalisation
-    if normalisation not in normalisations(options):
-        raise InputError(f"--normalisation log takes one logarithm of each gas, not --features {options.features}.")
     features = feature_set("log" if normalisation == "log" else options.features or "ppm", samples.gases)
     values = features.transform(samples.ppm)
     if normalisation == "min-max":
@@ -177,4 +202,4 @@ def _fit(estimator: StageClassifier, samples: Samples, options: TrainingOptions,
     estimator.fit_targets((values - centre) / spread, samples.truth, samples.classes)
     network = assemble(samples, features, centre, spread, estimator.root_)
     score = float(Answers(samples, *network.classify(samples.ppm)).right.mean())
-    return Candidate(network, score, {"normalisation": normalisation} | settings)
+    return Candidate(network, score, {"kind": options.kind, "normalisation": normalisation} | settings)

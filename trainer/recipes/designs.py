@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dgaforge.trainer.checks import check_choice
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
-from dgaforge.trainer.estimators.base import StageClassifier, check_choice
+from dgaforge.trainer.estimators.base import StageClassifier
 from dgaforge.trainer.estimators.rows import Rows
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, Network
@@ -14,6 +15,7 @@ from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.noisy import train_noisy
 from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
+from dgaforge.trainer.recipes.teaching import with_teaching
 from dgaforge.trainer.recipes.weights import row_weights
 
 # With fewer neurons, the flash that shares and steps take is better spent on more neurons that read logarithms.
@@ -62,7 +64,7 @@ class Design:
             return np.asarray((features.transform(ppm) - centre) / spread)
 
         rows = Rows(samples.ppm, samples.truth.astype(np.float64), row_weights(samples)).merged()
-        rows = with_gassing(rows, samples, options.seed)
+        rows = with_gassing(with_teaching(rows, samples, options.seed), samples, options.seed)
         if self.noisy:
             root = train_noisy(rows, features, inputs, self.size, options.transfer or "tanh", self.decay, options.seed)
         else:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dgaforge.trainer.checks import check_choice, check_range
 from dgaforge.trainer.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,6 +20,14 @@ T12_READINGS = ("either", "class")
 AUTO_FLASH = 8192
 MAX_LAYERS, MAX_NEURONS, MAX_CENTRES, MAX_FOLDS = 8, 128, 64, 20
 
+_CHOICES = {
+    "kind": KINDS,
+    "recipe": RECIPES,
+    "features": FEATURE_SETS,
+    "normalisation": NORMALISATIONS,
+    "t12": T12_READINGS,
+}
+_RANGES = {"centres": (1, MAX_CENTRES), "flash": (1, 2**24), "folds": (2, MAX_FOLDS), "seed": (0, 2**32 - 1)}
 # The kinds that each setting belongs to.
 _APPLIES = {
     "hidden": ("mlp", "adaptive-mlp"),
@@ -53,18 +62,16 @@ class TrainingOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        choices = {"kind": KINDS, "recipe": RECIPES, "features": FEATURE_SETS, "normalisation": NORMALISATIONS}
-        for name, allowed in (choices | {"t12": T12_READINGS}).items():
-            if getattr(self, name) not in (None, *allowed):
-                raise InputError(f"--{name} is {getattr(self, name)!r}. Choose from {', '.join(allowed)}.")
+        for name, allowed in _CHOICES.items():
+            if (choice := getattr(self, name)) is not None:
+                check_choice(f"--{name}", choice, allowed)
+        for name, (low, high) in _RANGES.items():
+            if (number := getattr(self, name)) is not None:
+                check_range(f"--{name}", number, low, high)
         if self.hidden is not None:
-            _check_range("The number of layers in --hidden", len(self.hidden), 1, MAX_LAYERS)
+            check_range("The number of layers in --hidden", len(self.hidden), 1, MAX_LAYERS)
             for neurons in self.hidden:
-                _check_range("A layer in --hidden", neurons, 1, MAX_NEURONS)
-        _check_range("--centres", self.centres, 1, MAX_CENTRES)
-        _check_range("--flash", self.flash, 1, 2**24)
-        _check_range("--folds", self.folds, 2, MAX_FOLDS)
-        _check_range("--seed", self.seed, 0, 2**32 - 1)
+                check_range("A layer in --hidden", neurons, 1, MAX_NEURONS)
         if not self.kinds:
             uses = [f"--{name} is for {' and '.join(_APPLIES[name])}" for name in self._given]
             raise InputError(f"These options do not fit --kind {self.kind}: {'; '.join(uses)}.")
@@ -72,6 +79,13 @@ class TrainingOptions:
             raise InputError("--algorithm chooses among the paper's training algorithms. Add --recipe paper.")
         if self.normalisation and self.recipe == "field":
             raise InputError("--normalisation chooses among the paper's scalings. Add --recipe paper.")
+        if self.normalisation not in (None, *self.normalisations):
+            raise InputError(f"--normalisation log takes one logarithm of each gas, not --features {self.features}.")
+
+    @property
+    def normalisations(self) -> list[str]:
+        """The papers' scalings that suit the features."""
+        return [name for name in NORMALISATIONS if name != "log" or self.features in (None, "ppm", "log")]
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -82,8 +96,3 @@ class TrainingOptions:
     @property
     def _given(self) -> list[str]:
         return [name for name in _APPLIES if getattr(self, name) is not None]
-
-
-def _check_range(what: str, value: int | None, low: int, high: int) -> None:
-    if value is not None and not low <= value <= high:
-        raise InputError(f"{what} is {value}; it must be from {low} to {high}.")

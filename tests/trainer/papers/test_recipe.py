@@ -6,6 +6,7 @@ from dgaforge.host_tools.training import read_samples
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES
 from dgaforge.trainer.network import TRANSFERS, DenseLayer
+from dgaforge.trainer.papers import recipe
 from dgaforge.trainer.papers.recipe import cases, fit_paper
 from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
@@ -67,7 +68,7 @@ def test_a_refused_network_is_reported_and_the_bound_tightens_until_one_is_taken
     network, design = fit("mlp", accept=accept, algorithm="trainlm")
     assert accept(network) is None
     assert design["max_weight"] == 4
-    assert len(design["skipped"]) == 9
+    assert len(design["skipped"]) == 15
     assert "trainlm" in design["skipped"][0]
     assert design["skipped"][0].endswith(": too large")
 
@@ -88,8 +89,24 @@ def test_a_case_gives_the_same_network_alone_and_in_a_worker():
     assert (together.classify(PPM)[0] == alone.classify(PPM)[0]).all()
 
 
-def test_the_papers_headline_is_reached_by_its_method():
-    options = TrainingOptions("adaptive-mlp", "paper", algorithm="trainbr", transfer="tanh")
+def test_auto_follows_the_paper_that_has_such_data():
+    faults = np.flatnonzero(np.isin(LABELS, ["PD", "OH2"]))[:12]
+    assert fit("auto", Samples.of(PPM[faults, :5], GASES[:5], LABELS[faults]))[1]["kind"] == "mlp"
+    assert fit("auto", Samples.of(PPM[faults], GASES, LABELS[faults]))[1]["kind"] == "hrbf"
+    assert fit("auto", Samples.of(PPM[:, :5], GASES[:5], LABELS))[1]["kind"] == "hrbf"
+
+
+def test_a_large_file_is_searched_on_a_sample_and_then_learnt_whole(monkeypatch):
+    monkeypatch.setattr(recipe, "SEARCH_ROWS", 20)
+    options = {"algorithm": "trainrp", "transfer": "tanh"}
+    searched, design = fit("adaptive-mlp", **options)
+    whole, _ = fit("mlp", hidden=design["hidden"], **options)
+    assert (searched.classify(PPM)[0] == whole.classify(PPM)[0]).all()
+
+
+@pytest.mark.parametrize("kind", ["auto", pytest.param("adaptive-mlp", marks=pytest.mark.full)])
+def test_the_papers_headline_is_reached_by_its_method(kind):
+    options = TrainingOptions(kind, "paper", **{} if kind == "auto" else {"algorithm": "trainbr", "transfer": "tanh"})
     samples, _ = read_samples(real_data("ieee201.csv"), options, None)
     network, _ = fit_paper(samples, options)
     assert (len(samples), len(network.classes)) == (201, 7)

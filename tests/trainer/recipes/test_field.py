@@ -105,7 +105,7 @@ def test_the_range_ends_before_a_hundred_times_the_training_rows_even_at_the_cla
 def test_row_weights():
     hot = [50, 100, 20, 900, 0]
     samples = Samples.of([hot] * 5, FAULT_GASES, ["T3", "D1", "D1", "N", "mine"], confirmed=[0, 0, 1, 0, 0])
-    assert weights.row_weights(samples).tolist() == [1, weights.DOUBTFUL, weights.CONFIRMED, weights.HEALTHY, 1]
+    assert weights.row_weights(samples).tolist() == [1, weights.DOUBTFUL, 1, weights.HEALTHY, 1]
 
 
 @pytest.mark.parametrize("kind", ["rbf", "hrbf"])
