@@ -23,7 +23,7 @@ _CHUNK = 4096
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """For each step: its `Replay` bits, the time in seconds, and all of `GASES` in 0.01 ppm. The first starts afresh."""
+    """For each step: its `Replay` bits, the time in seconds, and `GASES` in 0.01 ppm. The first starts afresh."""
 
     mode: Ints
     time: Ints

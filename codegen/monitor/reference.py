@@ -98,7 +98,7 @@ class Track:
 
 
 class Monitor:
-    """The state of one transformer. Set `alone` if the next reading is a laboratory sample, which needs no confirming."""
+    """The state of one transformer. Set `alone` before a laboratory sample, which needs no confirming."""
 
     def __init__(self, settings: Mapping[str, int] = DEFAULTS) -> None:
         limits = [gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "creep", "lab_rise")]
