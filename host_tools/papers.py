@@ -6,7 +6,7 @@ from typing import Any
 
 from dgaforge.codegen.quantise import QuantisationError, quantise
 from dgaforge.host_tools.files import replacing
-from dgaforge.host_tools.training import Data, Progress, read_samples
+from dgaforge.host_tools.training import Data, Progress, in_class_names, read_samples
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.papers.mlp_tables import MlpTables, mlp_tables
@@ -35,7 +35,7 @@ def reproduce(
     """Evaluate as the paper that `options.kind` belongs to does. Like the papers, this scores float networks."""
     samples, notes = read_samples(data, options, reading)
     if options.kinds[0] in ("hrbf", "rbf"):
-        return Reproduction(rbf_tables(samples, options, progress), tuple(notes))
+        return Reproduction(rbf_tables(samples, in_class_names(options, samples), progress), tuple(notes))
     return Reproduction(mlp_tables(samples, options, _refusal, progress), tuple(notes))
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dgaforge.codegen.c.layout import constants_size
-from dgaforge.codegen.integer.program import CERTAIN, NO_CLASS, Flag
+from dgaforge.codegen.device import registers
+from dgaforge.codegen.integer.program import CERTAIN, MAX_CLASSES, NO_CLASS, Flag
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.quantise import QuantisationError, quantise
 from dgaforge.trainer.classes import ordered
@@ -22,6 +23,7 @@ from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES, Floats, Ints, Mask, to_units
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.reading import ReadOptions, Source, TrainingData, read_table, read_training
+from dgaforge.trainer.reading.labels import class_of
 from dgaforge.trainer.reading.wording import counted, listed
 from dgaforge.trainer.recipes.options import AUTO_FLASH, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
@@ -61,10 +63,14 @@ def train(
     """Train on every row, then cross-validate the whole recipe, its own choices included."""
     options = options or TrainingOptions()
     samples, notes = read_samples(data, options, reading)
-    fitter = _Fitter(options, progress, fits=1 + options.folds)
+    fitter = _Fitter(in_class_names(options, samples), progress, fits=1 + options.folds)
     model = fitter.fit(samples)
     if skipped := model.about["design"]["skipped"]:
         notes.append(f"Skipped {counted(len(skipped), 'candidate')}, listed in the model file. The first: {skipped[0]}")
+    if len(model.classes) > registers.MAX_CLASSES:
+        notes.append(
+            f"With over {registers.MAX_CLASSES} classes, this model is for `generate`; `build` cannot take it."
+        )
     evaluation = _cross_validate(samples, fitter, notes, model, by_source=False)
     about = model.about | {
         "options": asdict(replace(options, confirmed=options.confirmed and Path(options.confirmed).name)),
@@ -88,7 +94,7 @@ def cross_validate(
     sources = len(np.unique(samples.source))
     by_source = 1 < sources <= MAX_SOURCES
     paper = options.recipe == "paper"
-    fitter = _Fitter(options, progress, fits=paper + options.folds + sources * by_source)
+    fitter = _Fitter(in_class_names(options, samples), progress, fits=paper + options.folds + sources * by_source)
     return _cross_validate(samples, fitter, notes, fitter.fit(samples) if paper else None, by_source)
 
 
@@ -129,6 +135,11 @@ def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | No
     classes, notes = table.classes, _notes(table)
     if len(table) > MAX_ROWS:
         raise InputError(f"{len(table):,} readings are past the limit of {MAX_ROWS:,} for training. Use a sample.")
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"The data has {len(classes)} classes, and a model takes up to {MAX_CLASSES}. "
+            "Name the right column with --column label=NAME, or merge labels with --label LABEL=CLASS."
+        )
     t12 = options.t12 or ("class" if options.recipe == "paper" else "either")
     if t12 == "either" and {"T1", "T12", "T2"} <= set(classes):
         classes = tuple(name for name in classes if name != "T12")
@@ -144,6 +155,20 @@ def read_samples(data: Data, options: TrainingOptions, reading: ReadOptions | No
         name = Path(options.confirmed).name
         notes.append(f"Confirmed by inspection, as they are in {name}: {samples.confirmed.sum():,} rows.")
     return samples, notes
+
+
+def in_class_names(options: TrainingOptions, samples: Samples) -> TrainingOptions:
+    """Read the names in a hierarchy as the labels were read, so that the file's own words serve in both."""
+    if not options.hierarchy:
+        return options
+    from dgaforge.trainer.estimators.hierarchy import renamed
+
+    spellings = {name.casefold(): name for name in samples.classes}
+
+    def as_read(name: str) -> str:
+        return name if name in samples.classes else spellings.get(str(name).casefold()) or class_of(str(name)) or name
+
+    return replace(options, hierarchy=renamed(options.hierarchy, as_read))
 
 
 def _notes(table: TrainingData) -> list[str]:

@@ -1,7 +1,7 @@
 """Synthetic readings of nine gases in the nine classes of the hierarchical RBF paper, which no public set has.
 
 A reading is a healthy background, plus the gases of its fault, times a laboratory's error. The figures are chosen
-to land in the zones of Duval's triangle and the CO2/CO rules of IEC 60599; none is fitted to real data.
+to land in the zones of Duval's pentagon and the CO2/CO rules of IEC 60599; none is fitted to real data.
 """
 
 import numpy as np

@@ -11,7 +11,9 @@ from dgaforge.host_tools.tables import write_csv
 from dgaforge.host_tools.training import cross_validate, evaluate, read_samples, train
 from dgaforge.trainer.classes import IEC_CLASSES
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.estimators.hierarchy import parse_hierarchy
 from dgaforge.trainer.gases import FAULT_GASES, to_units
+from dgaforge.trainer.network import leaves
 from dgaforge.trainer.recipes.options import TrainingOptions
 from tests.support import dgaforge, real_data
 
@@ -111,6 +113,21 @@ def test_the_paper_recipe_and_own_class_names():
     assert set(result.model.classes) == set(names)
     assert result.model.about["design"]["recipe"] == "paper"
     assert result.evaluation.summary.classical == ()
+
+
+def test_a_hierarchy_may_use_the_files_own_words():
+    names = ("Healthy", "arcing", "Hot (oil, paper)", "Wet")
+    hierarchy = parse_hierarchy("Healthy, (arcing, ('Hot (oil, paper)', wet))")
+    network = train(table(names), TrainingOptions(hierarchy=hierarchy, centres=2, folds=2)).model.network
+    stages = [[network.classes[leaf] for leaf in leaves(stage)] for stage in network.root.walk()]
+    assert stages == [["N", "D2", *names[2:]], ["D2", *names[2:]], [*names[2:]]]
+
+
+def test_the_limits_on_classes():
+    with pytest.raises(InputError, match="has 90 classes"):
+        train(table(label=[f"unit {number}" for number in range(90)]))
+    many = table(label=[f"class {number % 17}" for number in range(90)])
+    assert any("`build` cannot" in note for note in train(many, QUICK).evaluation.notes)
 
 
 @pytest.mark.parametrize("rows", [2, 3, 5])

@@ -1,7 +1,7 @@
 """Which subnetwork decides what. A hierarchy is nested tuples of class names, with one subnetwork for each tuple."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.errors import InputError
@@ -30,8 +30,9 @@ def resolve(hierarchy: Hierarchy | None, classes: Sequence[Hashable]) -> Tree:
     for name in names:
         if listed.count(name) != 1:
             problem = "more than once" if name in listed else "nowhere"
+            advice = " Put quotes round a name that has a bracket or a comma." * bool({*name} & {*"(),"})
             raise InputError(
-                f"The class {name} stands {problem} in the hierarchy. Name each of {', '.join(names)} once."
+                f"The class {name} stands {problem} in the hierarchy. Name each of {', '.join(names)} once.{advice}"
             )
 
     def prune(node: str | Hierarchy) -> Tree:
@@ -50,14 +51,18 @@ def group_name(group: Sequence[str], classes: Sequence[str]) -> str:
     return next((name for name, held in named.items() if len(group) > 1 and held == set(group)), "+".join(group))
 
 
+def renamed(hierarchy: Hierarchy, rename: Callable[[str], str]) -> Hierarchy:
+    return tuple(renamed(node, rename) if isinstance(node, tuple | list) else rename(node) for node in hierarchy)
+
+
 def _members(node: str | Hierarchy) -> list[str]:
     return [name for child in node for name in _members(child)] if isinstance(node, tuple | list) else [str(node)]
 
 
 def parse_hierarchy(text: str) -> Hierarchy:
-    """Read groups in brackets, such as `N,((PD,D1,D2),(T1,T2,T3))`."""
+    """Read groups in brackets, such as `N,((PD,D1,D2),(T1,T2,T3))`. Quotes let a name hold a bracket or a comma."""
     open_groups: list[list[str | Hierarchy]] = [[]]
-    for token in map(str.strip, re.findall(r"[()]|[^(),]+", text)):
+    for _, quoted, token in re.findall(r"""\s*(?:(["'])(.+?)\1|([()]|[^(),\s][^(),]*))""", text):
         if token == "(":
             open_groups.append([])
         elif token == ")":
@@ -65,8 +70,8 @@ def parse_hierarchy(text: str) -> Hierarchy:
             if not open_groups:
                 break
             open_groups[-1].append(group)
-        elif token:
-            open_groups[-1].append(token)
+        else:
+            open_groups[-1].append(quoted or token.strip())
         if len(open_groups) > 32:
             raise InputError("The hierarchy is more than 32 groups deep.")
     if len(open_groups) != 1:
