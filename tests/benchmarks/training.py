@@ -30,8 +30,10 @@ def accuracy():
     yield "  range flag, %", [100 * s.range_flag.value for s in pool], "<=", 2
     for name in pool[0].source_left_out:
         yield f"  without {name}, %", [100 * s.source_left_out[name].fault_type.value for s in pool], "", None
-    ieee = [cross_validate(DATA / "ieee201.csv", TrainingOptions(t12="class", seed=seed)).summary for seed in SEEDS]
-    yield "ieee201.csv, seven classes, %", [100 * s.scores.overall.accuracy.value for s in ieee], ">=", 82
+    for name, confirmed in {"ieee201.csv, seven classes, %": None, "  with --confirmed, %": DATA / "tc10.csv"}.items():
+        runs = [TrainingOptions(t12="class", confirmed=confirmed, seed=seed) for seed in SEEDS]
+        ieee = [cross_validate(DATA / "ieee201.csv", options).summary for options in runs]
+        yield name, [100 * s.scores.overall.accuracy.value for s in ieee], ">=", 82
 
 
 def cost():

@@ -11,6 +11,8 @@ from dgaforge.trainer.recipes.samples import Samples
 _COUNT = 500
 # Their weight, as a part of the real rows'.
 _SHARE = 0.1
+# The chance that each other fault gas is zero.
+_ABSENT = 0.15
 
 
 def with_gassing(rows: Rows, samples: Samples, seed: int) -> Rows:
@@ -22,6 +24,7 @@ def with_gassing(rows: Rows, samples: Samples, seed: int) -> Rows:
     generator = np.random.default_rng(seed)
     ppm = generator.choice(normal, _COUNT)
     ppm *= generator.lognormal(0, 2.5 * np.isin(samples.gases, gases), ppm.shape)
+    ppm *= (generator.random(ppm.shape) > _ABSENT) | ~np.isin(samples.gases, gases)
     for turn, gas in enumerate(gases):
         column = samples.gases.index(gas)
         raised = ppm[turn :: len(gases), column]

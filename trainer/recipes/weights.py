@@ -7,8 +7,7 @@ from dgaforge.trainer.evaluation.comparison import classical_answers, comparable
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.recipes.samples import Samples
 
-CONFIRMED = 2.0
-# A fault label that none of the witnesses gives is more often a slip.
+# A fault label that none of the witnesses gives is more often a slip, unless an inspection confirmed it.
 DOUBTFUL = 0.55
 WITNESSES = ("duval_triangle_1", "iec_60599", "rogers")
 # Calling a fault normal is the costlier error, and the verdict screens healthy readings by their gas levels.
@@ -19,4 +18,4 @@ def row_weights(samples: Samples) -> Floats:
     answers = classical_answers(samples)
     supported = np.any([type_is_right(answers[method], samples) for method in WITNESSES], axis=0)
     doubtful = comparable(samples) & ~supported & (answers[WITNESSES[0]].index > 0)
-    return np.select([samples.confirmed, samples.labels == NORMAL, doubtful], [CONFIRMED, HEALTHY, DOUBTFUL], 1.0)
+    return np.select([samples.confirmed, samples.labels == NORMAL, doubtful], [1.0, HEALTHY, DOUBTFUL], 1.0)
