@@ -102,7 +102,7 @@ class Stage:
             shares, best = softmax(scores) * share[:, None], scores.argmax(axis=1)
             for index, branch in enumerate(stage.branches):
                 below, chosen = leaves(branch), best == index
-                probability[np.ix_(rows, below)] = shares[:, [index]] / len(below)
+                probability[rows[:, None], below] = shares[:, [index]] / len(below)
                 if isinstance(branch, Stage):
                     pending.append((branch, rows[chosen], shares[chosen, index]))
                 else:

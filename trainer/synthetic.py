@@ -37,10 +37,10 @@ def synthetic_readings(rows: int = sum(PAPER_ROWS), seed: int = 0) -> tuple[Floa
     generator = np.random.default_rng(seed)
 
     def about(median: float | tuple[float, ...], scatter: float, columns: int = 1) -> Floats:
-        return np.asarray(median) * generator.lognormal(0, scatter, (rows, columns))
+        return generator.lognormal(0, scatter, (rows, columns)) * np.array(median, dtype=np.float64)
 
     def paper_gases(co: float, ratio: float) -> Floats:
-        return about(co, 0.35) * np.hstack([np.ones((rows, 1)), about(ratio, 0.25)])
+        return np.asarray(about(co, 0.35) * np.hstack([np.ones((rows, 1)), about(ratio, 0.25)]))
 
     ends = np.rint(np.cumsum(PAPER_ROWS) * rows / sum(PAPER_ROWS)).astype(int)
     labels = generator.permutation(np.repeat(PAPER_CLASSES, np.diff(ends, prepend=0)))

@@ -132,7 +132,7 @@ def test_the_limits_on_classes():
 
 @pytest.mark.parametrize("rows", [2, 3, 5])
 def test_a_handful_of_rows_trains_and_scores_honestly(rows):
-    result = train(table(("PD", "T3"), rows), TrainingOptions(hidden=(2,), folds=2))
+    result = train(table(("PD", "T3"), rows), TrainingOptions(hidden=[2], folds=2))
     assert result.model.classes == ("PD", "T3")
     assert any("Too few unrelated rows" in note for note in result.evaluation.notes) == (rows < 4)
 

@@ -66,9 +66,9 @@ def scaled_conjugate(objective: Objective, w: Floats) -> Epochs:
     value, gradient = objective(w)
     direction, damping, successes = -gradient, 5e-7, 0
     while not _flat(gradient):
-        length, slope = direction @ direction, -direction @ gradient
+        length, slope = float(direction @ direction), float(-direction @ gradient)
         probe = 5e-5 / np.sqrt(length)
-        curvature = direction @ (objective(w + probe * direction)[1] - gradient) / probe
+        curvature = float(direction @ (objective(w + probe * direction)[1] - gradient) / probe)
         if curvature + damping * length <= 0:
             damping = -2 * curvature / length
         quality = -1.0
@@ -148,6 +148,12 @@ def along_lines(rule: Callable[[Floats], Directions], curvature: float, objectiv
             last = (point, *objective(point))
         return last[1:]
 
+    def height(point: Floats) -> float:
+        return at(point)[0]
+
+    def slope(point: Floats) -> Floats:
+        return at(point)[1]
+
     value, gradient = at(w)
     stuck = False
     while not stuck:
@@ -155,9 +161,7 @@ def along_lines(rule: Callable[[Floats], Directions], curvature: float, objectiv
         direction: Floats | None = next(directions)
         while direction is not None and direction @ gradient < 0 and not _flat(gradient):
             with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-                size = line_search(
-                    lambda p: at(p)[0], lambda p: at(p)[1], w, direction, gradient, value, earlier, c2=curvature
-                )[0]
+                size = line_search(height, slope, w, direction, gradient, value, earlier, c2=curvature)[0]
             if size is None:
                 break
             step, old, earlier, stuck = size * direction, gradient, value, False
@@ -194,7 +198,7 @@ def levenberg_marquardt(objective: Objective, w: Floats, bayesian: bool = False)
                 if failed:
                     return
                 effective -= alpha * float((dtrtri(factor)[0] ** 2).sum())
-            alpha = effective / (2 * w @ w)
+            alpha = float(effective / (2 * w @ w))
             beta = (count - effective) / (2 * count * mean) if count > effective else 1.0
         slope, cost = beta * count / 2 * gradient + alpha * w, beta * count * mean + alpha * w @ w
         while True:

@@ -38,7 +38,7 @@ def _settle(x: Floats, weight: Floats, centres: Floats, epsilon: float) -> Float
         if not mass.all() and squares.any():
             centres[mass.argmin()] = x[squares.argmax()]  # an empty cell takes the worst-served row
             continue
-        distortion = weight @ squares
+        distortion = float(weight @ squares)
         if distortion >= previous * (1 - epsilon) or not mass.all():
             return centres
         previous = distortion

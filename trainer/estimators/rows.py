@@ -37,7 +37,7 @@ class Rows:
         rows = self.take(self.weight > 0)
         table, index = np.unique(np.hstack([rows.x, rows.targets]), axis=0, return_inverse=True)
         x, targets = map(np.ascontiguousarray, np.hsplit(table, [self.x.shape[1]]))
-        return Rows(x, targets, np.bincount(index.ravel(), rows.weight))
+        return Rows(x, targets, np.bincount(index.ravel(), rows.weight).astype(np.float64))
 
     def grouped(self, groups: list[list[int]]) -> "Rows":
         """Return the rows that belong to these groups of classes, with one target for each group."""

@@ -41,10 +41,11 @@ def _link_close(points: Floats) -> Ints:
     tree = KDTree(points)
     distance, nearest = tree.query(points, k=[2], p=np.inf, distance_upper_bound=_ROUNDING)
     close = np.flatnonzero(np.isfinite(distance))
-    distance, neighbour = tree.query(points[close], k=_KNOT_ROWS, p=np.inf, distance_upper_bound=4 * _ROUNDING)
+    found = tree.query(points[close], k=_KNOT_ROWS, p=np.inf, distance_upper_bound=4 * _ROUNDING)
+    distance, neighbour = np.asarray(found[0]), np.asarray(found[1])
     crowded = np.isfinite(distance[:, -1]) | (np.isfinite(distance) & (distance > 2 * _ROUNDING)).any(axis=1)
     row, rank = np.nonzero((distance < _ROUNDING) & ~crowded[:, None])
-    return np.hstack([[close, np.ravel(nearest)[close]], [close[row], np.asarray(neighbour)[row, rank]]])
+    return np.hstack([[close, np.ravel(nearest)[close]], [close[row], neighbour[row, rank]]])
 
 
 def _link_equal(nodes: Ints, keys: ArrayLike) -> Ints:

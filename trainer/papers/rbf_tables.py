@@ -1,6 +1,6 @@
 """The evaluation of the hierarchical RBF paper: the hierarchy against a flat RBF, on rows held out in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
@@ -85,7 +85,7 @@ def rbf_tables(samples: Samples, options: TrainingOptions, progress: Progress = 
     for done, each in enumerate(plan):
         progress(done, len(plan))
         runs[each], answers[each], networks[each] = _run(folds, each, [each.normalisation or name for name in chosen])
-    pairs = {
+    pairs: dict[str, Callable[[TrainingOptions], Floats]] = {
         "right answer, by row": lambda each: answers[each].right.astype(float),
         "sensitivity, by class": lambda each: _values(runs[each].measures.by_class, "sensitivity"),
         "probability of the true class, by row": lambda each: (answers[each].probability * samples.truth).sum(axis=1),
@@ -135,7 +135,7 @@ def _subnetworks(folds: Folds, networks: list[Network]) -> Iterator[Subnetwork]:
         truth = np.stack([samples.truth[:, group].any(axis=1) for group in groups], axis=1)
         classifiers = [partial(classify, *pair) for pair in zip(networks, stages, strict=True)]
         answers = folds.answers(classifiers, replace(samples, classes=names, truth=truth))
-        own = answers.take(truth.any(axis=1))
+        own = answers.take(np.asarray(truth.any(axis=1)))
         yield Subnetwork(names, len(own.samples), tuple(map(_centres, stages)), _measures(own))
 
 

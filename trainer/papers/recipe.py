@@ -111,7 +111,7 @@ def in_parallel(jobs: list[Any], progress: Progress) -> list[Any]:
 
 def flat_options(options: TrainingOptions, **changes: Any) -> TrainingOptions:
     """Return the options of the flat RBF that the paper sets against its hierarchy."""
-    return replace(options, **{"kind": "rbf", "hierarchy": None, "centres": None} | changes)
+    return replace(replace(options, kind="rbf", hierarchy=None, centres=None), **changes)
 
 
 def best_normalisation(samples: Samples, options: TrainingOptions) -> str:

@@ -69,6 +69,7 @@ class TrainingOptions:
             if (number := getattr(self, name)) is not None:
                 check_range(f"--{name}", number, low, high)
         if self.hidden is not None:
+            object.__setattr__(self, "hidden", tuple(self.hidden))  # a script may give a list
             check_range("The number of layers in --hidden", len(self.hidden), 1, MAX_LAYERS)
             for neurons in self.hidden:
                 check_range("A layer in --hidden", neurons, 1, MAX_NEURONS)
