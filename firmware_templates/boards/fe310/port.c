@@ -109,6 +109,11 @@ static void set_watchdog(volatile uint32_t *target, uint32_t value)
     *target = value;
 }
 
+static void feed_watchdog(void)
+{
+    set_watchdog(&WATCHDOG_FEED, 0x0D09F00Du);
+}
+
 static void schedule_tick(void)
 {
     const uint64_t due = read_mtime() + counts_per_tick;
@@ -157,6 +162,7 @@ static void set_pin(uint8_t pin, bool high)
 uint8_t dga_port_init(void)
 {
     __asm__ volatile(WITH_CSR("fence.i") : : : "memory"); /* start-up copied code to RAM */
+    feed_watchdog(); /* a reset stops the count, but need not clear it */
     set_watchdog(&WATCHDOG_COMPARE, WATCHDOG_SECONDS);
     set_watchdog(&WATCHDOG_CONFIG, BIT(12) | BIT(8) | 15u); /* always on, resets, counts seconds */
     start_clock();
@@ -187,7 +193,7 @@ uint8_t dga_port_init(void)
 /* A masked interrupt still ends the sleep, so one that comes just after the test is not slept through. */
 void dga_port_idle(bool may_sleep)
 {
-    set_watchdog(&WATCHDOG_FEED, 0x0D09F00Du);
+    feed_watchdog();
     if (may_sleep) {
         MASK_INTERRUPTS();
         if (!woken) {

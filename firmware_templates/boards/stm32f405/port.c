@@ -1,4 +1,4 @@
-/* STM32F405 at 168 MHz and 2.7 V or more, with the Netduino Plus 2's crystal. Not yet tried on a physical board. */
+/* STM32F405 at 168 MHz and 2.7 V or more, with a 25 MHz crystal. Not yet tried on a physical board. */
 #include "cortex_m.h"
 
 #define CRYSTAL_MHZ 25u
@@ -43,6 +43,7 @@ enum { HSEON = 1 << 16, HSERDY = 1 << 17, PLLON = 1 << 24, PLLRDY = 1 << 25 };
 #define FLASH_SR REG(0x40023C0Cu)
 #define FLASH_CR REG(0x40023C10u)
 enum { PG = 1 << 0, SER = 1 << 1, PSIZE_32 = 2 << 8, STRT = 1 << 16, BSY = 1 << 16, FLASH_ERRORS = 0xF2 };
+#define FLASH_LOCK BIT(31)
 #define FLASH_TIMEOUT 4000000u /* microseconds; an erase takes up to 2 s */
 
 /* Each page is one of the 128 KB sectors, which count from 5. The small sectors would split the image in two. */
@@ -190,8 +191,10 @@ IN_RAM static bool change_flash(uint32_t command, volatile uint32_t *target, uin
 {
     const uint32_t before = mask_interrupts(), began = dga_port_micros();
     WATCHDOG_KEY = 0xAAAAu;
-    FLASH_KEYR = 0x45670123u;
-    FLASH_KEYR = 0xCDEF89ABu;
+    if (FLASH_CR & FLASH_LOCK) { /* a debugger may have left it open, and a needless key can jam it */
+        FLASH_KEYR = 0x45670123u;
+        FLASH_KEYR = 0xCDEF89ABu;
+    }
     FLASH_SR = FLASH_ERRORS;
     FLASH_CR = command;
     *target = value;
@@ -199,7 +202,7 @@ IN_RAM static bool change_flash(uint32_t command, volatile uint32_t *target, uin
     while ((FLASH_SR & BSY) && dga_port_micros() - began < FLASH_TIMEOUT) {
         on_usart();
     }
-    FLASH_CR = BIT(31); /* lock */
+    FLASH_CR = FLASH_LOCK;
     restore_interrupts(before);
     return !(FLASH_SR & (BSY | FLASH_ERRORS));
 }

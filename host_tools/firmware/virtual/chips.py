@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from dgaforge.codegen.device.boards import Board
+from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.cores.simavr_core import Avr
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
 from dgaforge.host_tools.firmware.virtual.unicorn_chip import UnicornChip
@@ -67,6 +68,7 @@ class Stm32f405(UnicornChip):
 
     def wire(self) -> None:
         self._wraps = self._wraps_seen = 0
+        self._locked = False  # as a debugger may leave it; the firmware must cope with either
         self.values[0x40023874] = 0x0E000000  # power-on
         self.readers |= {
             0x40011000: lambda: 0xE0 if self.received else 0xC0,
@@ -74,6 +76,7 @@ class Stm32f405(UnicornChip):
             0x40023800: lambda: (on := self.values.get(0x40023800, 1) & 0x01010001) | on << 1,  # each is ready
             0x40023808: lambda: (self.values.get(0x40023808, 0) & 3) * 5,  # the chosen clock is in use
             0x40023C0C: lambda: 0,
+            self._FLASH_CONTROL: lambda: self._locked << 31,
             0xE000E010: self._systick_control,
             0xE000E018: self._systick_value,
         }
@@ -81,6 +84,7 @@ class Stm32f405(UnicornChip):
             0x40003000: self.feed_watchdog,
             0x40011004: self.send_byte,
             0x40020018: lambda mask: self.set_pins(mask, mask >> 16),
+            self._FLASH_KEY: self._unlock_flash,
             self._FLASH_CONTROL: self._control_flash,
         }
 
@@ -101,12 +105,15 @@ class Stm32f405(UnicornChip):
         wrapped, self._wraps_seen = self._wraps > self._wraps_seen, self._wraps
         return wrapped << 16 | 7
 
+    def _unlock_flash(self, key: int) -> None:
+        if not self._locked:
+            raise Fault("wrote a key to a flash controller that was not locked")
+        self._locked = (self.values.get(self._FLASH_KEY), key) != (0x45670123, 0xCDEF89AB)
+
     def _control_flash(self, command: int) -> None:
-        unlocked = self.values.get(self._FLASH_KEY) == 0xCDEF89AB
-        self.settle_stores(unlocked and bool(self.values.get(self._FLASH_CONTROL, 0) & 1))
-        if command >> 31:
-            self.values[self._FLASH_KEY] = 0
-        elif unlocked and command & 0x10002 == 0x10002:
+        self.settle_stores(not self._locked and bool(self.values.get(self._FLASH_CONTROL, 0) & 1))
+        self._locked |= bool(command >> 31)
+        if not self._locked and command & 0x10002 == 0x10002:
             self.erase(0x08000000 + ((command >> 3 & 15) - 4) * 0x20000)
 
 
@@ -126,7 +133,7 @@ class Fe310(UnicornChip):
     pin_numbers: ClassVar = {"drive": 18, "alarm": 20, "health": 23}
     _HZ = 32768
     _EMPTY = 1 << 31
-    _UART_INTERRUPTS, _MAPPED = 0x10013010, 0x10014060
+    _WATCHDOG_FEED, _UART_INTERRUPTS, _MAPPED = 0x10000018, 0x10013010, 0x10014060
 
     def wire(self) -> None:
         self._command = bytearray()
@@ -142,7 +149,8 @@ class Fe310(UnicornChip):
             0x1001404C: self._spi_reply,
         }
         self.writers |= {
-            0x10000018: self.feed_watchdog,
+            0x10000000: self._start_watchdog,
+            self._WATCHDOG_FEED: self.feed_watchdog,
             0x1001200C: lambda levels: self.set_pins(levels, ~levels),
             0x10013000: self.send_byte,
             0x10014018: self._select_flash,
@@ -156,6 +164,10 @@ class Fe310(UnicornChip):
 
     def next_tick(self) -> float:
         return (self.values.get(0x02004004, 1) << 32 | self.values.get(0x02004000, 0)) / self._HZ
+
+    def _start_watchdog(self, _: int) -> None:
+        if self._WATCHDOG_FEED not in self.values:
+            raise Fault("started its watchdog without clearing the count, which a reset may leave as it was")
 
     def _spi_send(self, byte: int) -> None:
         if self.values.get(self._MAPPED) == 0:
