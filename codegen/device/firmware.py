@@ -43,8 +43,8 @@ def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]
 
 def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
     registers = [r for block in (regs.BLOCKS if board.monitor else regs.CORE_BLOCKS) for r in block.registers]
-    if not 0 <= base <= 0x10000 - registers[-1].end:
-        raise InputError(f"The base address must be from 0 to {0x10000 - registers[-1].end}, so that the map fits.")
+    if not 0 <= base <= regs.MAX_BASE:
+        raise InputError(f"The base address must be from 0 to {regs.MAX_BASE}, so that the map fits.")
     if len(model.classes) > regs.MAX_CLASSES:
         raise InputError(f"The model has {len(model.classes)} classes; the register map holds {regs.MAX_CLASSES}.")
     release = version("dgaforge")

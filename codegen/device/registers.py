@@ -160,6 +160,7 @@ LIVE = block(
 CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, READING, LIVE)
 BLOCKS = CORE_BLOCKS + MONITOR_BLOCKS
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
+MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())
 
 
 def readings_per_request(gas_count: int, class_count: int) -> int:

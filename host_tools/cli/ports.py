@@ -23,18 +23,17 @@ class _Parity(click.Choice[str]):
 PARITY = _Parity(["none", "even", "odd"], case_sensitive=False)
 
 
-def _base(text: str) -> int:
-    from dgaforge.codegen.device.registers import REGISTERS
+def base_address(text: str) -> int:
+    from dgaforge.codegen.device.registers import MAX_BASE
 
     base = int(text, 16 if text.lower().startswith("0x") else 10)
-    highest = 0x10000 - max(register.end for register in REGISTERS.values())
-    if not 0 <= base <= highest:
-        raise ValueError(f"{text} is not between 0 and {highest}")
+    if not 0 <= base <= MAX_BASE:
+        raise ValueError(f"the base address must be from 0 to {MAX_BASE}")
     return base
 
 
 base_option = click.option(
-    "--base", type=_base, metavar="N", help="Address of the first register.  [default: 0, else any round number]"
+    "--base", type=base_address, metavar="N", help="Address of the first register.  [default: 0, else any round number]"
 )
 
 

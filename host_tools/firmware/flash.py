@@ -62,9 +62,10 @@ def flash(
         )
     if board is not None and board != build.board_name:
         raise _other_board(build, f"--board says {board}")
+    model, size = build.model, len(build.flash_contents())  # each refuses what does not belong to this build
     name = _choose_tool(build, route, tool)
     chosen = TOOLS[name]
-    steps = chosen.steps(build.board, build.footprint.flash, route)
+    steps = chosen.steps(build.board, size, route)
     commands = [shlex.join([chosen.program, *step.arguments]) for step in steps]
     if dry_run:
         return Flashing(build, name, commands, written=False)
@@ -82,7 +83,7 @@ def flash(
             shutil.copyfile(build.folder / image, Path(scratch, image))
         for step in steps:
             _run(name, program, step, Path(scratch), build)
-    verification = verify(build.model, connection, source=[folder], progress=progress) if connection else None
+    verification = verify(model, connection, source=[folder], progress=progress) if connection else None
     return Flashing(build, name, commands, written=True, verification=verification)
 
 

@@ -8,9 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dgaforge.codegen.device.boards import Board, load_board
+from dgaforge.codegen.device.boards import BOARD_FILE, Board, load_board
+from dgaforge.codegen.device.registers import MAX_BASE
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model, load_model
+from dgaforge.host_tools.cores.image import read_image
+from dgaforge.host_tools.firmware.formats import to_binary
 from dgaforge.trainer.errors import InputError
 
 FORMAT = "dgaforge-firmware"
@@ -56,11 +59,28 @@ class Build:
 
     @cached_property
     def board(self) -> Board:
-        return load_board(self.folder / "board")
+        path = self.folder / "board" / BOARD_FILE
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Copy the whole build folder, or run dgaforge build again.")
+        board = load_board(path.parent)
+        if board.name != self.board_name:
+            raise InputError(
+                f"The manifest in {self.folder} is for the {self.board_name}, but {path} is for the {board.name}. "
+                "Run dgaforge build again."
+            )
+        return board
 
     @property
     def elf(self) -> Path:
         return self.folder / ELF
+
+    def flash_contents(self) -> bytes:
+        """Return what the ELF file puts in flash, once it is sure to be for this board."""
+        image, flash = read_image(self.elf.read_bytes(), self.board.cpu), self.board.flash
+        stored = [(part.load_address - flash.origin, len(part.data)) for part in image.sections if part.data]
+        if not stored or min(stored)[0] != 0 or sum(max(stored)) > flash.size:
+            raise InputError(f"{self.elf} is not an image for the {self.board.name}. Run dgaforge build again.")
+        return to_binary(image)
 
     def altered(self) -> list[str]:
         """Return the files that are missing, or differ from those that were built."""
@@ -99,7 +119,9 @@ def load_build(folder: Path) -> Build:
         if data["version"] > VERSION:
             raise ValueError(f"{data['generator']} wrote it, which is newer than this release")
         names = (str(data[key]) for key in ("generator", "board", "model"))
-        details = int(data["base"]), str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
+        if type(data["base"]) is not int or not 0 <= data["base"] <= MAX_BASE:
+            raise ValueError(f"its base is not from 0 to {MAX_BASE}")
+        details = data["base"], str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
         build = Build(Path(folder), next(names), next(names), next(names), *details)
         if not {ELF, HEX, BIN, MODEL_FILE} <= build.sha256.keys():
             raise ValueError("it does not list the firmware's files")

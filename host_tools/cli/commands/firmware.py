@@ -10,7 +10,7 @@ import click
 
 from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_option, print_json, print_next, progress
 from dgaforge.host_tools.cli.firmware import board_option, print_build
-from dgaforge.host_tools.cli.ports import optional_port_options
+from dgaforge.host_tools.cli.ports import base_address, optional_port_options
 from dgaforge.host_tools.cli.verification import print_verification
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 @model_option
 @board_option
 @click.option("-o", "--output", type=FOLDER, required=True, help="Folder for the images, the model and the sources.")
-@click.option("--base", type=int, default=0, show_default=True, help="Address of the first register.")
+@click.option(
+    "--base", type=base_address, default="0", metavar="N", help="Address of the first register.  [default: 0]"
+)
 @click.option("--compiler", type=click.Choice(["zig", "gcc"]), help="[default: zig; gcc for the atmega328p]")
 @click.option("--sources-only", is_flag=True, help="Write the sources for your own build, and compile nothing.")
 @json_option

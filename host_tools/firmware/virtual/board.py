@@ -8,9 +8,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Self
 
-from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.machine import Fault
-from dgaforge.host_tools.firmware.formats import to_binary
 from dgaforge.host_tools.firmware.manifest import load_build
 from dgaforge.host_tools.firmware.virtual.chip import Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
@@ -35,9 +33,7 @@ class VirtualBoard:
         board = self.build.board
         if board.chip is None:
             raise InputError(f"There is no virtual {board.name}: its board.json names no chip that dgaforge emulates.")
-        content = image or to_binary(read_image(self.build.elf.read_bytes(), board.cpu))
-        if not 0 < len(content) <= board.flash.size:
-            raise InputError(f"{self.build.elf} is not an image for the {board.name}.")
+        content = image or self.build.flash_contents()
         self.storage = Storage(board, storage)
         chip = CHIPS[board.chip]
         self._power_on = partial(chip, board, content, self.storage)

@@ -67,7 +67,7 @@ def test_code_that_runs_while_flash_is_busy_needs_nothing_in_flash(board, tools,
 def test_sources_for_a_core_with_no_compiler_here(tmp_path):
     port = port_with(tmp_path, "nrf51", cpu="portable", name="mine")
     assert "--sources-only" in dgaforge("build", "--board", port, "-o", tmp_path / "out", status=2).stderr
-    dgaforge("build", "--board", port, "-o", tmp_path / "out", "--sources-only", "--base", 4000)
+    dgaforge("build", "--board", port, "-o", tmp_path / "out", "--sources-only", "--base", "0xFA0")
     assert "DGA_BASE_ADDRESS 4000u" in (tmp_path / "out/src/dga_map.h").read_text(encoding="utf-8")
     assert toolchain("portable", "gcc").run("-std=c99", "-fsyntax-only", *(tmp_path / "out/src").glob("*.c")) == ""
 

@@ -95,6 +95,26 @@ def test_a_build_that_fails_its_manifest_is_refused(tmp_path, name):
         flash(folder, Route(), dry_run=True)
 
 
+@pytest.mark.parametrize(
+    ("changes", "elf_of", "message"),
+    [
+        ({"board": "stm32f405"}, "nrf51", "is for the stm32f405, but"),
+        ({"model": "0" * 16}, "nrf51", "was built from 0000"),
+        ({"base": -1}, "nrf51", "its base is not"),
+        ({}, "stm32f405", "not an image for the nrf51"),
+        ({}, "fe310", "compiled for 32-bit RISC-V"),
+    ],
+)
+def test_right_hashes_do_not_excuse_files_that_disagree(tmp_path, changes, elf_of, message):
+    folder = shutil.copytree(built("nrf51").folder, tmp_path / "copy")
+    shutil.copyfile(built(elf_of).elf, folder / "firmware.elf")
+    manifest = built("nrf51").to_json() | changes
+    manifest["sha256"]["firmware.elf"] = built(elf_of).sha256["firmware.elf"]
+    (folder / "manifest.json").write_text(json.dumps(manifest), encoding="utf-8")
+    with pytest.raises(InputError, match=message):
+        flash(folder, Route(), dry_run=True)
+
+
 @pytest.mark.parametrize(("board", "remedy"), [("nrf51", "pip install pyocd"), ("fe310", "apt install openocd")])
 def test_a_missing_tool_is_named_with_its_remedy(tmp_path, board, remedy):
     assert remedy in dgaforge("flash", built(board).folder, status=3, env=os.environ | {"PATH": str(tmp_path)}).stderr

@@ -1,6 +1,7 @@
 """Each default image, unchanged, in emulators and under Modbus masters that others wrote."""
 
 import re
+import shlex
 import subprocess
 from contextlib import contextmanager
 
@@ -15,6 +16,8 @@ from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.link.verify import verify
 from tests.boards import built, qemu
 from tests.support import ROOT, dgaforge, need
+
+MBPOLL = "mbpoll -m rtu -a 1 -b 19200 -P none -t 3:hex -0 -r 0 -c 2 -1 -o 5"
 
 
 @contextmanager
@@ -40,27 +43,7 @@ def test_verifies_and_answers_mbpoll_and_pymodbus(board, count):
         assert not health["status"] & SELF_TEST_FAILED
         assert 100 < health["stack_used"] <= build.footprint.stack
 
-        options = [
-            "-m",
-            "rtu",
-            "-a",
-            "1",
-            "-b",
-            "19200",
-            "-P",
-            "none",
-            "-t",
-            "3:hex",
-            "-0",
-            "-r",
-            "0",
-            "-c",
-            "2",
-            "-1",
-            "-o",
-            "5",
-        ]
-        polled = subprocess.run(["mbpoll", *options, port], capture_output=True, text=True)
+        polled = subprocess.run([*shlex.split(MBPOLL), port], capture_output=True, text=True)
         assert re.findall("0x....", polled.stdout) == ["0x4447", "0x4146"], polled.stderr
 
         with ModbusSerialClient(port, baudrate=19200, timeout=5) as client:
