@@ -6,16 +6,15 @@ from dataclasses import dataclass
 
 from pymodbus.framer.base import FramerRTU
 from pymodbus.pdu import DefinePDU, ModbusPdu, PDUexception
+from pymodbus.pdu.data_message import PDUreadHoldingRegisters
 
 from dgaforge.host_tools.link.port import Port
+from dgaforge.host_tools.link.timing import MAX_DELAY, Timing
 from dgaforge.trainer.errors import CheckError, UnavailableError
 
 MAX_FRAME = 256
 PATIENCE = 6.0  # seconds for one request with all its repeats
 MIN_GAP = 0.00175  # between frames, at any baud rate
-USB_DELAY = 0.02  # an FTDI adapter holds bytes back for 16 ms
-FIRST_DELAY = 0.1  # assumed of a device until it has been timed
-MAX_DELAY = 0.5
 
 EXCEPTIONS = {1: "unsupported function", 2: "no such register", 3: "bad value", 4: "not possible now"}
 ILLEGAL_FUNCTION, ILLEGAL_VALUE, BUSY = 1, 3, 6
@@ -51,6 +50,11 @@ class LineQuality:
     echo: bool = False
 
     @property
+    def loss(self) -> float:
+        """The share of requests that were never answered."""
+        return max(self.repeats - self.late, 0) / max(self.requests, 1)
+
+    @property
     def grade(self) -> str:
         return "poor" if self.repeats > 0.1 * self.requests else "fair" if self.repeats else "good"
 
@@ -74,6 +78,12 @@ def find_frames(data: bytes, *, requests: bool = False, address: int | None = No
             if 2 < size <= len(rest) and FramerRTU.compute_CRC(rest[:size]) == 0:
                 end = start + size
                 yield rest[:size]
+
+
+def probed_addresses(heard: bytes) -> set[int]:
+    """Return the slaves that answered a probe. A gateway's word that it found none is no answer."""
+    replies = (frame for frame in find_frames(heard) if frame[1] & 0x7F == PDUreadHoldingRegisters.function_code)
+    return {frame[0] for frame in replies if not (frame[1] & 0x80 and frame[2] in GATEWAY_FAILURES)}
 
 
 def _size(data: bytes, request: bool) -> int:
@@ -108,9 +118,10 @@ class Bus:
     def __init__(self, port: Port) -> None:
         self.port = port
         self.quality = LineQuality()
-        self._delay: float | None = None  # the slowest recent reply, beyond its time on the wire
+        self._timing = Timing()
         self._last_byte = 0.0
         self._answered = False
+        self._unanswered = 0  # tries
 
     def ask(self, request: ModbusPdu, reply_size: int, accept: Accept, *, once: bool = False) -> ModbusPdu:
         """Return the first reply that `accept` takes. `reply_size`, in bytes, only sets the time to wait.
@@ -118,38 +129,37 @@ class Bus:
         A late reply to an earlier try of the same request is as good as any, so waits can be short.
         """
         frame = _FRAMER.buildFrame(request)
-        wire = (len(frame) + reply_size) * self.port.character_time
+        wire = self._timing.pace * (len(frame) + reply_size) * self.port.character_time
         give_up = time.perf_counter() + PATIENCE
         self._account(self._settle(), request.dev_id)
-        heard, tries, allowance, reply = b"", 0, 0.0, None
+        heard, tries, reply = b"", 0, None
         while reply is None:
             if tries and (once or time.perf_counter() > give_up):
                 raise LineError(self._why_no_reply(heard, request.dev_id))
-            allowance = max(allowance, USB_DELAY + 2 * (FIRST_DELAY if self._delay is None else self._delay))
+            heard, fresh, tries = heard[-MAX_FRAME:], b"", tries + 1
+            allowance = self._timing.allowance(self.quality.loss, tries)
             self._send(frame)
-            heard, fresh = heard[-MAX_FRAME:], b""
-            tries, sent, overdue = tries + 1, time.perf_counter(), False
+            sent, overdue = time.perf_counter(), False
             while reply is None and not overdue:
                 overdue = time.perf_counter() > min(sent + allowance, give_up) + wire
                 fresh += self._settle() if overdue else self._read(max(reply_size - len(fresh.replace(frame, b"")), 1))
                 reply = _pick(heard + fresh.replace(frame, b""), request, accept)
             fresh = self._without_echo(fresh, frame)
             heard += fresh
-            self._account(fresh, request.dev_id, answered=reply is not None)
+            self._account(fresh, request.dev_id, tried=True, answered=reply is not None)
             self.quality.repeats += reply is None
-            if not fresh:
-                allowance = min(1.15 * allowance, 2 * MAX_DELAY)
         self._answered = True
-        self._delay = min(max(time.perf_counter() - sent - wire, 0.8 * (self._delay or 0)), MAX_DELAY)
+        carried = len(frame) + min(len(fresh), reply_size)
+        self._timing.note(time.perf_counter() - sent, carried * self.port.character_time, repeated=tries > 1)
         if isinstance(reply, PDUexception):
             if tries > 1:  # one exception looks like another, so let those of the other tries go by
                 self.listen(MAX_DELAY)
             raise RefusedError(request.dev_id, request.function_code, reply.exception_code)
         return reply
 
-    def probe(self, request: ModbusPdu, wait: float) -> bytes:
-        """Send a request once, and return all that is heard but its echo."""
-        frame = _FRAMER.buildFrame(request)
+    def probe(self, address: int, wait: float) -> bytes:
+        """Ask for register 0 once, and return all that is heard but the echo. Any slave answers, if only to refuse."""
+        frame = _FRAMER.buildFrame(PDUreadHoldingRegisters(True, address, address=0, count=1))
         heard = self._settle()
         self._send(frame)
         return heard + self._without_echo(self.listen(2 * len(frame) * self.port.character_time + wait), frame)
@@ -185,15 +195,18 @@ class Bus:
         self.quality.echo |= frame in heard
         return heard.replace(frame, b"")
 
-    def _account(self, heard: bytes, address: int, *, answered: bool = False) -> None:
+    def _account(self, heard: bytes, address: int, *, tried: bool = False, answered: bool = False) -> None:
         """Count what was heard besides the reply. Late replies show that the waits are too short."""
         frames = list(find_frames(heard))
         own = sum(frame[0] == address for frame in frames)
         self.quality.foreign += len(frames) - own
-        self.quality.damaged += not answered and len(heard) - sum(map(len, frames)) >= 4
-        if own > answered:
-            self.quality.late += own - answered
-            self._delay = min(max(2 * (self._delay or 0), USB_DELAY), MAX_DELAY)
+        # Only a try that went unanswered can have a late reply. Any other misfit is damaged in spite of its CRC.
+        late = min(max(own - answered, 0), self._unanswered)
+        self.quality.damaged += not answered and (own > late or len(heard) - sum(map(len, frames)) >= 4)
+        self._unanswered += (tried and not answered and own == late) - late
+        if late:
+            self.quality.late += late
+            self._timing.note_late(self.quality.loss)
 
     def _why_no_reply(self, heard: bytes, address: int) -> str:
         where = self.port.connection

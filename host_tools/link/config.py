@@ -6,12 +6,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from pymodbus.pdu.data_message import PDUreadHoldingRegisters
-
 from dgaforge.codegen.device.fields import Value
 from dgaforge.codegen.device.registers import BAUD_RATES, PARITIES, REGISTERS, UNLOCK_KEY, Status
 from dgaforge.codegen.monitor.settings import SETTINGS, parse_settings
-from dgaforge.host_tools.link.bus import ILLEGAL_VALUE, PATIENCE, LineError, RefusedError
+from dgaforge.host_tools.link.bus import ILLEGAL_VALUE, LineError, RefusedError, probed_addresses
 from dgaforge.host_tools.link.device import Device
 from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.host_tools.link.port import PARITIES as PARITY_LETTERS
@@ -20,6 +18,8 @@ from dgaforge.host_tools.link.status import iso_time
 from dgaforge.trainer.errors import CheckError, InputError
 
 _PARITY_WORDS = tuple(word for code in PARITIES for word, letter in PARITY_LETTERS.items() if letter == code)
+_CLOCK_SLACK = 600  # seconds; emulated clocks can run fast
+_PROBE_WAIT = 0.3  # seconds
 _LOWEST, _HIGHEST = REGISTERS["address"].limits or (0, 0)
 # For each line setting: what a user may type and what it stands for, and the same in words.
 _LINE: dict[str, tuple[dict[str, int], str]] = {
@@ -164,19 +164,14 @@ def _read_back(device: Device, values: Mapping[str, Value]) -> None:
 def _set_clock(device: Device, clock: int | str) -> None:
     seconds = clock if isinstance(clock, int) else round(time.time())
     device.write(clock=seconds)
-    # Emulated clocks can run fast, so this only checks that the time was taken.
-    if not 0 <= (read := device.read("clock")["clock"]) - seconds <= 100 * PATIENCE:
+    if not 0 <= (read := device.read("clock")["clock"]) - seconds <= _CLOCK_SLACK:
         raise CheckError(f"The device did not keep clock: it was sent {iso_time(seconds)}, and reads {iso_time(read)}.")
 
 
 def _require_free(device: Device, address: int) -> None:
     """Two devices at one address can be told apart only by unwiring one."""
-    for _ in range(3):
-        with suppress(LineError):
-            with suppress(RefusedError):
-                request = PDUreadHoldingRegisters(True, address, address=0, count=1)
-                device.bus.ask(request, 7, lambda _: True, once=True)
-            raise InputError(f"Another device already answers at address {address}. Nothing was changed.")
+    if any(address in probed_addresses(device.bus.probe(address, _PROBE_WAIT)) for _ in range(3)):
+        raise InputError(f"Another device already answers at address {address}. Nothing was changed.")
 
 
 def _set_line(device: Device, changed: Mapping[str, int]) -> None:

@@ -14,7 +14,7 @@ from pymodbus.pdu.data_message import (
 
 from dgaforge.codegen.device.fields import Register, Value
 from dgaforge.codegen.device.registers import BLOCKS, MAP_VERSION, REGISTERS, SIGNATURE
-from dgaforge.host_tools.link.bus import ILLEGAL_FUNCTION, Accept, Bus, LineError, RefusedError
+from dgaforge.host_tools.link.bus import ILLEGAL_FUNCTION, ILLEGAL_VALUE, Accept, Bus, LineError, RefusedError
 from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.trainer.errors import UnavailableError
 
@@ -22,6 +22,7 @@ Values = dict[str, Any]
 Words = Sequence[int]
 
 MAX_READ = PDUreadHoldingRegisters.MAX_COUNT
+_TEXT_PIECE = 16  # words
 SIGNATURE_WORDS = REGISTERS["signature"].encode(SIGNATURE)
 # Where a maker is likely to have put the registers, roundest first.
 ROUND_BASES = tuple(dict.fromkeys(base for step in (1000, 0x1000, 0x100, 100) for base in range(0, 0xFF00, step)))
@@ -72,6 +73,14 @@ class Device:
         for run in _runs(names):
             values |= _decode(run, self._read(run[0].address, run[-1].end - run[0].address))
         return values
+
+    def read_text(self, name: str) -> str:
+        """Read a text as far as it goes, in short pieces, because a long reply seldom survives a bad line."""
+        register = REGISTERS[name]
+        words: list[int] = []
+        while len(words) < register.size and 0 not in words:
+            words += self._read(register.address + len(words), min(_TEXT_PIECE, register.size - len(words)))
+        return str(register.decode(words))
 
     def write(self, **values: Value) -> None:
         """Write registers, in the map's order. Neighbours share a request, so the device takes all or none."""
@@ -130,12 +139,21 @@ class Device:
     def _ask(self, request: ModbusPdu, size: int, accept: Accept, *, once: bool = False) -> ModbusPdu:
         shape, repeats = (request.function_code, size), self.bus.quality.repeats
         try:
-            reply = self.bus.ask(request, size, accept, once=once)
+            reply = self._ask_past_damage(request, size, accept, once=once)
         except LineError:
             self._owed.add(shape)
             raise
         self._owed = {shape} if self.bus.quality.repeats > repeats else set()
         return reply
+
+    def _ask_past_damage(self, request: ModbusPdu, size: int, accept: Accept, *, once: bool) -> ModbusPdu:
+        """A request that loses a final zero keeps a good CRC, and is refused for its length. So ask twice."""
+        try:
+            return self.bus.ask(request, size, accept, once=once)
+        except RefusedError as error:
+            if error.code != ILLEGAL_VALUE:
+                raise
+        return self.bus.ask(request, size, accept, once=once)
 
     def _let_late_replies_pass(self, request: ModbusPdu, size: int) -> None:
         """Modbus replies do not name their request. They do keep their order, so one of another size clears the way."""

@@ -24,9 +24,8 @@ class Identity:
 
 
 def read_identity(device: Device) -> Identity:
-    """Read in three short requests, because a long reply seldom survives a bad line."""
     values = device.read("features", "model_id", "gas_mask", "class_count", "cpu")
-    texts = device.read("board", "firmware_version") | device.read("class_names")
+    texts = device.read("board", "firmware_version") | {"class_names": device.read_text("class_names")}
     texts = {name: printable(text) for name, text in texts.items()}
     names = texts["class_names"].split(",")
     # Long names may not fit their registers, and a name may hold a comma.

@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from pymodbus.pdu.data_message import PDUreadHoldingRegisters
 from pymodbus.pdu.diag_message import PDUreadDeviceInformation
 
-from dgaforge.host_tools.link.bus import GATEWAY_FAILURES, Bus, LineError, RefusedError, find_frames
+from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError, find_frames, probed_addresses
 from dgaforge.host_tools.link.device import ROUND_BASES, Device
 from dgaforge.host_tools.link.identity import Identity, printable, read_identity
 from dgaforge.host_tools.link.port import Connection, Port
@@ -109,9 +108,9 @@ class _Search:
         answered = self._answered.setdefault(setting, set())
         before = b""
         for address in addresses:
-            # Any reply will do, an exception too. It names its sender, so a late one counts as well.
+            # A reply names its sender, so a late one counts as well.
             for _ in range(0 if address in answered else 3):
-                heard = self.bus.probe(PDUreadHoldingRegisters(True, address, address=0, count=1), self._wait)
+                heard = self.bus.probe(address, self._wait)
                 replies = self._note(before + heard, answered)
                 before = heard
                 if replies or len(heard) < 4:
@@ -134,12 +133,11 @@ class _Search:
         return f"No device answers on {port}. Check the power, swap the A and B wires, or allow more time with --wait."
 
     def _note(self, heard: bytes, answered: set[int]) -> bool:
-        replies = [frame for frame in find_frames(heard) if frame[1] & 0x7F == PDUreadHoldingRegisters.function_code]
         # Our own probe may come back late as an echo; any other read or write is another master's.
         if any(_is_foreign_request(frame) for frame in find_frames(heard, requests=True)):
             raise self._other_master(heard)
-        answered |= {frame[0] for frame in replies if not (frame[1] & 0x80 and frame[2] in GATEWAY_FAILURES)}
-        return bool(replies)
+        answered |= probed_addresses(heard)
+        return any(find_frames(heard))
 
     def _other_master(self, heard: bytes) -> UnavailableError:
         polled = sorted({frame[0] for frame in find_frames(heard, requests=True)})

@@ -19,3 +19,9 @@ def folder(model, tmp_path_factory):
 def board(folder):
     with VirtualBoard(folder) as running:
         yield running
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """For tests that wait for the host to give up."""
+    monkeypatch.setattr("dgaforge.host_tools.link.bus.PATIENCE", 1.5)

@@ -54,7 +54,7 @@ def test_damage_that_passes_the_crc_is_no_mismatch(board, model, direction):
         setattr(line, direction, damage)
         result = run(model, line, count=110)
     assert result.passed, result.conclusion
-    assert result.line.repeats > 10
+    assert result.line.damaged > 10
 
 
 def test_a_line_that_turns_bad_gets_shorter_requests(board, model):
@@ -74,7 +74,7 @@ def test_a_line_that_turns_bad_gets_shorter_requests(board, model):
     ],
     ids=["cable", "gateway", "reset"],
 )
-def test_an_accident_is_a_line_fault(board, model, accident, message):
+def test_an_accident_is_a_line_fault(board, model, accident, message, impatient):
     with Line(board.port, echo=True) as line:
         result = run(model, line, progress=lambda done, _: done == 3 and accident(line, board))
     assert (result.outcome, result.compared, result.wrong) == ("interrupted", 3, 0)

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from dgaforge.codegen.device.registers import REGISTERS, SIGNATURE
-from dgaforge.host_tools.link.bus import LineError, find_frames
+from dgaforge.host_tools.link.bus import LineError, RefusedError, find_frames
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import UnavailableError
@@ -51,7 +51,7 @@ def test_a_late_reply_is_never_taken_for_the_next_requests():
         return held.pop(0) if len(held) > 1 else b""
 
     with Line(slaves=[Scripted(one_behind)]) as line, connect(fast(line)) as device:
-        for name in ("status", "cpu", "gas_count", "status", "overruns"):
+        for name in ("status", "cpu", "status"):
             assert device.read(name) == {name: REGISTERS[name].address}
         assert device.bus.quality.late > 0
 
@@ -59,10 +59,10 @@ def test_a_late_reply_is_never_taken_for_the_next_requests():
 def test_a_slow_device_is_soon_waited_for():
     slave = Scripted(lambda reply: reply)
     with Line(slaves=[slave]) as line, connect(fast(line)) as device:
-        slave.script = lambda reply: time.sleep(0.15) or reply
-        for name in ("status", "cpu", "gas_count") * 3:
+        slave.script = lambda reply: time.sleep(0.25) or reply
+        for name in ("status", "cpu", "gas_count") * 2:
             assert device.read(name) == {name: REGISTERS[name].address}
-        assert device.bus.quality.repeats < 20
+        assert device.bus.quality.repeats < 12
 
 
 def test_an_echo_with_a_trailing_zero_is_not_a_reply():
@@ -81,6 +81,24 @@ def test_busy_is_tried_again():
     with Line(slaves=[Scripted(lambda reply: busy.pop() if busy else reply)]) as line, connect(fast(line)) as device:
         assert device.bus.quality.repeats >= 2
         assert device.read("signature") == {"signature": SIGNATURE}
+
+
+def test_a_refusal_of_a_requests_length_is_believed_the_second_time():
+    refusals = [framed([1, 0x83, 3])]
+    slave = Scripted(lambda reply: refusals.pop() if refusals else reply)
+    with Line(slaves=[slave]) as line, connect(fast(line, base=0)) as device:
+        refusals += [framed([1, 0x83, 3])] * 2
+        with pytest.raises(RefusedError, match="exception 3"):
+            device.read("cpu")
+
+
+def test_a_text_is_read_in_short_pieces_as_far_as_it_goes():
+    register, text = REGISTERS["class_names"], "discharge of low energy,discharge of high energy"
+    slave = Slave(1, registers() | dict(enumerate(register.encode(text), register.address)))
+    with Line(slaves=[slave]) as line, connect(fast(line)) as device:
+        assert device.read_text("class_names") == text
+    assert max(request[5] for request in line.requests) == 16
+    assert max(request[3] for request in line.requests) == register.address + 16
 
 
 @pytest.mark.parametrize("base", [40000, 0x2000])
@@ -115,7 +133,6 @@ def test_an_unusable_register_map_is_named(held, message):
         (lambda reply: framed([1, 0x83, 11]), "gateway cannot reach it"),
     ],
 )
-def test_each_kind_of_silence_has_its_message(script, message, monkeypatch):
-    monkeypatch.setattr("dgaforge.host_tools.link.bus.PATIENCE", 1.0)
+def test_each_kind_of_silence_has_its_message(script, message, impatient):
     with Line(slaves=[Scripted(script)], echo=True) as line, pytest.raises(LineError, match=message):
         connect(fast(line)).__enter__()

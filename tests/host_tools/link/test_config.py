@@ -10,6 +10,7 @@ from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import CheckError, InputError
 from tests.host_tools.link.lines import Line, Slave, framed
+from tests.host_tools.link.test_status import ARCING, feed
 from tests.support import dgaforge
 
 
@@ -53,6 +54,17 @@ def test_commissioning_shows_drives_the_pins_and_ends(board):
     assert not board.pins["alarm"]
 
 
+def test_forget_clears_the_alarm_for_good(board):
+    with connect(Connection(board.port)) as device:
+        for hour in range(4):
+            feed(device, ARCING, hour)
+    assert board.pins["alarm"]
+    assert "cleared" in dgaforge("config", "--port", board.port, "--unlock", "--forget").stdout
+    assert not board.pins["alarm"]
+    board.reset()
+    assert not board.pins["alarm"]
+
+
 def test_the_host_follows_the_device_to_another_baud_rate(board):
     def follow(reply):
         if writes_to(reply, "address"):
@@ -65,7 +77,7 @@ def test_the_host_follows_the_device_to_another_baud_rate(board):
     assert (result.connection.baud, result.connection.parity, result.settings["baud"]) == (9600, "none", "9600")
 
 
-def test_a_new_address_is_reached_though_its_acknowledgement_is_lost(board):
+def test_a_new_address_is_reached_though_its_acknowledgement_is_lost(board, impatient):
     with Line(board.port, echo=True) as line:
         line.on_reply = lambda reply: b"" if writes_to(reply, "address") else reply
         assert change(line.port, "address=9").settings["address"] == "9"

@@ -1,0 +1,35 @@
+"""Learns how long to wait for a reply."""
+
+from collections import deque
+
+FIRST_DELAY = 0.1  # seconds; assumed of a device until it has been timed, and for as long as nothing is lost
+MAX_DELAY = 0.5
+_MARGIN = 0.01
+_MOST_GIVEN_UP = 0.25  # the share of slowest replies that may be left out of account
+
+
+class Timing:
+    """A reply takes its time on the wire, and a delay in the device, the adapter and this computer."""
+
+    def __init__(self) -> None:
+        self.pace = 1.0  # of the wire's nominal time; a gateway or an emulator can be faster than its baud rate says
+        self._delays: deque[float] = deque(maxlen=32)
+
+    def allowance(self, loss: float, tries: int = 1) -> float:
+        """Return the delay to allow for. The more requests are lost, the less it pays to wait for a straggler.
+
+        Tries wait 1, 2, 1, 4, 1, 2, 1, 8... times that: many short ones for a noisy line, and some for a slow device.
+        """
+        delays = sorted([FIRST_DELAY, *self._delays], reverse=True)
+        usual = _MARGIN + 2 * delays[int(min(loss, _MOST_GIVEN_UP) * len(delays))]
+        return min(usual * (tries & -tries), 2 * MAX_DELAY)
+
+    def note(self, seconds: float, wire: float, *, repeated: bool) -> None:
+        """Time a reply. After a repeat it may answer an earlier try, so it says nothing of the wire."""
+        if seconds < self.pace * wire and not repeated:
+            self.pace = seconds / wire
+        self._delays.append(min(max(seconds - self.pace * wire, 0), MAX_DELAY))
+
+    def note_late(self, loss: float) -> None:
+        """A reply that came after its request was settled took longer than the allowance."""
+        self._delays.append(min(self.allowance(loss), MAX_DELAY))
