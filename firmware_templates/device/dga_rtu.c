@@ -17,6 +17,9 @@
 /* Each byte has a mark of two bits: one of the DGA_BYTE_ values, or this one for a good byte. */
 enum { AFTER_PAUSE = 3 };
 
+/* What follows the bytes held. */
+typedef enum { MORE_BYTES, SHORT_SILENCE, LONG_SILENCE } sequel_t;
+
 /* Shared with the interrupt in single bytes, which even an 8-bit core reads and writes whole. */
 static volatile struct {
     uint8_t in, out;
@@ -94,15 +97,18 @@ static void hold(uint8_t byte, bool start)
     frame.bytes[size++] = byte;
 }
 
-/* Drops the first `count` bytes held, with one error for each piece between pauses. */
+/* Drops the first `count` bytes held, with one error for each piece between pauses. Pieces that add up to the size
+   that the first announces were one request. */
 static void drop(uint16_t count)
 {
     const uint16_t held = size;
     size = 0;
-    for (uint16_t at = 0; at < held; at++) {
+    for (uint16_t at = 0, counted = 0; at < held; at++) {
         if (at >= count) {
             hold(frame.bytes[at], starts_at(at));
-        } else if (starts_at(at)) {
+        } else if (at >= counted && starts_at(at)) {
+            const uint16_t end = (uint16_t)(at + dga_modbus_request_size(frame.bytes + at, (uint16_t)(count - at)));
+            counted = end == count || (end < count && starts_at(end)) ? end : at;
             COUNT_ONE(DGA_BUS_ERRORS);
         }
     }
@@ -148,8 +154,8 @@ static void send_reply(uint8_t count)
     }
 }
 
-/* Handles the frame that ends here, if one does. Unless the line is `silent`, its master has moved on. */
-static void end_frame(bool silent)
+/* Handles the frame that ends here, if one does. If more bytes follow, its master has moved on. */
+static void end_frame(sequel_t sequel)
 {
     const uint16_t start = find_frame();
     const uint16_t length = (uint16_t)(size - start);
@@ -159,7 +165,7 @@ static void end_frame(bool silent)
     const bool broadcast = frame.bytes[start] == DGA_BROADCAST;
     const bool ours = broadcast || frame.bytes[start] == line.address;
     /* A request that ends in a zero byte has a good CRC without it too, so wait for that byte. */
-    if (ours && length + 1u == dga_modbus_request_size(frame.bytes + start, length)) {
+    if (ours && sequel != LONG_SILENCE && length + 1u == dga_modbus_request_size(frame.bytes + start, length)) {
         return;
     }
     if (start) {
@@ -171,7 +177,7 @@ static void end_frame(bool silent)
         return;
     }
     COUNT_ONE(DGA_SLAVE_MESSAGES);
-    const uint8_t reply = silent || broadcast ? dga_modbus_serve(&frame, length) : 0u;
+    const uint8_t reply = sequel != MORE_BYTES || broadcast ? dga_modbus_serve(&frame, length) : 0u;
     if (reply && !byte_waiting()) {
         send_reply(reply);
     } else {
@@ -195,7 +201,7 @@ static void take(uint8_t byte, uint8_t mark)
 {
     const bool after_pause = !timing || mark == AFTER_PAUSE;
     if (size && timing && (after_pause || piece_is_whole())) {
-        end_frame(false);
+        end_frame(MORE_BYTES);
     }
     timing = true;
     skipping = skipping && !after_pause;
@@ -237,9 +243,10 @@ bool dga_rtu_poll(void)
     } else if (timing) {
         if (quiet >= pause) {
             timing = false;
-            end_frame(true);
+            end_frame(SHORT_SILENCE);
         }
     } else if (quiet >= DGA_RTU_PATIENCE) {
+        end_frame(LONG_SILENCE);
         drop(size);
     }
     return !timing && !byte_waiting();

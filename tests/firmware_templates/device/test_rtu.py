@@ -34,6 +34,20 @@ def test_a_frame_that_ends_in_zero_is_not_taken_a_byte_early(bench):
     assert bench.wait() == request
 
 
+def test_a_request_that_stays_a_byte_short_is_refused(bench):
+    bench.arrive(framed("01 03 0000 00"))
+    assert bench.wait(500_000) == framed("01 83 03")
+
+
+@pytest.mark.parametrize("cut", [1, 4, 7])
+def test_a_damaged_request_is_one_error_despite_a_pause(bench, cut):
+    damaged = READ[:-1] + b"\xff"
+    for piece in (damaged[:cut], damaged[cut:], READ[:5], damaged[:cut], damaged[cut:]):
+        bench.arrive(piece)
+        assert bench.wait(10_000) == b""
+    assert bench.read("bus_errors") == 3
+
+
 def test_half_a_frame_expires(bench):
     bench.arrive(READ[:4])
     bench.wait(500_000)
