@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice, product
+from itertools import chain, islice, pairwise, product
 from operator import itemgetter
 from typing import Any
 
@@ -36,6 +36,9 @@ SEARCH_ROWS = 300
 FINALISTS = 3
 # A shape that is trained alone, on no more rows than that, can afford more restarts than one of a search.
 LONE_RESTARTS = 5
+# An epoch of Levenberg-Marquardt costs weights² · (rows + weights). One fit may cost this much, a few seconds.
+MARQUARDT_WORK = 4 * 10**10
+MIN_EPOCHS, MAX_EPOCHS = 250, 1000
 
 
 @dataclass(frozen=True)
@@ -145,12 +148,20 @@ def _mlp(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidde
         loss="squared",
         decay=0,
         max_weight=bound,
-        max_epochs=1000,
+        max_epochs=_epochs(samples, options, hidden),
         validation=0 if algorithm in ("trainbr", "lbfgs") else 0.15,
         random_state=int(np.random.default_rng([options.seed, restart]).integers(2**32)),
     )
     settings = {"algorithm": algorithm, "transfer": transfer, "hidden": hidden, "restart": restart, "max_weight": bound}
     return _fit(estimator, samples, options, settings)
+
+
+def _epochs(samples: Samples, options: TrainingOptions, hidden: Hidden) -> int:
+    if options.algorithm not in (None, "trainbr", "trainlm"):
+        return MAX_EPOCHS
+    sizes = (len(feature_set(options.features or "ppm", samples.gases).items), *hidden, len(samples.classes))
+    weights = sum((inputs + 1) * neurons for inputs, neurons in pairwise(sizes))
+    return min(max(MARQUARDT_WORK // (weights**2 * (len(samples) + weights)), MIN_EPOCHS), MAX_EPOCHS)
 
 
 def _best_first(trained: Iterable[Candidate]) -> list[Candidate]:
@@ -159,6 +170,8 @@ def _best_first(trained: Iterable[Candidate]) -> list[Candidate]:
 
 def _restarts(samples: Samples, options: TrainingOptions, bound: float, hidden: Hidden) -> list[Candidate]:
     count = LONE_RESTARTS if len(samples) <= SEARCH_ROWS else RESTARTS
+    if _epochs(samples, options, hidden) == MIN_EPOCHS:
+        count = 1
     return _best_first(_mlp(samples, options, bound, hidden, restart) for restart in range(count))
 
 

@@ -89,6 +89,12 @@ def test_a_case_gives_the_same_network_alone_and_in_a_worker():
     assert (together.classify(PPM)[0] == alone.classify(PPM)[0]).all()
 
 
+def test_only_a_large_network_or_file_gets_fewer_epochs_of_levenberg_marquardt():
+    options, many = TrainingOptions("mlp", "paper"), SAMPLES.take(np.arange(20_000) % len(SAMPLES))
+    assert recipe._epochs(SAMPLES, options, (9, 9)) == 1000
+    assert recipe._epochs(SAMPLES, options, (24, 24)) == recipe._epochs(many, options, (9, 9)) == 250
+
+
 def test_auto_follows_the_paper_that_has_such_data():
     faults = np.flatnonzero(np.isin(LABELS, ["PD", "OH2"]))[:12]
     assert fit("auto", Samples.of(PPM[faults, :5], GASES[:5], LABELS[faults]))[1]["kind"] == "mlp"
