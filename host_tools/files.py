@@ -36,7 +36,7 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes], *, add: bool = 
     A file of an earlier run that has been edited since is kept under another name.
     """
     contents = {name: content.encode() if isinstance(content, str) else content for name, content in files.items()}
-    earlier, hashes = _recorded(folder), {name: _hash(content) for name, content in contents.items()}
+    earlier, hashes = recorded(folder), {name: _hash(content) for name, content in contents.items()}
     kept = earlier if add else {}
     leaving = (earlier.keys() - kept.keys()) | hashes.keys()
     found = {name: (folder / name).read_bytes() for name in sorted(leaving) if (folder / name).exists()}
@@ -62,7 +62,7 @@ def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"{output} is also an input of this command. Choose another name for the output.")
 
 
-def _recorded(folder: Path) -> dict[str, str]:
+def recorded(folder: Path) -> dict[str, str]:
     """Return the hash of each file that an earlier run wrote inside `folder`."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"Cannot write into {folder}: it is not a folder.")

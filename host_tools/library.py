@@ -8,7 +8,8 @@ from typing import Any
 from dgaforge.codegen import library
 from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.codegen.model import Model, load_model
-from dgaforge.host_tools.files import write_folder
+from dgaforge.host_tools.files import recorded, write_folder
+from dgaforge.host_tools.firmware.manifest import ELF
 from dgaforge.trainer.errors import InputError
 
 _DAMAGED = "is damaged. Restore it, or run `dgaforge generate` again."
@@ -50,7 +51,7 @@ def generate(model: Model, folder: Path, cpu: str = "portable", language: str = 
 
         library.check_name(name)
         files = library.with_manifest(render_verilog(model, name), model, language, None, name)
-    _refuse_another_name(folder, name)
+    _refuse_other_work(folder, name)
     write_folder(folder, files)
     return Library(folder, model, **_parse_manifest(files[library.MANIFEST])[1])
 
@@ -91,7 +92,9 @@ def _parse_manifest(content: str | bytes) -> tuple[str, dict[str, Any]]:
     raise InputError(cause)
 
 
-def _refuse_another_name(folder: Path, name: str) -> None:
+def _refuse_other_work(folder: Path, name: str) -> None:
+    if ELF in recorded(folder):  # which may hold the only copy of a trained model
+        raise InputError(f"{folder} holds a firmware build. Give the library a folder of its own with -o.")
     try:
         _, earlier = _parse_manifest((folder / library.MANIFEST).read_bytes())
     except (OSError, InputError):

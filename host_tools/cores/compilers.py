@@ -138,6 +138,8 @@ def own_compiler(cpu: str, command: str | None = None, flags: str = "-O2") -> Co
     found = _core_of(compiler)
     if found == "portable" != cpu:
         raise InputError(f"{compiler.name} builds for this computer, not {cpu}. Give its --target, or --cpu portable.")
+    if found == "rv32":  # its GCC often has no C library, and then finds stdint.h only in this mode
+        compiler = compiler.with_flags("-ffreestanding")
     return replace(compiler, cpu=found, libraries=() if compiler.name == "zig" else _gcc_libraries(found))
 
 

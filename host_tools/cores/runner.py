@@ -54,7 +54,8 @@ def link(compiler: Compiler, sources: Mapping[str, str], *functions: str) -> Ima
     with _workspace(sources) as (folder, units):
         objects = [folder / f"{index}.o" for index in range(len(units))]
         for unit, path in zip(units, objects, strict=True):
-            compiler.run(*_includes(folder, sources), "-c", unit, "-o", path)
+            # A C++ compiler would otherwise link its unwinder, which needs a C library.
+            compiler.run(*_includes(folder, sources), "-fno-exceptions", "-c", unit, "-o", path)
         keep = [f"-Wl,-u,{function}" for function in functions]
         if compiler.cpu == "avr":
             layout = ["-nostartfiles"]

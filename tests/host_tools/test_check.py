@@ -8,6 +8,8 @@ import pytest
 from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.host_tools.check import check_library
 from dgaforge.host_tools.cli.commands.library import CPU
+from dgaforge.host_tools.cores.compilers import own_compiler
+from dgaforge.host_tools.files import write_folder
 from dgaforge.host_tools.library import generate, open_library
 from dgaforge.host_tools.saved_vectors import reference_vectors, write_vectors
 from dgaforge.trainer.errors import InputError
@@ -44,11 +46,18 @@ def test_the_built_in_model_passes_with_no_option(tmp_path):
 
 
 def test_the_users_compiler_and_flags_are_the_ones_used(folder):
-    need("arm-none-eabi-gcc")
+    need("arm-none-eabi-g++")
     flags = "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16 -O0"
-    own = json.loads(dgaforge("check", folder, "--cc", "arm-none-eabi-gcc", "--cflags", flags, "--json").stdout)
+    own = json.loads(dgaforge("check", folder, "--cc", "arm-none-eabi-g++", "--cflags", flags, "--json").stdout)
     assert (own["passed"], own["cpu"], own["flags"], own["ram"]) == (True, "cortex-m4", flags.split(), 0)
     assert own["cost"]["worst"] >= own["cost"]["mean"] > 1.5 * check_library(open_library(folder)).cost.mean
+
+
+def test_a_risc_v_compiler_needs_no_c_library(folder):
+    need("riscv64-unknown-elf-gcc")
+    compiler = own_compiler("rv32", "riscv64-unknown-elf-gcc", "-march=rv32imc -mabi=ilp32 -O1")
+    library = open_library(folder)
+    assert check_library(library, compiler, reference_vectors(library.model, 10)).passed
 
 
 def test_a_kernel_that_is_wrong_on_rare_inputs_fails_and_shows_one(folder):
@@ -132,7 +141,10 @@ def test_generating_again_gives_the_same_bytes_and_keeps_the_users_files(folder)
 def test_generate_destroys_nothing_that_it_cannot_make_again(folder, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text("my project")
     (folder / "model.json").write_text(example("elliott").to_json())
+    write_folder(tmp_path / "made", {"firmware.elf": "code", "model.json": "the only copy"})
     before = contents(tmp_path)
+    with pytest.raises(InputError, match="holds a firmware build"):
+        generate(example(), tmp_path / "made")
     with pytest.raises(InputError, match="did not write it"):
         generate(example(), tmp_path)
     with pytest.raises(InputError, match="a folder of its own"):
