@@ -113,7 +113,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
             raise ValueError("its contents do not match its checksum")
         prove(parts[1])
         return Model(parts[0], parts[1], parts[2], dict(document["about"]))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = error if isinstance(error, ValueError) else "a part is missing or malformed"
         raise InputError(f"{source} is damaged: {cause}. Restore it from a copy, or train again.") from None
 

@@ -132,6 +132,7 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
         if isinstance(op, ir.Dense | ir.Distance):
             slots = range(op.source, op.source + width)
             _require(op.source % 2 == 0, "a layer's inputs do not start on an even value")
+            _require(isinstance(op, ir.Dense) or op.source >= len(program.logs.totals), "a point is not scaled")
             _require(all(slot in values for slot in slots), "a layer reads a value that nothing has stored")
             inputs, first_free = [values[slot] for slot in slots], max(slots.stop, first_free)
         else:

@@ -35,6 +35,7 @@ def test_a_sum_may_reach_the_end_of_32_bits_and_not_pass_it(sign, end):
         (lambda: with_layer("mlp", 1, "finish", target=8), "a layer's target"),
         (lambda: with_layer("mlp", 2, "finish", branches=(0, 1, 2, 3, 4, 5, 5)), "no one route"),
         (lambda: with_layer("hrbf", 0, shifts=(8,) * 9), "a scaled input"),
+        (lambda: with_layer("hrbf", 1, source=0), "a point is not scaled"),
         (lambda: with_layer("hrbf", 1, centres=((16385,) * 9,) * 32), "a centre reaches"),
         (lambda: with_layer("mlp-ppm", 0, shifts=(13,) * 5), "a wide shift"),
         (lambda: with_layer("hrbf-ppm", 0, limits=(1 << 20,) * 9), "a scaled difference"),
