@@ -30,7 +30,7 @@ class Array:
 
 
 class Constants:
-    """Arrays, widest first and each a whole number of words, so that no compiler pads the structure."""
+    """Each array is a whole number of words, so no compiler pads it. Short ones come first, at cheap offsets."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
@@ -39,7 +39,7 @@ class Constants:
         kind, matrix = np.dtype(dtype).newbyteorder("<"), tuple(map(tuple, rows))
         padding = -sum(map(len, matrix)) % (4 // kind.itemsize)
         self.arrays.append(Array(name, kind, (*matrix, (0,) * padding)))
-        self.arrays.sort(key=lambda array: -array.dtype.itemsize)
+        self.arrays.sort(key=lambda array: array.length * array.dtype.itemsize)
 
     @property
     def data(self) -> bytes:

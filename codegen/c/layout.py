@@ -17,7 +17,8 @@ from dgaforge.codegen.integer.proof import leaves_headroom, spans
 
 # Inputs in each turn of a loop, for rows that are long, and for rows whose length differs between stages.
 _LONG_GROUP, _SHORT_GROUP = 8, 4
-_MANY_ROWS = 7  # with fewer, neither the `summed` packing nor writing out a long row repays its cost
+_SUMMED_ROWS = 7  # with fewer, the `summed` packing does not repay its set-up
+_WRITTEN_OUT_ROWS = 12  # with fewer, writing out a long row does not repay its flash
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,7 @@ class Layout:
             dense = [self._as_dense(op) for op in ops if isinstance(op, ir.Dense | ir.Distance)]
             if block.distance or not self._sparse(block, dense):
                 self._dense(block, dense)
-                block.assembled = self.target.name == "avr" and self._suits_avr(block, rows, shifts)
+            block.assembled = self.target.name == "avr" and self._suits_avr(block, rows, shifts)
         return block
 
     def _as_dense(self, op: ir.Dense | ir.Distance) -> ir.Dense:
@@ -199,8 +200,9 @@ class Layout:
 
     def _dense(self, block: Block, ops: list[ir.Dense]) -> None:
         index, target, widths = block.index, self.target, [len(op.weights[0]) for op in ops]
+        rows = max(len(op.weights) for op in ops)
         block.packing = Packing("signed", pairs=target.dsp)
-        if target.packing == "summed" and max(len(op.weights) for op in ops) >= _MANY_ROWS:
+        if target.packing == "summed" and rows >= _SUMMED_ROWS:
             block.packing = Packing("summed", weight_lift=1 << 15)
         elif target.packing == "crossed":
             inputs, weights = spans(self.program.logs, ops)
@@ -210,7 +212,7 @@ class Layout:
         block.odd = any(len(op.weights) % 2 for op in ops)
         block.source = self._number(f"SOURCE_{index}", [op.source for op in ops])
         block.width = self._number(f"WIDTH_{index}", widths)
-        worthwhile = target.dsp or max(len(op.weights) for op in ops) >= _MANY_ROWS or max(widths) < 2 * _LONG_GROUP
+        worthwhile = target.dsp or rows >= _WRITTEN_OUT_ROWS or max(widths) < 2 * _LONG_GROUP
         if isinstance(block.width, int) and block.width <= target.unroll and worthwhile:
             block.tail, block.held = block.width, block.width <= target.held
         else:
@@ -219,14 +221,15 @@ class Layout:
             block.tail = self._number(f"TAIL_{index}", [width % block.unroll for width in widths])
 
     def _suits_avr(self, block: Block, rows: list[int], shifts: list[ir.Vector]) -> bool:
-        """The AVR's loop counts in bytes, and expects a table's index and fraction in a sum's upper three bytes."""
-        table = {"exp2": self.program.tables.exp2, "tanh": self.program.tables.tanh}.get(block.finish)
+        """The AVR's loop counts rows and table entries in a byte, and shifts only three of a sum's four bytes."""
+        table = {"exp2": self.program.tables.exp2, "tanh": self.program.tables.tanh}.get(block.finish, ())
+        least = 1 if table and isinstance(block.shift, int) else 9
         return (
             isinstance(block.width, int)
-            and max(block.width, *rows) < 256
-            and (isinstance(block.shift, int) or (block.distance and block.shift is not None))
-            and all(9 <= stage[0] <= 16 for stage in shifts)
-            and (block.scores or (table is not None and len(table) <= 257))
+            and max(block.width, *rows, len(table) - 2) < 256
+            and block.shift is not None
+            and all(least <= stage[0] <= 16 for stage in shifts)
+            and block.finish != "elliott"
         )
 
     def _weights(self, block: Block, rows: list[list[int]], stage_lengths: list[int]) -> None:

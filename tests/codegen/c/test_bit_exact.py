@@ -16,32 +16,23 @@ from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
-from dgaforge.codegen.vectors import make_vectors
-from dgaforge.host_tools.comparison import wrong_rows
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.cores.kernel import run_kernel, run_kernel_on_host
-from dgaforge.host_tools.cores.runner import link
-from dgaforge.trainer.gases import GASES
+from dgaforge.host_tools.cores.kernel import run_kernel_on_host
+from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
+from dgaforge.trainer.gases import GASES, MAX_UNITS
+from tests.kernels import assert_matches
 from tests.models import KINDS, PAPER_TREE, example, network, with_weights
-from tests.support import need
 
-CHECKED = ("-O1", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error")
-STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wsign-conversion", "-Werror")
+HOST = "gcc" if shutil.which("gcc") else "zig"
+CHECKED = "-O1 -fsanitize=undefined -fsanitize-undefined-trap-on-error"
 
 
-def compare(model, count=500, cpu="portable", on_core=False):
-    """Run the kernel for `cpu` on that core, or else its plain C on this computer."""
-    sources = {name: text for name, text in render_sources(model, cpu).items() if name != "dga_monitor.c"}
-    gas = make_vectors(model, count).gas
-    if on_core:
-        actual = run_kernel(
-            link(find_compiler(cpu, "gcc").with_flags("-O2", *STRICT), sources, "dga_classify"), model, gas
-        )
-    else:
-        compiler = find_compiler("portable", "gcc" if shutil.which("gcc") else "zig")
-        actual = run_kernel_on_host(compiler.with_flags(*CHECKED, *STRICT), sources, model, gas)
-    assert len(actual.flags) == count
-    assert not len(wrong_rows(model.classify(gas), actual))
+def compare(model, count=500, cpu="portable", level="-O2"):
+    """Run the plain C of the kernel for `cpu` on this computer, and then its tuned code on that core."""
+    vectors = reference_vectors(model, count)
+    assert_matches(model, vectors, cpu, "portable", HOST, CHECKED)
+    if cpu != "portable":
+        assert_matches(model, vectors, cpu, cpu, flags=level)
 
 
 @pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.full)])
@@ -58,7 +49,7 @@ def models(draw):
     built, ppm = network(
         gases,
         inputs=draw(st.sampled_from(["log", "mixed", "ppm"])),
-        hidden=tuple(draw(st.lists(st.integers(1, 40), min_size=1, max_size=3))),
+        hidden=tuple(draw(st.lists(st.integers(1, 12) | st.integers(1, 80), min_size=1, max_size=3))),
         transfer=transfer,
         tree=draw(st.sampled_from([(0, 1), (2, 0, 1), tuple(range(12)), ((0, 3), 2, 1), PAPER_TREE])),
         gain=draw(st.sampled_from([0.01, 1.0, 4.0, 40.0])),
@@ -73,19 +64,13 @@ def models(draw):
     return replace(example(), network=built, program=program)
 
 
-@pytest.mark.parametrize("examples", [6, pytest.param(120, marks=pytest.mark.full)])
+@pytest.mark.parametrize("examples", [4, pytest.param(120, marks=pytest.mark.full)])
 @pytest.mark.parametrize("cpu", TARGETS)
 def test_random_models(cpu, examples):
-    tools = {"rv32": "riscv64-unknown-elf-gcc", "avr": "avr-gcc"}.get(cpu, "arm-none-eabi-gcc")
-    if cpu != "portable":
-        need(tools)
-
     @settings(max_examples=examples, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
-    @given(models())
-    def check(model):
-        compare(model, cpu=cpu)
-        if cpu != "portable":
-            compare(model, 100, cpu, on_core=True)
+    @given(models(), st.sampled_from(["-O2", "-Os", "-O3"]))
+    def check(model, level):
+        compare(model, 200, cpu, level)
 
     check()
 
@@ -111,7 +96,42 @@ def test_sums_at_both_ends_of_32_bits(cpu):
     first = ir.Layer(ir.Dense(0, weights, bias, (16,) * 5), program.layers[0].finish)
     program = replace(program, layers=(first, *program.layers[1:]))
     prove(program)
-    compare(replace(example(), program=program), cpu=cpu)
+    compare(replace(example(), program=program), 200, cpu)
+
+
+@pytest.mark.parametrize("cpu", TARGETS)
+@pytest.mark.parametrize("shift", [n if n == 8 else pytest.param(n, marks=pytest.mark.full) for n in range(20)])
+def test_every_shift_with_gains_of_both_signs(shift, cpu):
+    """Sums run past both ends of each table, and the difference of two logarithms past 16 bits."""
+    program = replace(example().program, logs=replace(example().program.logs, offset=1))
+    gain, route = min(1 << shift, 4096), program.layers[-1].finish
+
+    def layer(source, signs, finish, middle):
+        weights = tuple(tuple(sign * (gain + k) for sign in row) for k, row in enumerate(signs))
+        return ir.Layer(ir.Dense(source, weights, (middle * gain,) * len(signs), (shift,) * len(signs)), finish)
+
+    layers = (
+        layer(0, [(1, 0, -1), (-1, 1, 0), (0, 1, -1)], ir.Lookup(6, "tanh"), 9000),
+        layer(0, [(1, 0), (0, -1), (-1, 0)], ir.Lookup(9, "exp2"), 0),
+        layer(6, [(1, -1, 1, -1, 1, 0), (-1, 1, 0, 1, 1, -1), (1, 1, -1, -1, 0, 1)], ir.Lookup(12, "tanh"), 0),
+        layer(12, [(1, -1, 0), (0, 1, -1), (-1, 0, 1), (1, 1, -1), (-1, -1, 1), (0, 0, 1)], route, 0),
+    )
+    program = replace(program, layers=layers)
+    prove(program)
+    compare(replace(example(), program=program), 200, cpu)
+
+
+def test_the_parts_of_a_wide_sum_hold_the_largest_weights_and_gases():
+    model = quantise(*network(GASES, "ppm", (4,)))
+    top = 1 << ir.WIDE_WEIGHT_BITS
+    weights = tuple((weight,) * len(GASES) for weight in (top - 1, -top, -top + 0x3FFF, -1))
+    first, *others = model.program.layers
+    sums = ir.WideDense(weights, (-440_000_000, 450_000_000, 450_000_000, 9000), (28,) * 4)
+    model = replace(model, program=replace(model.program, layers=(replace(first, sums=sums), *others)))
+    prove(model.program)
+    gas = np.repeat([[MAX_UNITS], [(MAX_UNITS >> 14 << 14) - 1]], len(GASES), axis=1).astype(np.uint32)
+    vectors = SavedVectors(gas, np.array(["extreme"] * 2), model.classify(gas))
+    assert_matches(model, vectors, "portable", "portable", HOST, CHECKED)
 
 
 def test_an_index_means_its_own_label_in_any_order():

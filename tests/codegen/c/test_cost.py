@@ -2,9 +2,12 @@
 
 import pytest
 
+from dgaforge.codegen.library import render_sources
 from dgaforge.host_tools.cores.compilers import families
+from dgaforge.host_tools.cores.kernel import measure_kernel
+from dgaforge.host_tools.cores.runner import link
 from tests.benchmarks.kernels.figures import CORES, TARGETS, compiler_version, measure, misses, recorded
-from tests.benchmarks.kernels.models import MODELS
+from tests.benchmarks.kernels.models import MODELS, benchmark_model
 from tests.toolchains import toolchain
 
 GROWTH = 1.02
@@ -29,3 +32,9 @@ def test_cost_has_not_grown(name, cpu, family):
     for figure in ("mean", "worst", "flash"):
         assert now[figure] <= GROWTH * before[figure], f"{figure} has grown from {before[figure]} to {now[figure]}"
     assert not misses(name, cpu, family, now)
+
+
+def test_the_m4_keeps_its_dual_multiply_without_unaligned_loads():
+    model, compiler = benchmark_model("mlp-9-24-7"), toolchain("cortex-m4", "gcc", "-O2", "-mno-unaligned-access")
+    image = link(compiler, render_sources(model, "cortex-m4"), "dga_classify")
+    assert measure_kernel(image, model).mean <= TARGETS["mlp-9-24-7"]["cortex-m4"]

@@ -48,6 +48,11 @@ def test_c99_and_cpp_give_no_warning(cpu, family, kind, tmp_path):
         assert compiler.run(*flags, *STRICT, "-O2", work, *units, cwd=tmp_path) == ""
 
 
+def test_the_default_dialect_of_avr_cpp_serves(tmp_path):
+    """Before C++11, stdint.h hides its limits."""
+    assert toolchain("avr").run("-x", "c++", "-fsyntax-only", *sources(tmp_path, "mlp", "avr")) == ""
+
+
 @pytest.mark.parametrize(("cpu", "kind"), list(sampled(CPUS)))
 def test_cppcheck_finds_nothing(cpu, kind, tmp_path):
     need("cppcheck")
