@@ -50,11 +50,6 @@ class LineQuality:
     echo: bool = False
 
     @property
-    def loss(self) -> float:
-        """The share of requests that were never answered."""
-        return max(self.repeats - self.late, 0) / max(self.requests, 1)
-
-    @property
     def grade(self) -> str:
         return "poor" if self.repeats > 0.1 * self.requests else "fair" if self.repeats else "good"
 
@@ -120,7 +115,7 @@ class Bus:
         self.quality = LineQuality()
         self._timing = Timing()
         self._last_byte = 0.0
-        self._answered = False
+        self._waking: int | None = None  # repeats before the first reply, such as an Arduino's restart causes
         self._unanswered = 0  # tries
 
     def ask(self, request: ModbusPdu, reply_size: int, accept: Accept, *, once: bool = False) -> ModbusPdu:
@@ -130,25 +125,29 @@ class Bus:
         """
         frame = _FRAMER.buildFrame(request)
         wire = self._timing.pace * (len(frame) + reply_size) * self.port.character_time
-        give_up = time.perf_counter() + PATIENCE
         self._account(self._settle(), request.dev_id)
-        heard, tries, reply = b"", 0, None
+        give_up = time.perf_counter() + PATIENCE
+        heard, tries, misses, late, reply = b"", 0, 0, 0, None
         while reply is None:
-            if tries and (once or time.perf_counter() > give_up):
+            if time.perf_counter() > give_up or (tries and once and not late):
                 raise LineError(self._why_no_reply(heard, request.dev_id))
-            heard, fresh, tries = heard[-MAX_FRAME:], b"", tries + 1
-            allowance = self._timing.allowance(self.quality.loss, tries)
-            self._send(frame)
-            sent, overdue = time.perf_counter(), False
+            if not late:  # while earlier replies are still coming, a repeat would only lengthen their queue
+                self._send(frame)
+                tries, sent = tries + 1, time.perf_counter()
+            end = min(time.perf_counter() + self._timing.allowance(self._loss(), misses), give_up) + wire
+            heard, fresh, overdue = heard[-MAX_FRAME:], b"", False
             while reply is None and not overdue:
-                overdue = time.perf_counter() > min(sent + allowance, give_up) + wire
+                overdue = time.perf_counter() > end
                 fresh += self._settle() if overdue else self._read(max(reply_size - len(fresh.replace(frame, b"")), 1))
                 reply = _pick(heard + fresh.replace(frame, b""), request, accept)
             fresh = self._without_echo(fresh, frame)
             heard += fresh
-            self._account(fresh, request.dev_id, tried=True, answered=reply is not None)
-            self.quality.repeats += reply is None
-        self._answered = True
+            late = self._account(fresh, request.dev_id, tried=True, answered=reply is not None)
+            self.quality.repeats += reply is None and not late
+            # A damaged reply of about the right length came in time, so the wait was long enough.
+            misses = 0 if reply_size - 2 <= len(fresh) <= reply_size and not late else misses + 1
+        if self._waking is None:
+            self._waking = self.quality.repeats
         carried = len(frame) + min(len(fresh), reply_size)
         self._timing.note(time.perf_counter() - sent, carried * self.port.character_time, repeated=tries > 1)
         if isinstance(reply, PDUexception):
@@ -169,6 +168,11 @@ class Bus:
         while time.perf_counter() < end:
             heard += self._read(MAX_FRAME)
         return heard
+
+    def _loss(self) -> float:
+        """Return the share of requests that the line has lost."""
+        lost = 0 if self._waking is None else self.quality.repeats - self._waking - self.quality.late
+        return max(lost, 0) / max(self.quality.requests, 1)
 
     def _read(self, size: int) -> bytes:
         data = self.port.read(size)
@@ -195,18 +199,19 @@ class Bus:
         self.quality.echo |= frame in heard
         return heard.replace(frame, b"")
 
-    def _account(self, heard: bytes, address: int, *, tried: bool = False, answered: bool = False) -> None:
-        """Count what was heard besides the reply. Late replies show that the waits are too short."""
+    def _account(self, heard: bytes, address: int, *, tried: bool = False, answered: bool = False) -> int:
+        """Count what was heard besides the reply. Return the late replies, which show that the waits are too short."""
         frames = list(find_frames(heard))
         own = sum(frame[0] == address for frame in frames)
         self.quality.foreign += len(frames) - own
         # Only a try that went unanswered can have a late reply. Any other misfit is damaged in spite of its CRC.
         late = min(max(own - answered, 0), self._unanswered)
         self.quality.damaged += not answered and (own > late or len(heard) - sum(map(len, frames)) >= 4)
-        self._unanswered += (tried and not answered and own == late) - late
+        self._unanswered += (tried and not own and not answered) - late
         if late:
             self.quality.late += late
-            self._timing.note_late(self.quality.loss)
+            self._timing.note_late(self._loss())
+        return late
 
     def _why_no_reply(self, heard: bytes, address: int) -> str:
         where = self.port.connection
@@ -221,7 +226,7 @@ class Bus:
                 f"Only damaged replies from {where} for {PATIENCE:g} s. Check the baud rate and parity, "
                 "swapped A and B wires, termination, and that no two devices share the address."
             )
-        if self._answered:
+        if self._waking is not None:
             return f"The device at {where} stopped answering for {PATIENCE:g} s. Check its cable and its power."
         echo = " The adapter echoes, so it works." * self.quality.echo
         return (

@@ -5,6 +5,7 @@ from collections import deque
 FIRST_DELAY = 0.1  # seconds; assumed of a device until it has been timed, and for as long as nothing is lost
 MAX_DELAY = 0.5
 _MARGIN = 0.01
+_BACK_OFF, _STEADY_WAIT = 1.6, 0.2
 _MOST_GIVEN_UP = 0.25  # the share of slowest replies that may be left out of account
 
 
@@ -15,14 +16,14 @@ class Timing:
         self.pace = 1.0  # of the wire's nominal time; a gateway or an emulator can be faster than its baud rate says
         self._delays: deque[float] = deque(maxlen=32)
 
-    def allowance(self, loss: float, tries: int = 1) -> float:
+    def allowance(self, loss: float, misses: int = 0) -> float:
         """Return the delay to allow for. The more requests are lost, the less it pays to wait for a straggler.
 
-        Tries wait 1, 2, 1, 4, 1, 2, 1, 8... times that: many short ones for a noisy line, and some for a slow device.
+        Each miss lengthens it, so as not to flood a gateway that stalls, but only so far that noise leaves many tries.
         """
         delays = sorted([FIRST_DELAY, *self._delays], reverse=True)
         usual = _MARGIN + 2 * delays[int(min(loss, _MOST_GIVEN_UP) * len(delays))]
-        return min(usual * (tries & -tries), 2 * MAX_DELAY)
+        return min(usual * _BACK_OFF**misses, max(_STEADY_WAIT, 3 * usual), 2 * MAX_DELAY)
 
     def note(self, seconds: float, wire: float, *, repeated: bool) -> None:
         """Time a reply. After a repeat it may answer an earlier try, so it says nothing of the wire."""

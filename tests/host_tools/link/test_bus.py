@@ -62,7 +62,14 @@ def test_a_slow_device_is_soon_waited_for():
         slave.script = lambda reply: time.sleep(0.25) or reply
         for name in ("status", "cpu", "gas_count") * 2:
             assert device.read(name) == {name: REGISTERS[name].address}
-        assert device.bus.quality.repeats < 12
+        assert device.bus.quality.repeats < 8
+
+
+def test_a_device_that_is_still_starting_is_not_flooded():
+    awake = time.monotonic() + 1
+    slave = Scripted(lambda reply: reply * (time.monotonic() > awake))
+    with Line(slaves=[slave]) as line, connect(fast(line)) as device:
+        assert device.bus.quality.repeats < 8
 
 
 def test_an_echo_with_a_trailing_zero_is_not_a_reply():

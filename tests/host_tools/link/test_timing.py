@@ -20,10 +20,10 @@ def test_a_lossy_line_waits_for_most_replies_and_not_for_stragglers(loss):
     assert 0.016 < timed([0.3] + [0.002, 0.016] * 10).allowance(loss) < 0.05
 
 
-def test_repeats_are_mostly_quick_and_now_and_then_patient():
+def test_repeats_slow_down_and_still_fit_thirty_in_six_seconds():
     timing = timed([0.002] * 50)
-    waits = [timing.allowance(0.3, tries) for tries in range(1, 65)]
-    assert sorted(waits)[48] < 0.06 and max(waits) > 0.5 and sum(waits) < 4
+    waits = [timing.allowance(0.3, misses) for misses in range(30)]
+    assert waits[1] < 0.03 and sum(waits[:10]) > 0.9 and sum(waits) < 6
 
 
 def test_late_replies_lengthen_the_wait():
