@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
 @model_option
 @port_options
-@click.option("--count", type=int, help="How many vectors to send.  [default: 1000]")
+@click.option("-n", "--count", type=int, help="How many vectors to send.  [default: 1000]")
 @click.option("--seed", type=int, help="Another seed gives other vectors.  [default: 0]")
 @click.option("--vectors", "saved", type=FILE, help="Send the vectors of a CSV file from `dgaforge vectors` instead.")
 @click.option("--only", type=int, metavar="N", help="Send only vector N, to repeat a mismatch.")
@@ -54,9 +54,10 @@ def verify(
     refuse_overwrite(junit, model_path, saved)
     build = None
     if folder:
-        from dgaforge.host_tools.firmware.manifest import load_build
+        from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 
         build = load_build(folder)
+        refuse_overwrite(junit, *(folder / name for name in (MANIFEST, *build.sha256)))
         model, source = build.model, [str(folder)]
         connection = connection.suited(build.board.parities, build.base)
     else:

@@ -52,7 +52,7 @@ def test_another_model_fails_before_any_vector(board, model, tmp_path):
 
 def test_one_flipped_weight_bit_fails(folder):
     with VirtualBoard(folder, image=flipped(folder, constants_size(folder) - 8, 0)) as board:
-        done = dgaforge("verify", folder, "--port", board.port, "--count", 50, status=1)
+        done = dgaforge("verify", folder, "--port", board.port, "-n", 50, status=1)
         assert "constants in flash are damaged" in done.stderr
         assert "constants in flash are damaged" in dgaforge("status", "--port", board.port, status=1).stderr
 
@@ -124,6 +124,11 @@ def test_a_makers_stack_without_function_23_at_another_base(model, tmp_path):
         result = verify(model, Connection(line.port), count=60)
     assert (result.outcome, result.connection.base) == ("passed", 3000)
     assert (3000 + REGISTERS["test_tag"].address).to_bytes(2) in {request[2:4] for request in line.requests}
+
+
+def test_a_report_does_not_replace_a_file_of_the_build(folder):
+    done = dgaforge("verify", folder, "--port", "absent", "--junit", folder / "manifest.json", status=2)
+    assert "also an input" in done.stderr
 
 
 @pytest.mark.parametrize(
