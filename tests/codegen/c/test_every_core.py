@@ -1,10 +1,13 @@
 """Every kernel, with each compiler at each level, gives the reference's bits and needs nothing from outside."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 import pytest
 
+from dgaforge.codegen.integer.lowering import lower
+from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.saved_vectors import reference_vectors
@@ -53,6 +56,14 @@ def prepared(kind):
 @pytest.mark.parametrize(("kernel", "core", "family", "flags", "kind"), list(cases()))
 def test_the_kernel_matches_the_reference(kernel, core, family, flags, kind):
     assert_matches(*prepared(kind), kernel, core, family, flags)
+
+
+def test_gcc_keeps_a_layer_that_reads_two_arrays_of_constants():
+    """After a lone neuron, each row is one gain with a shift of its own. GCC 12 once dropped the call."""
+    built, ppm = network(hidden=(1, 60), gain=4.0)
+    model = replace(example(), network=built, program=lower(built, ppm, PRECISIONS[-1]))
+    assert len(set(model.program.layers[1].sums.shifts)) > 1
+    assert_matches(model, reference_vectors(model, 20), "cortex-m4", "cortex-m4")
 
 
 def test_avr_jumps_reach_across_long_assembly():
