@@ -41,6 +41,9 @@ class Model:
     agreement: Agreement
     about: dict[str, Any]
 
+    def __repr__(self) -> str:
+        return f"<Model {self.identity}: {', '.join(self.gases)} -> {', '.join(self.classes)}>"
+
     @property
     def gases(self) -> tuple[str, ...]:
         return self.program.gases

@@ -87,6 +87,10 @@ def test_the_identity_is_the_programs_alone():
     assert len({example(kind).identity for kind in KINDS}) == len(KINDS)
 
 
+def test_a_model_prints_as_one_line():
+    assert repr(example("logistic")).endswith(": H2, CH4, C2H6, C2H4, C2H2 -> C0, C1>")
+
+
 def test_using_a_model_needs_no_scikit_learn():
     script = "import sys; sys.modules['sklearn'] = sys.modules['scipy'] = None\n"
     script += "from dgaforge.codegen.model import load_model; print(*load_model().predict([[300, 60, 10, 40, 200]]))"
