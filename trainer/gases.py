@@ -24,7 +24,8 @@ def condition(ppm: ArrayLike) -> Floats:
     values = np.asarray(ppm, dtype=np.float64)
     if (values < 0).any():
         raise InputError("A gas concentration is negative. Use NaN for a gas that was not measured.")
-    return np.rint(np.minimum(values, MAX_PPM) * UNITS_PER_PPM) / UNITS_PER_PPM
+    units: Floats = np.rint(np.minimum(values, MAX_PPM) * UNITS_PER_PPM)
+    return units / UNITS_PER_PPM
 
 
 def to_units(ppm: ArrayLike) -> Units:
