@@ -6,7 +6,7 @@ FIRST_DELAY = 0.1  # seconds; assumed of a device until it has been timed, and f
 MAX_DELAY = 0.5
 _MARGIN = 0.01
 _BACK_OFF, _STEADY_WAIT = 1.6, 0.2
-_MOST_GIVEN_UP = 0.25  # the share of slowest replies that may be left out of account
+_HEAVY_LOSS = 0.25
 
 
 class Timing:
@@ -22,7 +22,8 @@ class Timing:
         Each miss lengthens it, so as not to flood a gateway that stalls, but only so far that noise leaves many tries.
         """
         delays = sorted([FIRST_DELAY, *self._delays], reverse=True)
-        usual = _MARGIN + 2 * delays[int(min(loss, _MOST_GIVEN_UP) * len(delays))]
+        haste = min(loss / _HEAVY_LOSS, 1)  # from twice the slowest delay, to a little over the upper quartile
+        usual = _MARGIN + (2 - 0.75 * haste) * delays[int(haste * len(delays) / 4)]
         return min(usual * _BACK_OFF**misses, max(_STEADY_WAIT, 3 * usual), 2 * MAX_DELAY)
 
     def note(self, seconds: float, wire: float, *, repeated: bool) -> None:

@@ -28,9 +28,10 @@ def test_repeats_slow_down_and_still_fit_thirty_in_six_seconds():
 
 def test_late_replies_lengthen_the_wait():
     timing = timed([0.002] * 50)
+    before = timing.allowance(0.3)
     for _ in range(32):
         timing.note_late(0.3)
-    assert timing.allowance(0.3) > 0.1
+    assert timing.allowance(0.3) > 4 * before
 
 
 def test_a_wire_faster_than_its_baud_rate_is_learnt_from_first_tries_only():
