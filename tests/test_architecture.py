@@ -1,9 +1,12 @@
 import ast
+import re
 import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from dgaforge.host_tools.cli.main import main
 from tests.support import ROOT
 
 MAY_IMPORT = {"trainer": {"trainer"}, "codegen": {"trainer", "codegen"}}
@@ -33,3 +36,9 @@ def test_the_command_line_starts_without_heavy_libraries():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "click" in loaded
     assert not loaded & {"numpy", "polars", "sklearn", "matplotlib", "unicorn", "pymodbus", "jinja2", "rich"}
+
+
+def test_help_lists_every_command_once_with_a_whole_sentence():
+    text = CliRunner().invoke(main, "--help").output
+    assert sorted(re.findall(r"^  ([a-z]+)  ", text, re.MULTILINE)) == sorted(main.commands)
+    assert "..." not in text.partition("\n")[2]

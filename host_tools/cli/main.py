@@ -10,8 +10,24 @@ import click
 from dgaforge.host_tools.cli import commands
 from dgaforge.trainer.errors import DgaError, InputError
 
+# The commands as --help lists them: by job, and in the order of use.
+_JOBS = {
+    "The whole job": "make",
+    "Readings and models": "predict replay train evaluate paper sample",
+    "Code for your own firmware or FPGA": "generate check vectors bitstream",
+    "Firmware": "build emulate flash verify",
+    "Devices in the field": "scan status watch log config",
+}
+
 
 class _Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, names in _JOBS.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(200)) for name in names.split()]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
     def invoke(self, ctx: click.Context) -> object:
         if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
             sys.stdout.reconfigure(errors="backslashreplace")

@@ -41,7 +41,7 @@ _OPTIONS = (
     _choice("--recipe", choices.RECIPES, "The most accurate way to train, or the papers'.  [default: field]"),
     _choice("--features", choices.FEATURE_SETS, "The inputs.  [default: steps; for the papers, ppm]"),
     click.option("--hidden", callback=_hidden, metavar="5,5", help="An MLP's neurons, by layer."),
-    click.option("--transfer", metavar="NAME", help="An MLP's tanh, logistic, elliott, softmax or linear."),
+    click.option("--transfer", metavar="NAME", help="An MLP's function: tanh, logistic, elliott, softmax or linear."),
     click.option("--centres", type=int, metavar="N", help="An RBF's centres for each class or branch."),
     click.option("--hierarchy", callback=_hierarchy, metavar="TREE", help='For hrbf, as in "N,((D1,D2),(T1,T2))".'),
     click.option("--algorithm", metavar="NAME", help="For the paper's MLP: trainbr, trainlm, trainscg, ..."),
@@ -53,7 +53,10 @@ _OPTIONS = (
     ),
     click.option("--confirmed", type=FILE, help="Lists the readings that inspection confirmed, which count more."),
     click.option(
-        "--flash", type=int, metavar="BYTES", help=f"The most constants.  [default: {choices.AUTO_FLASH} for auto]"
+        "--flash",
+        type=int,
+        metavar="BYTES",
+        help=f"Most bytes of flash for the model.  [default: {choices.AUTO_FLASH} for auto]",
     ),
     click.option("--folds", type=int, metavar="N", help="Folds of cross-validation.  [default: 4]"),
     click.option("--seed", type=int, metavar="N", help="The same data and seed give the same model.  [default: 0]"),
