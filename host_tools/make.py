@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.files import write_folder
+from dgaforge.host_tools.files import recorded, write_folder
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
@@ -52,7 +52,7 @@ class Made:
 
 
 def make(
-    folder: Path,
+    folder: str | PathLike[str],
     data: "Data | None" = None,
     *,
     model: Model | None = None,
@@ -70,6 +70,9 @@ def make(
     if target.chip is None:
         raise InputError(f"There is no virtual {target.name}. Use `dgaforge build`, then `flash` and `verify`.")
     find_compiler(target.cpu)
+    folder = Path(folder)
+    if REPORT not in recorded(folder) and (folder / REPORT).exists():
+        raise InputError(f"{folder / REPORT} is not from an earlier `make`. Move it, or choose another folder with -o.")
     training = None
     if data is not None:
         from dgaforge.host_tools.training import train  # scikit-learn takes a second to import

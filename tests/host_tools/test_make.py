@@ -71,3 +71,9 @@ def test_an_install_outside_the_checkout_does_the_main_job(source, tmp_path):
     for kind in ("hrbf", "mlp"):
         command = [shutil.which("dgaforge", path=scripts), "make", data, "--kind", kind, "--json"]
         assert json.loads(subprocess.check_output(command, cwd=tmp_path))["verification"]["outcome"] == "passed"
+
+
+def test_a_report_of_the_users_own_stops_make_before_it_starts(tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    assert "report.html" in dgaforge("make", "-o", tmp_path, status=2).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
