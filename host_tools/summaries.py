@@ -27,6 +27,8 @@ def model_rows(training: "Training") -> Rows:
 
 
 def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, tuple | list):
         return ",".join(map(str, value))
     return f"{value:.3g}" if isinstance(value, float) else str(value)
@@ -40,8 +42,14 @@ def headline_rows(summary: "Summary") -> Rows:
     rows.append(("Truth in the top two", overall.top_two))
     if overall.fault_type and overall.fault_type != overall.accuracy:
         rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
-    if len(summary.classical) > 1 and summary.classical[1].fault_type:
-        rows.append((f"{summary.classical[1].method}, on faults", summary.classical[1].fault_type))
+    if len(summary.classical) > 1:
+        own, duval = summary.classical[:2]
+        if own.fault_type and overall.fault_type and own.fault_type.rows != overall.fault_type.rows:
+            # The triangle cannot name every class, so the two are compared on the same, fewer rows.
+            rows.append((f"On the {own.fault_type.rows:,} faults of IEC types", own.fault_type))
+            rows.append((f"{duval.method}, on those", duval.fault_type))
+        elif duval.fault_type:
+            rows.append((f"{duval.method}, on faults", duval.fault_type))
     rows.append(("Calibration error", f"{100 * summary.scores.calibration.error:.1f}"))
     return [*rows, ("Range flag set", summary.range_flag)]
 

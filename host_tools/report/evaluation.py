@@ -26,6 +26,7 @@ _SCORE_TERMS = (
     "In %, with 95 % intervals. Calibration error is the mean gap between an answer's probability and how often it is"
     " right. The range flag marks a reading outside the gas levels of the training data."
 )
+_RELATIVES = "Relatives are copies of a reading, and readings of one transformer. "
 _CLASS_TERMS = (
     "Each class against the rest, in %, with 95 % intervals. PPV is how often that answer is right, NPV how often"
     " another answer rightly rules the class out, and AUROC the area under its curve."
@@ -47,10 +48,11 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
             f"Synthetic data, in {counted(synthetic, 'row')}: these scores say nothing about real transformers."
         ]
     if not summary.held_out:
-        cautions.append("The model was trained on these readings or their relatives, so the scores flatter it.")
+        cautions.append("The model was trained on these readings or on closely related ones, so the scores flatter it.")
     scored = counted(accuracy.rows, "synthetic reading" if synthetic == accuracy.rows else "reading")
     scored += f" that it was{' not' * summary.held_out} trained on" if model else ", in cross-validation"
-    overall = [Table(headline_rows(summary), caption=_SCORE_TERMS)]
+    method = f"Scored on {summary.method}. " + _RELATIVES * ("relatives" in summary.method)
+    overall = [Table(headline_rows(summary), caption=method + _SCORE_TERMS)]
     parts = Table(*part_table(summary))
     sections = [
         Section("The model against the classical methods", _comparison(summary, answers)),
@@ -67,7 +69,7 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
         "" if summary.held_out else "watch",
         f"The model is right on {_percent(accuracy)} of {scored}",
         [
-            f"The 95 % interval is {100 * accuracy.low:.1f} to {100 * accuracy.high:.1f} %, from {summary.method}.",
+            f"The 95 % interval is {100 * accuracy.low:.1f} to {100 * accuracy.high:.1f} %.",
             *_against_classical(summary),
         ],
         sections,

@@ -12,7 +12,7 @@ from dgaforge.codegen.templates import render
 from dgaforge.host_tools.files import write_file
 from dgaforge.trainer.evaluation.metrics import Estimate
 
-_NUMBER = re.compile(r"[-+.,\d]*")
+_NUMBER = re.compile(r"[-+]?[.,\d]*")
 
 
 @dataclass(frozen=True)

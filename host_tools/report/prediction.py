@@ -15,6 +15,7 @@ _RULE = (
     "Each reading is judged alone: fault if a gas is above its fault limit, watch if one is above its watch limit,"
     " no-data if neither and a gas is missing, and otherwise normal."
 )
+_UNDATED = "Dates play no part here, so an alarm may be long past. Given dates, dgaforge replay finds the latest state."
 
 
 def prediction_page(result: Prediction) -> Page:
@@ -33,9 +34,7 @@ def prediction_page(result: Prediction) -> Page:
     findings = [_finding(worst, f"Of most concern is {name}: " * several, settings)]
     if 0 < units < table.height and worst["verdict"] in ALARMS:
         conclusion += ", each by its worst reading" * (units > 1)
-        findings.append(
-            "Dates play no part here, so an alarm may be long past. dgaforge replay gives the latest state."
-        )
+        findings.append(_UNDATED)
     sections = [
         Section(f"{noun.capitalize()}s by concern" if several else "The reading", [ranking]),
         Section(shared.DUVAL, shared.ranked_plots(listed, drawn)),

@@ -21,6 +21,7 @@ _LIMITS = LEVELS | {
     "creep": "Rising: gain in a slow, unbroken climb",
     "lab_rise": "Rising: gain within a year, in laboratory samples",
 }
+_RISING: Columns = {"Rising": lambda row: "yes" if row["rising"] else "no"}
 _RULE = (
     "Fault is a gas above its fault limit, or one above its watch limit while one is rising. Watch is a gas above its"
     " watch limit, or rising. A monitor's readings must confirm a level, so a lone spike raises no fault, and an alarm"
@@ -130,14 +131,21 @@ def _one(dated: pl.DataFrame, states: pl.DataFrame, changes: pl.DataFrame, setti
     if state["paper_rule"]:
         findings.append(f"Paper insulation, by the CO and CO2 rule of IEC 60599: {state['paper_rule']}.")
 
-    columns: Columns = {"From": _time, **shared.gas_columns(settings), "Reason": lambda row: row["reason"] or ""}
+    columns: Columns = {
+        "From": _time,
+        **shared.gas_columns(settings),
+        **_RISING,
+        "Reason": lambda row: row["reason"] or "",
+    }
     caption = "Newest first."
     if changes.height > shared.MAX_ROWS:
         caption = f"The last {shared.MAX_ROWS} of {changes.height:,}, newest first. The trend shows every alarm."
     listed = [shared.tabulate(changes.tail(shared.MAX_ROWS).reverse(), columns, caption)] if changes.height else []
     latest = (dated["verdict"] != "no-data").arg_true().tail(1)
     plots = shared.verdict_plots(dated, "Each reading, by its verdict.", dict.fromkeys(latest, "latest"))
+    now: Columns = {"Time": _time, **shared.gas_columns(settings), **_RISING}
     sections = [
+        Section("The latest valid reading", [shared.tabulate(dated[latest], now, "")] if len(latest) else []),
         Section("Gas trends", [trend_plots("", dated, settings)] if dated.height > 1 else []),
         Section(shared.DUVAL, plots),
         Section("Changes of verdict or rise", listed),

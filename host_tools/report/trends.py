@@ -12,7 +12,7 @@ from dgaforge.codegen.monitor.rule import DAY, VERDICTS, Verdict
 from dgaforge.host_tools.report.drawing import BLUE, GREY, INK, VERDICT_COLOURS, WIDTH, canvas, data_address
 from dgaforge.host_tools.report.page import Key, Plot, Plots
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM, Floats, Ints, Mask
-from dgaforge.trainer.reading.wording import counted
+from dgaforge.trainer.reading.wording import counted, listed
 
 # The time axis is cut into this many slices, each about as wide as the line.
 SLICES = 800
@@ -20,6 +20,8 @@ SLICES = 800
 GAP_INTERVALS = 10
 _PLOTTED = (*FAULT_GASES, "CO", "CO2")
 _MAX_DOTS = 150
+# A spike of this many times the watch limit, and the other readings, would flatten them on a linear axis.
+_SPIKE = 10
 
 
 def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], scale: float = 1) -> Plots:
@@ -57,7 +59,8 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], 
             for index in (Verdict.WATCH, Verdict.FAULT):
                 _shade(axes, edges, worst == index, (0, 1), VERDICT_COLOURS[VERDICTS[index]] + "30", False)
             _draw_gas(axes, time, ppm, extremes(ppm, slices), _longest_pause(time[~np.isnan(ppm)], edges))
-            _draw_scale(axes, gas, float(np.nanmax(ppm)), settings)
+            _draw_scale(axes, gas, ppm, settings)
+        logarithmic = [gas for gas, axes in zip(series, panels, strict=True) if axes.get_yscale() != "linear"]
         *upper, lowest = strip, *panels
         for axes in upper:
             axes.set(xlim=edges[[0, -1]], xticks=[])
@@ -68,6 +71,8 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], 
         image = data_address(figure)
 
     caption = f"{counted(len(time), 'reading')}, in ppm. Dashed lines are the watch and fault limits."
+    if logarithmic:
+        caption += f" To fit a spike, the axis of {listed(logarithmic)} is logarithmic above the watch limit."
     if np.bincount(slices).max() > 2:
         caption += (
             f" Time is cut into {SLICES} slices, and each shows its lowest and highest reading and its worst verdict,"
@@ -118,19 +123,33 @@ def _draw_gas(axes: Axes, time: Floats, ppm: Floats, kept: Ints, longest: float)
     axes.plot(time[dots], ppm[dots], "o", color=BLUE, markersize=2.8, clip_on=False)
 
 
-def _draw_scale(axes: Axes, gas: str, peak: float, settings: Mapping[str, int]) -> None:
+def _draw_scale(axes: Axes, gas: str, ppm: Floats, settings: Mapping[str, int]) -> None:
     """Show the watch limit always, and the fault limit once the gas nears it."""
     kinds = ("watch", "fault") if gas in FAULT_GASES else ()
     limits = {kind: settings[f"{kind}_{gas.lower()}"] / UNITS_PER_PPM for kind in kinds}
+    peak, usual = np.nanpercentile(ppm, (100, 99))
     reach = max(peak, limits.get("watch", 1))
     limits = {kind: limit for kind, limit in limits.items() if limit <= 2 * reach}
-    top = 1.1 * max([reach, *limits.values()])
-    close = len(limits) > 1 and abs(limits["fault"] - limits["watch"]) < top / 4
-    for kind, limit in limits.items():
-        axes.axhline(limit, color=VERDICT_COLOURS[kind], linewidth=0.8, linestyle=(0, (4, 3)))
-        side = {"fault": "bottom", "watch": "top"}[kind] if close else "center"
-        axes.text(1.005, limit, f"{kind} {limit:,g}", transform=axes.get_yaxis_transform(), color=GREY, size=8, va=side)
-    axes.set_ylim(0, top)
-    axes.yaxis.set(major_locator=MaxNLocator(3, steps=(1, 2, 5, 10)), major_formatter=StrMethodFormatter("{x:,.10g}"))
+    if limits.get("watch") and peak > _SPIKE * max(limits["watch"], usual):
+        axes.set_yscale("symlog", linthresh=limits["watch"])
+        axes.set(ylim=(0, 1.5 * peak), yticks=(0, 10 ** int(np.log10(peak))))
+        axes.minorticks_off()
+    else:
+        axes.set_ylim(0, 1.1 * max([reach, *limits.values()]))
+        axes.yaxis.set_major_locator(MaxNLocator(3, steps=(1, 2, 5, 10)))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     axes.tick_params(axis="y", labelsize=8)
     axes.text(-0.112, 0.5, gas, transform=axes.transAxes, va="center", weight="bold")
+    _draw_limits(axes, limits)
+
+
+def _draw_limits(axes: Axes, limits: Mapping[str, float]) -> None:
+    """Label each limit beside its line, clear of the other label and of the next panel's."""
+    heights = (axes.transScale + axes.transLimits).transform([(0, 0), *((0, limit) for limit in limits.values())])[
+        1:, 1
+    ]
+    if len(heights) > 1 and abs(heights[1] - heights[0]) < 0.25:
+        heights = np.clip(heights.mean(), 0.2, 0.8) + np.array([-0.125, 0.125])
+    for (kind, limit), height in zip(limits.items(), heights, strict=True):
+        axes.axhline(limit, color=VERDICT_COLOURS[kind], linewidth=0.8, linestyle=(0, (4, 3)))
+        axes.text(1.005, height, f"{kind} {limit:,g}", transform=axes.transAxes, color=GREY, size=8, va="center")

@@ -81,8 +81,9 @@ def replay(
         )
     else:
         click.echo(f"Wrote {output}." if output else "-o FILE.csv writes every reading's verdict.")
-        if report_path:
-            click.echo(f"Wrote {report_path}.")
+        click.echo(
+            f"Wrote {report_path}." if report_path else "--report FILE.html draws the trends, and ranks a fleet."
+        )
     if result.comparison:
         result.comparison.require()
 
@@ -98,15 +99,16 @@ def _print_replay(result: "Replayed") -> None:
         rows.append(
             (
                 change["time"] or f"row {change['row']}",
-                *(printable(change[name]) for name in unit),
+                *(printable(change[name]) or "(no name)" for name in unit),
                 change["verdict"],
                 *(["", ""] if change["verdict"] == "normal" else fault_names),
+                "yes" * change["rising"],
                 change["reason"] or "",
             )
         )
     if rows:
         click.echo(f"\nThe last {SHOWN} of {changes.height:,} changes:" if changes.height > SHOWN else "")
-        print_table(rows, ("from", *unit, "verdict", "class", "Duval", "reason"))
+        print_table(rows, ("from", *unit, "verdict", "class", "Duval", "rising", "reason"))
     counts = ", ".join(f"{count:,} {name}" for name, count in result.verdicts().items() if count)
     click.echo(f"\nVerdicts: {counts}. Rising turned on {counted(result.rises(), 'time')}.")
     if result.comparison and not result.comparison.difference:

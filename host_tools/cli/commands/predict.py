@@ -71,6 +71,8 @@ def predict(
         _print_many(result, output)
     for written in filter(None, (output, report_path)):
         click.echo(f"Wrote {written}.")
+    if not typed and not report_path:
+        click.echo("--report FILE.html ranks the readings by concern, and draws them.")
 
 
 def _as_json(result: "Prediction", output: Path | None) -> dict[str, object]:
@@ -129,7 +131,8 @@ def _print_many(result: "Prediction", output: Path | None) -> None:
         click.echo()
         groups = fleet.head(SHOWN).iter_rows()
         print_table(
-            ((printable(unit) or "(none)", *counts, ", ".join(names)) for unit, *counts, names in groups), fleet.columns
+            ((printable(unit) or "(no name)", *counts, ", ".join(names)) for unit, *counts, names in groups),
+            fleet.columns,
         )
         if len(fleet) > SHOWN:
             click.echo(f"... and {len(fleet) - SHOWN:,} more transformers. --json lists them all.")

@@ -44,3 +44,10 @@ def test_evaluate_writes_what_it_prints(tmp_path):
     assert len(read.images) == 5
     for row in (*read.table("On faults"), *read.table("Class")):
         assert " ".join(row.values()) in " ".join(printed.split())
+
+
+def test_the_triangle_is_set_beside_the_models_score_on_the_same_rows():
+    read = page(["D1", "D1", "CD", "CD"], [0, 1, 1, 1], ("D1", "CD"))
+    scores = dict(next(table for table in read.tables if table[0][0] == "Accuracy"))
+    assert scores["On the 2 faults of IEC types"].startswith("50.0")
+    assert "Duval triangle 1, on those" in scores

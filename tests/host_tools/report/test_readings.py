@@ -129,6 +129,19 @@ def test_a_spike_in_a_long_history_is_drawn():
     assert any(f"fill: {VERDICT_COLOURS['watch']}" in style for style, _ in drawn)
 
 
+@pytest.mark.parametrize(("hydrogen", "spike"), [([20] * 150 + [9000] + [20] * 49, True), (range(0, 9000, 45), False)])
+def test_only_a_spike_bends_the_axis_and_the_labels_of_limits_stay_apart(hydrogen, spike):
+    read = replayed([(ppm, *NORMAL[1:]) for ppm in hydrogen], range(200))
+    assert ("H2 is logarithmic" in read.text) == spike
+    labels = [text for text in read.images[0].iter() if (text.text or "").startswith(("watch ", "fault "))]
+    assert np.diff(sorted(float(text.get("y")) for text in labels)).min() > 8
+
+
+def test_a_history_shows_the_gases_of_its_latest_valid_reading():
+    (latest,) = replayed([NORMAL, FAULT, WORSE, BLANK], [0, 100, 200, 201]).table("Time")
+    assert (latest["Time"], latest["C2H2"], latest["Rising"]) == ("2020-07-19", "500", "yes")
+
+
 @pytest.mark.parametrize("command", ["predict", "replay"])
 def test_the_commands_write_a_page_that_names_the_file_but_not_its_folder(command, tmp_path):
     data = tmp_path / "private" / "$a & 油.csv"
