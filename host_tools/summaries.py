@@ -1,6 +1,6 @@
 """Results as rows of plain cells, worded once for the terminal and for reports. None is a figure that has no basis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,16 +21,20 @@ def model_rows(training: "Training") -> Rows:
     design = {name: value for name, value in about["design"].items() if name != "skipped"}
     return [
         ("Model", f"{about['identity']}, {about['constants_bytes']:,} bytes of constants"),
-        ("Design", ", ".join(f"{name.replace('_', ' ')} {_setting(value)}" for name, value in design.items())),
+        ("Design", settings_text(design)),
         ("Integer form", training.model.agreement),
     ]
+
+
+def settings_text(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {_setting(value)}" for name, value in settings.items())
 
 
 def _setting(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple | list):
-        return ",".join(map(str, value))
+        return ",".join(f"({_setting(part)})" if isinstance(part, tuple | list) else str(part) for part in value)
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 

@@ -13,12 +13,13 @@ from dgaforge.host_tools.report.drawing import BLUE, GREY, WIDTH, canvas, class_
 from dgaforge.host_tools.report.duval import SYMBOLS, Group, duval_plots
 from dgaforge.host_tools.report.model import class_words, model_cautions, model_section
 from dgaforge.host_tools.report.page import Block, Cell, Key, Page, Plot, Plots, Section, Table, reading_notes
-from dgaforge.host_tools.summaries import class_table, headline_rows, method_tables, part_table
+from dgaforge.host_tools.summaries import class_table, headline_rows, method_tables, part_table, settings_text
 from dgaforge.trainer.evaluation.comparison import comparable
 from dgaforge.trainer.evaluation.metrics import Calibration, Estimate, proportion
 from dgaforge.trainer.evaluation.report import Evaluation, Summary
 from dgaforge.trainer.evaluation.scores import Answers, Scores
 from dgaforge.trainer.reading.wording import counted
+from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
 
 _DASHES = {"━━": "solid", "╍╍": "dashed", "┅┅": "dotted"}
@@ -37,8 +38,10 @@ _METHOD_TERMS = (
 )
 
 
-def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model | None = None) -> Page:
-    """`model` is the one that was scored. A cross-validation has none."""
+def evaluation_page(
+    result: Evaluation, files: Sequence[Path] = (), model: Model | None = None, options: TrainingOptions | None = None
+) -> Page:
+    """`model` is the one that was scored. A cross-validation has `options` instead."""
     summary, answers = result.summary, result.answers
     accuracy = summary.scores.overall.accuracy
     assert accuracy
@@ -61,6 +64,7 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
         Section("Each class", [_curves(summary.scores), Table(*class_table(summary), _CLASS_TERMS)]),
         Section("The readings, by label", _duval(summary.scores, answers)),
         *([model_section(model)] if model else []),
+        *([_training(options)] if options else []),
         reading_notes(result.notes, files),
     ]
     return Page(
@@ -75,6 +79,12 @@ def evaluation_page(result: Evaluation, files: Sequence[Path] = (), model: Model
         sections,
         cautions=cautions,
     )
+
+
+def _training(options: TrainingOptions) -> Section:
+    given = vars(options) | {"confirmed": options.confirmed and Path(options.confirmed).name}
+    text = settings_text({name: value for name, value in given.items() if value is not None})
+    return Section("The model", [f"Each fold trained its own, with these options: {text}."])
 
 
 def _percent(estimate: Estimate) -> str:

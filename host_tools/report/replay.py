@@ -145,8 +145,8 @@ def _one(dated: pl.DataFrame, states: pl.DataFrame, changes: pl.DataFrame, setti
     plots = shared.verdict_plots(dated, "Each reading, by its verdict.", dict.fromkeys(latest, "latest"))
     now: Columns = {"Time": _time, **shared.gas_columns(settings), **_RISING}
     sections = [
-        Section("The latest valid reading", [shared.tabulate(dated[latest], now, "")] if len(latest) else []),
         Section("Gas trends", [trend_plots("", dated, settings)] if dated.height > 1 else []),
+        Section("The latest valid reading", [shared.tabulate(dated[latest], now, "")] if len(latest) else []),
         Section(shared.DUVAL, plots),
         Section("Changes of verdict or rise", listed),
     ]

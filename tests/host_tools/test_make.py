@@ -42,6 +42,7 @@ def test_the_same_data_and_seed_give_the_same_verified_firmware(kind, lab_file, 
         (b"H2,CH4,C2H6,C2H4,C2H2,label\n1,2,3,4,5,PD\n-2,2,3,4,5,T1\n", [], "negative"),
         (b"H2,CH4,C2H6,C2H4,C2H2,label\n1,2,3,4,5,PD\n2,high,3,4,5,T1\n", [], "high"),
         (b"", ["--board", "pdp11"], "pdp11"),
+        (b"", ["model.json"], "with -m"),
     ],
 )
 def test_bad_input_gets_one_message_and_no_output(content, options, message, tmp_path):

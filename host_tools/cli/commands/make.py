@@ -33,10 +33,19 @@ def make(
     reading: "ReadOptions",
     as_json: bool,
 ) -> None:
-    """Train if given data, then build firmware and verify it on a virtual board."""
+    """Train if given data, then build firmware and verify it on a virtual board.
+
+    DATA is a CSV file or workbook of labelled readings. Without it, the built-in model is used, or that of -m.
+
+    \b
+    dgaforge make
+    dgaforge make lab.csv --board stm32f405 -o fw
+    """
     from dgaforge.codegen.model import load_model
     from dgaforge.host_tools import make as work
 
+    if any(path.suffix.lower() == ".json" for path in data):
+        raise click.UsageError("DATA is a table of labelled readings. Give a model file with -m.")
     model = load_model(model_path) if model_path else None
     with progress("Making") as report:
         made = work.make(

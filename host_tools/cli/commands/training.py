@@ -76,12 +76,13 @@ def evaluate(
     if report_path:
         from dgaforge.host_tools.report.evaluation import evaluation_page
 
-        evaluation_page(result, data, model).write(report_path)
+        evaluation_page(result, data, model, training).write(report_path)
     if as_json:
         print_json(result.to_json())
         return
     print_notes(result.notes)
     print_headline(result.summary)
     print_details(result.summary)
-    if report_path:
-        click.echo(f"\nWrote {report_path}.")
+    click.echo(
+        f"\nWrote {report_path}." if report_path else "\n--report FILE.html adds the ROC and calibration curves."
+    )

@@ -5,17 +5,18 @@ from dgaforge.host_tools.report.evaluation import evaluation_page
 from dgaforge.trainer.evaluation.report import Evaluation, summarise
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import FAULT_GASES
+from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 from tests.models import example
 from tests.pages import Read
 from tests.support import dgaforge
 
 
-def page(labels, predicted, classes, gases=FAULT_GASES, held_out=True):
+def page(labels, predicted, classes, gases=FAULT_GASES, held_out=True, options=None):
     samples = Samples.of(np.random.default_rng(0).lognormal(3, 1, (len(labels), len(gases))), gases, labels, classes)
     answers = Answers(samples, np.eye(len(classes))[predicted], np.array(predicted))
     summary = summarise("these rows", answers, np.zeros(len(labels), bool), held_out)
-    return Read(evaluation_page(Evaluation(summary, answers), model=example()))
+    return Read(evaluation_page(Evaluation(summary, answers), (), None if options else example(), options))
 
 
 def test_the_matrix_counts_answers_by_label_and_class_names_stay_text():
@@ -24,6 +25,12 @@ def test_the_matrix_counts_answers_by_label_and_class_names_stay_text():
     assert read.conclusion == "The model is right on 80.0 % of 5 readings that it was not trained on"
     assert read.table("Label") == [{"Label": one, one: "2", other: "1"}, {"Label": other, one: ".", other: "2"}]
     assert len(read.images) == 4
+
+
+def test_a_cross_validation_names_its_options_but_no_folder():
+    options = TrainingOptions("hrbf", hierarchy=("N", ("D1", "T3")), confirmed="private/sure.csv")
+    text = page(["D1", "T3"], [0, 1], ("D1", "T3"), options=options).text
+    assert "kind hrbf, recipe field, hierarchy N,(D1,T3), confirmed sure.csv, folds 4" in text
 
 
 def test_scores_on_training_rows_say_so_first():
