@@ -40,8 +40,8 @@ base_option = click.option(
 def _connection_options(*, required: bool) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @click.option("--port", required=required, metavar="PORT", help=PORT_HELP)
-        @click.option("--address", type=ADDRESS, default=1, show_default=True, help="Modbus address.")
-        @click.option("--baud", type=BAUD, default=19200, show_default=True, help="Bits per second.")
+        @click.option("--address", type=ADDRESS, metavar="N", default=1, show_default=True, help="Modbus address.")
+        @click.option("--baud", type=BAUD, metavar="N", default=19200, show_default=True, help="Bits per second.")
         @click.option("--parity", type=PARITY, default="even", help="[default: even; none on a pseudo-terminal]")
         @base_option
         @wraps(command)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--force", metavar="VERDICT", help="Start commissioning mode: show no-data, normal, watch or fault.")
 @click.option("--force-gas", multiple=True, metavar="GAS=PPM", help="With --force: show this value. Repeatable.")
 @click.option("--force-unhealthy", is_flag=True, help="With --force: drop the health pin.")
-@click.option("--minutes", type=int, help="With --force: end after this long.  [default: 30]")
+@click.option("--minutes", type=int, metavar="N", help="With --force: end after this long.  [default: 30]")
 @click.option("--end-force", is_flag=True, help="End commissioning mode now.")
 @json_option
 def config(

@@ -25,8 +25,8 @@ def _seconds(text: str) -> float:
 
 @click.command()
 @click.option("--port", required=True, metavar="PORT", help=PORT_HELP)
-@click.option("--address", type=ADDRESS, help="Try only this address.")
-@click.option("--baud", type=BAUD, help="Try only this baud rate.")
+@click.option("--address", type=ADDRESS, metavar="N", help="Try only this address.")
+@click.option("--baud", type=BAUD, metavar="N", help="Try only this baud rate.")
 @click.option("--parity", type=PARITY, help="Try only this parity.")
 @base_option
 @click.option("--all", "every_setting", is_flag=True, help="Go on to the other baud rates and parities after a find.")
@@ -79,7 +79,7 @@ def status(connection: "Connection", as_json: bool) -> None:
 @click.command()
 @port_options
 @click.option("--interval", type=_seconds, metavar="S", default=1.0, show_default=True, help="Seconds between polls.")
-@click.option("--count", type=click.IntRange(1), help="Stop after this many polls.  [default: at Ctrl-C]")
+@click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after this many polls.  [default: at Ctrl-C]")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each change.")
 def watch(connection: "Connection", interval: float, count: int | None, as_json: bool) -> None:
     """Show each new reading, with its verdict and reason, as it arrives."""

@@ -58,10 +58,11 @@ def build(
 
 
 @click.command()
-@click.argument("folder", type=FOLDER)
+@click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option(
     "--tcp",
     type=click.IntRange(0, 65535),
+    metavar="N",
     help="Listen on this loopback port, or on any if 0.  [default: a pseudo-terminal, where the system has them]",
 )
 @click.option("--storage", type=FILE, help="File that keeps settings and history between runs.  [default: start blank]")
@@ -81,7 +82,7 @@ def emulate(folder: Path, tcp: int | None, storage: Path | None) -> None:
 
 
 @click.command()
-@click.argument("folder", type=FOLDER)
+@click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option(
     "--tool",
     type=click.Choice(["pyocd", "openocd", "stm32flash", "avrdude", "gdb"]),

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 @click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
 @model_option
 @port_options
-@click.option("-n", "--count", type=int, help="How many vectors to send.  [default: 1000]")
-@click.option("--seed", type=int, help="Another seed gives other vectors.  [default: 0]")
+@click.option("-n", "--count", type=int, metavar="N", help="How many vectors to send.  [default: 1000]")
+@click.option("--seed", type=int, metavar="N", help="Another seed gives other vectors.  [default: 0]")
 @click.option("--vectors", "saved", type=FILE, help="Send the vectors of a CSV file from `dgaforge vectors` instead.")
 @click.option("--only", type=int, metavar="N", help="Send only vector N, to repeat a mismatch.")
 @click.option("--junit", type=FILE, help="Write the result to this file as JUnit XML.")
