@@ -21,7 +21,7 @@ def print_json(result: object) -> None:
 
 
 def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
-    """Print aligned columns. Cells are plain text, never markup."""
+    """Print aligned columns. Cells are plain text, never markup, and wrap between words but are never cut."""
     from rich.console import Console
     from rich.table import Table
 
@@ -29,9 +29,12 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     for row in rows:
         table.add_row(*map(str, row))
     console = Console(markup=False, emoji=False, highlight=False)
-    console.width = console.width if console.is_terminal else 1000
-    with console.capture() as capture:
-        console.print(table)
+    for width in (console.width, 1000) if console.is_terminal else (1000,):
+        console.width = width
+        with console.capture() as capture:
+            console.print(table)
+        if "…" not in capture.get():
+            break
     for line in capture.get().splitlines():
         click.echo(line.rstrip())
 
