@@ -1,16 +1,17 @@
 """Writing CSV that a spreadsheet opens safely."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dgaforge.host_tools.files import replacing
 from dgaforge.trainer.errors import InputError
 
-Column = pl.Series | ArrayLike
+Column = pl.Series | NDArray[Any] | Sequence[object]
 
 _CHUNK = 50_000
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"

@@ -84,7 +84,8 @@ def print_mlp_tables(tables: MlpTables) -> None:
         _table(title, ("Algorithm", *transfers), ((name, *cells) for name, cells in rows.items()))
 
     def scores(case: Case) -> str:
-        return f"{_percent(case.training_score)} / {_percent(case.cross_validated and case.cross_validated.value)}"
+        held_out = case.cross_validated.value if case.cross_validated else None
+        return f"{_percent(case.training_score)} / {_percent(held_out)}"
 
     grid("Right answers in %: on the training rows, as in the paper / cross-validated (Table 3)", scores)
     grid("Hidden layers / (neurons) (Table 5)", _shape)
