@@ -75,6 +75,7 @@ def evaluation_page(
         [
             f"The 95 % interval is {100 * accuracy.low:.1f} to {100 * accuracy.high:.1f} %.",
             *_against_classical(summary),
+            *_on_other_sources(summary),
         ],
         sections,
         cautions=cautions,
@@ -100,6 +101,16 @@ def _against_classical(summary: Summary) -> list[str]:
     return [
         f"It names the right type for {_percent(own)} of the {counted(own.rows, 'fault')} that classical methods can"
         f" name, against {_percent(best)} for the best of those, {method}.{overlap}"
+    ]
+
+
+def _on_other_sources(summary: Summary) -> list[str]:
+    shares = sorted(100 * part.accuracy.value for part in summary.source_left_out.values() if part.accuracy)
+    if not shares:
+        return []
+    return [
+        f"On a source that is left out of training, it is right on {shares[0]:.1f} to {shares[-1]:.1f} %. That is the"
+        " better guide to another laboratory's data."
     ]
 
 

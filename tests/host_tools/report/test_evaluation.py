@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -58,3 +60,11 @@ def test_the_triangle_is_set_beside_the_models_score_on_the_same_rows():
     scores = dict(next(table for table in read.tables if table[0][0] == "Accuracy"))
     assert scores["On the 2 faults of IEC types"].startswith("50.0")
     assert "Duval triangle 1, on those" in scores
+
+
+def test_the_conclusion_gives_the_scores_on_sources_left_out():
+    samples = Samples.of(np.arange(1.0, 21).reshape(4, 5), FAULT_GASES, ["D1", "T3"] * 2, ("D1", "T3"))
+    samples = replace(samples, source=np.array(["a", "a", "b", "b"]))
+    right, left_out = (Answers(samples, np.eye(2)[each], np.array(each)) for each in ([0, 1, 0, 1], [0, 0, 1, 0]))
+    summary = summarise("these rows", right, np.zeros(4, bool), left_out=left_out)
+    assert "right on 0.0 to 50.0 %" in evaluation_page(Evaluation(summary, right)).findings[-1]
