@@ -117,7 +117,7 @@ def test_own_bench_passes_from_another_folder_until_a_weight_is_flipped(tmp_path
     ("old", "new", "fault"),
     [
         ("if (out_ready) state <= IDLE", "state <= IDLE", "in_ready is not low"),
-        ("if (rst) begin", "if (rst && state !== EXECUTE) begin", "not idle"),
+        ("if (rst) begin", "if (rst && state === 2'bxx) begin", "not idle"),
         ("state == IDLE && !rst", "state == IDLE", "during a reset"),
         ("if (state == IDLE && in_valid) gases", "gases", "not the expected"),
         ("if (in_valid) state <= FETCH", "state <= FETCH", "not idle"),
