@@ -12,6 +12,7 @@ from dgaforge.codegen.c.layout import Layout
 from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.codegen.device.boards import Board, load_board
 from dgaforge.codegen.device.firmware import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
+from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
 from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
@@ -19,7 +20,7 @@ from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.kernel import measure_kernel
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
-from dgaforge.host_tools.files import write_folder
+from dgaforge.host_tools.files import recorded, write_folder
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build, Footprint, digest
 from dgaforge.trainer.errors import InputError, UnavailableError
@@ -60,7 +61,7 @@ def build(
     result = Build(
         folder, f"dgaforge {version('dgaforge')}", target.name, model.identity, base, tools, footprint, hashes
     )
-    write_folder(folder, {**files, MANIFEST: json.dumps(result.to_json(), indent=2) + "\n"})
+    _write(folder, {**files, MANIFEST: json.dumps(result.to_json(), indent=2) + "\n"})
     return result
 
 
@@ -68,7 +69,7 @@ def write_sources(model: Model, board: str | PathLike[str], folder: Path, *, bas
     """Write the model and `src/` alone, for a maker's own build and Modbus stack. Return the files' names."""
     sources = render_firmware(model, load_board(board), base)
     files = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
-    write_folder(folder, files)
+    _write(folder, files)
     return sorted(files)
 
 
@@ -95,6 +96,12 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
             raise
         return without_debugging((folder / ELF).read_bytes())
+
+
+def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    if LIBRARY_MANIFEST in recorded(folder):
+        raise InputError(f"{folder} holds a generated library. Give the firmware a folder of its own with -o.")
+    write_folder(folder, files)
 
 
 def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:

@@ -10,6 +10,7 @@ from dgaforge.host_tools.check import check_library
 from dgaforge.host_tools.cli.commands.library import CPU
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.files import write_folder
+from dgaforge.host_tools.firmware.build import write_sources
 from dgaforge.host_tools.library import generate, open_library
 from dgaforge.host_tools.saved_vectors import reference_vectors, write_vectors
 from dgaforge.trainer.errors import InputError
@@ -145,6 +146,8 @@ def test_generate_destroys_nothing_that_it_cannot_make_again(folder, tmp_path):
     before = contents(tmp_path)
     with pytest.raises(InputError, match="holds a firmware build"):
         generate(example(), tmp_path / "made")
+    with pytest.raises(InputError, match="holds a generated library"):
+        write_sources(example(), "nrf51", folder)
     with pytest.raises(InputError, match="did not write it"):
         generate(example(), tmp_path)
     with pytest.raises(InputError, match="a folder of its own"):
