@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from dgaforge.host_tools.comparison import Mismatch, wrong_rows
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
 from dgaforge.host_tools.cores.kernel import Cost, measure_kernel, run_kernel, run_kernel_on_host
-from dgaforge.host_tools.cores.runner import Progress, link, run, run_on_host
+from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.host_tools.library import Library
 from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.progress import Progress
 
 DEFAULT_COUNT = 2000
 _SHOWN = 3

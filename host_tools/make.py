@@ -1,6 +1,5 @@
 """The main job: from labelled readings, or a model, to firmware that is proved to match Python."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,6 +17,7 @@ from dgaforge.host_tools.link.verification import Check, Verification
 from dgaforge.host_tools.link.verify import COUNT, verify
 from dgaforge.host_tools.report.firmware import make_page
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def make(
     board: str | PathLike[str] = "nrf51",
     options: TrainingOptions | None = None,
     reading: "ReadOptions | None" = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Made:
     """Train on `data`, or take `model` or the built-in one; build it into `folder`; verify it virtually; report."""
     if data is not None and model:
@@ -87,7 +87,7 @@ def make(
     return made
 
 
-def _verify_virtually(model: Model, folder: Path, progress: Callable[[int, int], None]) -> Verification:
+def _verify_virtually(model: Model, folder: Path, progress: Progress) -> Verification:
     """Firmware that crashes, or an emulator that is missing, is part of the record too."""
     result = Verification(model.identity, Connection(""), COUNT)
     try:

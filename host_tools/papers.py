@@ -6,11 +6,12 @@ from typing import Any
 
 from dgaforge.codegen.quantise import QuantisationError, quantise
 from dgaforge.host_tools.files import replacing
-from dgaforge.host_tools.training import Data, Progress, in_class_names, read_samples
+from dgaforge.host_tools.training import Data, in_class_names, read_samples
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.papers.mlp_tables import MlpTables, mlp_tables
 from dgaforge.trainer.papers.rbf_tables import RbfTables, rbf_tables
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading import ReadOptions
 from dgaforge.trainer.recipes.options import TrainingOptions
 
@@ -30,7 +31,7 @@ def reproduce(
     data: Data,
     options: TrainingOptions,
     reading: ReadOptions | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Reproduction:
     """Evaluate as the paper that `options.kind` belongs to does. Like the papers, this scores float networks."""
     samples, notes = read_samples(data, options, reading)

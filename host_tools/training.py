@@ -1,6 +1,6 @@
 """From labelled files to a quantised model. Every score here is the integer model's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES, Floats, Ints, Mask, to_units
 from dgaforge.trainer.network import Network
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading import ReadOptions, Source, TrainingData, read_table, read_training
 from dgaforge.trainer.reading.labels import class_of
 from dgaforge.trainer.reading.wording import counted, listed
@@ -30,7 +31,6 @@ from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
 
 Data = Source | Sequence[Source]
-Progress = Callable[[int, int], None]
 
 MAX_ROWS = 200_000
 
@@ -58,7 +58,7 @@ def train(
     data: Data,
     options: TrainingOptions | None = None,
     reading: ReadOptions | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Training:
     """Train on every row, then cross-validate the whole recipe, its own choices included."""
     options = options or TrainingOptions()
@@ -86,7 +86,7 @@ def cross_validate(
     data: Data,
     options: TrainingOptions | None = None,
     reading: ReadOptions | None = None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Evaluation:
     """Score a recipe out of fold, and, if the data has several sources, with each of them left out."""
     options = options or TrainingOptions()

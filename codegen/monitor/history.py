@@ -1,6 +1,6 @@
 """Whole histories: the steps that a monitor takes through one, and all that the reference answers at each."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,7 @@ from dgaforge.codegen.monitor.rule import ALONE_GAP, Judgement
 from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units
-
-Progress = Callable[[int, int], None]
+from dgaforge.trainer.progress import Progress
 
 # The columns of `answer_steps`. With "replay_" before them, they are the registers of a device's answer.
 ANSWERS = (*ANSWER_NAMES, "class", "flags", "probability")

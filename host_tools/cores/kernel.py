@@ -10,8 +10,9 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.vectors import Vectors, make_vectors
 from dgaforge.host_tools.cores.compilers import Compiler
 from dgaforge.host_tools.cores.image import Image
-from dgaforge.host_tools.cores.runner import Calls, Progress, cost_unit, run, run_on_host
+from dgaforge.host_tools.cores.runner import Calls, cost_unit, run, run_on_host
 from dgaforge.trainer.gases import Units
+from dgaforge.trainer.progress import Progress
 
 MEASURED_VECTORS = 200
 

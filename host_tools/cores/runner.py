@@ -6,7 +6,7 @@ The function takes up to two pointers, `f(const void *input, void *output)`, and
 import os
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
@@ -23,8 +23,7 @@ from dgaforge.host_tools.cores.simavr_core import AvrMachine
 from dgaforge.host_tools.cores.unicorn_core import UnicornMachine
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import Ints
-
-Progress = Callable[[int, int], None]
+from dgaforge.trainer.progress import Progress
 
 LIMIT = 50_000_000  # instructions or cycles for one call
 HOST_TIMEOUT = 10  # seconds, and a millisecond more for each call

@@ -16,9 +16,10 @@ from dgaforge.host_tools.firmware.tools import CHIP_TOOLS, SCRIPT, TOOLS, WRONG_
 from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError
 from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.host_tools.link.verification import Verification
-from dgaforge.host_tools.link.verify import Progress, verify
+from dgaforge.host_tools.link.verify import verify
 from dgaforge.host_tools.shell import run_tool
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
+from dgaforge.trainer.progress import Progress, silent
 
 TOOL_TIMEOUT = 180  # seconds
 _MESSAGE_LINES = 8
@@ -52,7 +53,7 @@ def flash(
     tool: str | None = None,
     board: str | None = None,
     dry_run: bool = False,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Flashing:
     """Write the image, and leave settings and history as they are. `board` names the board that is attached."""
     build = load_build(folder)

@@ -1,6 +1,6 @@
 """Finds the devices on a bus, and their line settings. It only ever reads."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from dgaforge.host_tools.link.device import ROUND_BASES, Device
 from dgaforge.host_tools.link.identity import Identity, printable, read_identity
 from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.trainer.errors import UnavailableError
+from dgaforge.trainer.progress import Progress, silent
 
 Setting = tuple[int, str]
 
@@ -46,7 +47,7 @@ def scan(
     every_setting: bool = False,
     listen: float = LISTEN,
     wait: float = WAIT,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> list[Found]:
     """Search what is not given, likeliest first, and stop after the first line setting at which anything answers."""
     settings = list(dict.fromkeys((baud or rate, parity or kind) for rate, kind in SETTINGS))
@@ -81,7 +82,7 @@ def scan(
 
 
 class _Search:
-    def __init__(self, bus: Bus, wait: float, progress: Callable[[int, int], None]) -> None:
+    def __init__(self, bus: Bus, wait: float, progress: Progress) -> None:
         self.bus = bus
         self.damaged = False
         self._wait = wait

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,12 +20,11 @@ from dgaforge.host_tools.link.verification import Check, Verification, WrongAnsw
 from dgaforge.host_tools.saved_vectors import SavedVectors, read_vectors, reference_vectors
 from dgaforge.host_tools.shell import command_line
 from dgaforge.trainer.errors import InputError, UnavailableError
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading.wording import counted
 
 COUNT = 1000
 KEPT_MISMATCHES = 20
-
-Progress = Callable[[int, int], None]
 
 
 def verify(
@@ -37,7 +36,7 @@ def verify(
     saved: Path | None = None,
     only: int | None = None,
     source: Sequence[object] = (),
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> Verification:
     """Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1.
 

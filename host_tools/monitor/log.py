@@ -9,7 +9,6 @@ import polars as pl
 
 from dgaforge.codegen.device.registers import PARITIES, Status
 from dgaforge.codegen.integer.program import NO_CLASS
-from dgaforge.codegen.monitor.history import Progress
 from dgaforge.codegen.monitor.registers import LOG_END, LOG_ENTRY_WORDS, LOG_GASES, LOG_VERSION, ZONES, Event
 from dgaforge.codegen.monitor.rule import VERDICTS, Judgement, Reason
 from dgaforge.codegen.monitor.settings import SETTINGS
@@ -20,6 +19,7 @@ from dgaforge.host_tools.monitor.on_device import require_monitor
 from dgaforge.host_tools.tables import write_csv
 from dgaforge.trainer.errors import UnavailableError
 from dgaforge.trainer.gases import MISSING, UNITS_PER_PPM
+from dgaforge.trainer.progress import Progress
 
 _COLUMNS = ("number", "time", "event", "text", "verdict", "class", "rising", "alarm", "duval_triangle_1", "paper_rule")
 _FIRST_DATE = 365 * 24 * 3600  # an earlier time comes from a clock that was never set

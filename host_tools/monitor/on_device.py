@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from dgaforge.codegen.device.fields import Value
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.history import ANSWERS, Progress, Steps
+from dgaforge.codegen.monitor.history import ANSWERS, Steps
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.host_tools.link.bus import LineError, RefusedError
 from dgaforge.host_tools.link.device import Device
 from dgaforge.host_tools.link.identity import Identity, read_identity
 from dgaforge.trainer.errors import CheckError, UnavailableError
 from dgaforge.trainer.gases import Ints
+from dgaforge.trainer.progress import Progress
 
 _REGISTERS = tuple(f"replay_{name}" for name in ANSWERS)
 _DEVICE_FAILURE = 4

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.history import ANSWERS, Progress, Steps, answer_steps, history_modes
+from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps, history_modes
 from dgaforge.codegen.monitor.registers import ZONES, Replay
 from dgaforge.codegen.monitor.rule import VERDICTS, Judgement, Paper
 from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS, required_gases
@@ -19,6 +19,7 @@ from dgaforge.host_tools.monitor.on_device import compare_steps, device_settings
 from dgaforge.host_tools.tables import named, write_csv
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import GASES, Ints, to_units
+from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
 from dgaforge.trainer.reading.wording import counted
 

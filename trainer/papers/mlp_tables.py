@@ -10,7 +10,8 @@ from dgaforge.trainer.evaluation.metrics import Estimate, share
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.papers.folds import Folds
-from dgaforge.trainer.papers.recipe import Candidate, Progress, candidates, cases, choose, in_parallel
+from dgaforge.trainer.papers.recipe import Candidate, candidates, cases, choose, in_parallel
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
@@ -43,7 +44,7 @@ def mlp_tables(
     samples: Samples,
     options: TrainingOptions,
     refusal: Refusal = lambda network, ppm: None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> MlpTables:
     folds, each_case = Folds(samples, options), cases(replace(options, kind="adaptive-mlp"))
     parts = [samples, *folds.training]

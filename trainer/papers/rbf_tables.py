@@ -14,7 +14,8 @@ from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.network import Network, RadialLayer, Stage, leaves, softmax
 from dgaforge.trainer.papers.folds import Folds
-from dgaforge.trainer.papers.recipe import Progress, best_normalisation, candidates, flat_options
+from dgaforge.trainer.papers.recipe import best_normalisation, candidates, flat_options
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import MAX_CENTRES, TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
@@ -74,7 +75,7 @@ class RbfTables:
     t_tests: dict[str, TTest]
 
 
-def rbf_tables(samples: Samples, options: TrainingOptions, progress: Progress = lambda done, total: None) -> RbfTables:
+def rbf_tables(samples: Samples, options: TrainingOptions, progress: Progress = silent) -> RbfTables:
     folds = Folds(samples, options)
     hierarchical, flat = replace(options, kind="hrbf"), flat_options(options)
     scalings = {name: flat_options(options, normalisation=name) for name in options.normalisations}

@@ -20,13 +20,13 @@ from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.validation import out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES
 from dgaforge.trainer.network import TRANSFERS, Network
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
 
 # Returns why a network cannot be used, or None.
 Accept = Callable[[Network], str | None]
-Progress = Callable[[int, int], None]
 
 # The bounds on the weights. The next is tried when no network under the last is accepted.
 RBF_BOUNDS = (32.0, 8.0, 2.0, 0.5)
@@ -54,7 +54,7 @@ def fit_paper(
     samples: Samples,
     options: TrainingOptions,
     accept: Accept = lambda network: None,
-    progress: Progress = lambda done, total: None,
+    progress: Progress = silent,
 ) -> tuple[Network, dict[str, Any]]:
     """Return the best network that `accept` takes, with its settings and why any better ones were skipped."""
     best, skipped = choose(candidates(samples, options, progress), accept)
@@ -69,9 +69,7 @@ def choose(ranked: Iterator[Candidate], accept: Accept) -> tuple[Candidate, list
     return first_accepted(ranked, refusal)
 
 
-def candidates(
-    samples: Samples, options: TrainingOptions, progress: Progress = lambda done, total: None
-) -> Iterator[Candidate]:
+def candidates(samples: Samples, options: TrainingOptions, progress: Progress = silent) -> Iterator[Candidate]:
     """Yield networks in order of preference, training more only when those so far were not taken."""
     options = replace(options, kind=_kind(samples, options))
     if options.kind in ("hrbf", "rbf"):

@@ -9,6 +9,7 @@ import numpy as np
 from dgaforge.trainer.estimators.search import first_accepted, grow
 from dgaforge.trainer.evaluation.folds import grouped_folds
 from dgaforge.trainer.network import DenseLayer, Network, Stage
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.designs import Design, first_designs
 from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.recipes.samples import Samples
@@ -34,7 +35,7 @@ def fit_field(
     samples: Samples,
     options: TrainingOptions,
     accept: Callable[[Network], str | None] = lambda network: None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> tuple[Network, dict[str, Any]]:
     """Return the best network for which `accept` gives no reason to refuse, and its settings."""
     splits = _splits(samples, options.seed)
@@ -60,7 +61,7 @@ def fit_field(
 
 
 def _first_trials(
-    splits: list[tuple[Samples, Samples]], options: TrainingOptions, classes: int, progress: Callable[[int, int], None]
+    splits: list[tuple[Samples, Samples]], options: TrainingOptions, classes: int, progress: Progress
 ) -> list[Trial]:
     if options.kind == "adaptive-mlp":
         start = first_designs(replace(options, kind="mlp"), classes)[0]
