@@ -11,7 +11,9 @@ from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, print_json
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option("-o", "--output", type=FILE, required=True, help="File to write: NAME.bin.")
-@click.option("--mhz", type=click.IntRange(1, 200), help="Clock rate that the design must reach.  [default: 24]")
+@click.option(
+    "--mhz", type=click.IntRange(1, 200), metavar="N", help="Clock rate that the design must reach.  [default: 24]"
+)
 @json_option
 def bitstream(folder: Path, output: Path, mhz: int | None, as_json: bool) -> None:
     """Build a generated Verilog core for the iCE40 UP5K.

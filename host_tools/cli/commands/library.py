@@ -62,8 +62,8 @@ def generate(model_path: Path | None, output: Path, cpu: str, lang: str, name: s
 @click.command()
 @model_option
 @click.option("-o", "--output", type=FILE, required=True, help="File to write: NAME.csv, NAME.c or NAME.h.")
-@click.option("-n", "--count", type=int, default=1000, show_default=True, help="Number of vectors.")
-@click.option("--seed", type=SEED, default=0, show_default=True, help="Another seed gives other vectors.")
+@click.option("-n", "--count", type=int, default=1000, show_default=True, metavar="N", help="Number of vectors.")
+@click.option("--seed", type=SEED, default=0, show_default=True, metavar="N", help="Another seed gives other vectors.")
 @name_option
 @json_option
 def vectors(model_path: Path | None, output: Path, count: int, seed: int, name: str, as_json: bool) -> None:
@@ -98,8 +98,8 @@ def vectors(model_path: Path | None, output: Path, count: int, seed: int, name: 
 @click.option("--simulator", type=click.Choice(["verilator", "icarus"]), help="Verilog: the simulator to use.")
 @click.option("--netlist", is_flag=True, help="Verilog: synthesise with Yosys, and simulate the netlist.")
 @click.option("--vectors", "saved", type=FILE, help="Expect the outputs in this CSV file, from `dgaforge vectors`.")
-@click.option("-n", "--count", type=int, help="Number of new vectors.  [default: 2000 for C]")
-@click.option("--seed", type=SEED, help="Seed of the new vectors.  [default: 0]")
+@click.option("-n", "--count", type=int, metavar="N", help="Number of new vectors.  [default: 2000 for C]")
+@click.option("--seed", type=SEED, metavar="N", help="Seed of the new vectors.  [default: 0]")
 @json_option
 def check(
     folder: Path,

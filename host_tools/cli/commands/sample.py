@@ -9,8 +9,10 @@ from dgaforge.host_tools.cli.common import FILE, json_option, print_json, print_
 
 @click.command()
 @click.option("-o", "--output", type=FILE, required=True, help="CSV file to write.")
-@click.option("--rows", type=int, default=268, show_default=True, help="Number of readings.")
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of the random numbers.")
+@click.option("--rows", type=int, default=268, show_default=True, metavar="N", help="Number of readings.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, metavar="N", help="Seed of the random numbers."
+)
 @json_option
 def sample(output: Path, rows: int, seed: int, as_json: bool) -> None:
     """Write synthetic readings of nine gases in nine classes.
