@@ -26,7 +26,9 @@ AWKWARD = ["<script>alert(1)</script>", "$x^{$ 变压器", "{{ 7 * 7 }} &amp; \"
 def table(readings, days=None, **columns):
     frame = pl.DataFrame(list(readings), dict.fromkeys(FAULT_GASES, pl.Float64), orient="row")
     if days is not None:
-        columns["time"] = [None if day is None else str(np.datetime64("2020-01-01") + day) for day in days]
+        columns["time"] = [
+            None if day is None else str(np.datetime64("2020-01-01") + np.timedelta64(day, "D")) for day in days
+        ]
     return frame.with_columns(**{name: pl.Series(values, dtype=pl.String) for name, values in columns.items()})
 
 
