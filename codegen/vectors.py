@@ -1,5 +1,6 @@
 """Test inputs chosen to expose a wrong kernel: typical readings, class boundaries, rounding ties and extremes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,9 +31,14 @@ def make_vectors(model: Model, count: int, seed: int = 0) -> Vectors:
         "extreme": _extremes(model.program, count // 4, random),
     }
     found = {"typical": _typical(model, count - sum(map(len, found.values())), random)} | found
-    order = np.argsort(np.concatenate([np.arange(len(gas)) for gas in found.values()]), kind="stable")
+    order = _in_turn(found.values())
     kinds = np.repeat(list(found), [len(gas) for gas in found.values()])
     return Vectors(np.vstack(list(found.values()))[order].astype(np.uint32), kinds[order])
+
+
+def _in_turn(groups: Iterable[Ints]) -> NDArray[np.intp]:
+    """Return the order that takes, from the groups laid end to end, each one's first, then each one's second."""
+    return np.argsort(np.concatenate([np.arange(len(group)) for group in groups]), kind="stable")
 
 
 def _readings(program: ir.Program, count: int, random: np.random.Generator) -> Ints:
@@ -76,16 +82,14 @@ def _ties(model: Model, count: int, random: np.random.Generator) -> Ints:
     gas = _readings(model.program, _CANDIDATES, random)
     hits = []
     for layer, totals, sums in model.interpreter.trace(gas):
-        op = layer.sums
-        step = 1 << np.array(op.shifts if isinstance(op, ir.Dense | ir.WideDense) else op.shift)
+        step = 1 << np.array(ir.shifts(layer.sums))
         for remainder in (0, step - 1):
             for sign in (sums < 0, sums >= 0):
                 hits.append(np.flatnonzero(((totals % step == remainder) & sign).any(axis=1)))
         if layer is model.program.layers[-1]:
             weights, scale, _ = model.interpreter.softmax_factors(sums, ir.CERTAIN)
             hits += [np.flatnonzero((weights * scale % ir.ONE == ir.ONE // 2 - k).any(axis=1)) for k in (0, 1)]
-    turn = np.argsort(np.concatenate([np.arange(len(rows)) for rows in hits]), kind="stable")
-    rows = list(dict.fromkeys(np.concatenate(hits)[turn].tolist()))[: count - count // 4]
+    rows = list(dict.fromkeys(np.concatenate(hits)[_in_turn(hits)].tolist()))[: count - count // 4]
     shape = (count - len(rows), len(model.gases))
     knots = (random.integers(32, 65, size=shape) << random.integers(21, size=shape)) - random.integers(2, size=shape)
     return np.vstack([gas[rows], np.maximum(knots - model.program.logs.offset, 0)])

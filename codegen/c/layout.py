@@ -109,11 +109,6 @@ class Layout:
         """Whether the last softmax gives anything other than the classes in order."""
         return self.program.layers[-1].finish != ir.Route(tuple(range(len(self.program.classes))))
 
-    @property
-    def score_count(self) -> int:
-        layers = ir.walk(self.program.layers)
-        return 1 + max(len(layer.matrix) for layer in layers if isinstance(layer.finish, ir.Softmax | ir.Route))
-
     def _number(self, name: str, values: Sequence[int]) -> Number:
         if len(set(values)) == 1:
             return values[0]
@@ -150,7 +145,7 @@ class Layout:
             self._number(f"TARGET_{index}", [layer.outputs.start for layer in layers]),
         )
         ops = [layer.sums for layer in layers]
-        shifts = [op.shifts if isinstance(op, ir.Dense | ir.WideDense) else (op.shift,) for op in ops]
+        shifts = [ir.shifts(op) for op in ops]
         if all(len(set(stage)) == 1 for stage in shifts):
             block.shift = self._number(f"SHIFT_{index}", [stage[0] for stage in shifts])
         else:

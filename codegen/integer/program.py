@@ -204,9 +204,19 @@ class Program:
         return max(len(self.logs.totals), *(layer.outputs.stop for layer in walk(self.layers)))
 
     @property
+    def score_count(self) -> int:
+        """The most scores that one softmax takes, its last zero included."""
+        return 1 + max(len(layer.matrix) for layer in walk(self.layers) if isinstance(layer.finish, Softmax | Route))
+
+    @property
     def wide(self) -> bool:
         """Whether the program reads raw ppm rather than logarithms."""
         return not self.logs.totals
+
+
+def shifts(op: Sums) -> Vector:
+    """Return a shift for each sum, or the one that serves them all."""
+    return op.shifts if isinstance(op, Dense | WideDense) else (op.shift,)
 
 
 def branches(layers: tuple[Layer, ...]) -> tuple[int | tuple[Layer, ...], ...]:

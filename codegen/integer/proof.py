@@ -163,10 +163,7 @@ def _check_tables(tables: ir.Tables) -> None:
 
 def _check_softmax(program: ir.Program) -> None:
     """Try the inverse of every total that a softmax can reach. Its Newton step then stays within 32 bits."""
-    widest = max(
-        len(layer.matrix) for layer in ir.walk(program.layers) if isinstance(layer.finish, ir.Softmax | ir.Route)
-    )
-    totals = np.arange(ir.ONE, (widest + 1) * ir.ONE + 1)
+    totals = np.arange(ir.ONE, program.score_count * ir.ONE + 1)
     products = totals * Interpreter(program).inverse(totals, ir.ONE_BITS)
     _require(program.tables.exp2[0] == ir.ONE and program.tables.exp2[-2] == 0, "its exp2 table is not from 1 to 0")
     _require(bool(np.abs(products - ir.ONE**2).max() < ir.ONE**2 // 16), "its exp2 table does not undo its log2 table")

@@ -150,7 +150,7 @@ class Interpreter:
 
     @staticmethod
     def _shifted(op: ir.Sums, totals: Ints) -> Ints:
-        sums: Ints = totals >> np.array(op.shifts if isinstance(op, ir.Dense | ir.WideDense) else op.shift)
+        sums: Ints = totals >> np.array(ir.shifts(op))
         return np.clip(sums, -ir.WIDE_LIMIT, ir.WIDE_LIMIT) + op.bias if isinstance(op, ir.WideDense) else sums
 
     def _store(self, layer: ir.Layer, sums: Ints, values: Floats) -> None:

@@ -55,9 +55,7 @@ class _Translator:
         # The multiplier is signed, so a probability, which can be 2 ** 15, is held as two halves that add up to it.
         self.share, self.halves = self._reserve(2), self._reserve(2)
         self.gases = self._reserve(len(program.gases))
-        softmaxes = [layer for layer in ir.walk(program.layers) if isinstance(layer.finish, ir.Softmax | ir.Route)]
-        widest = max(len(layer.matrix) for layer in softmaxes) + 1
-        self.scores, self.weights = self._reserve(widest), self._reserve(widest)
+        self.scores, self.weights = self._reserve(program.score_count), self._reserve(program.score_count)
 
     def reading(self) -> None:
         """Set the flags, answer a reading that has no class, and store the logarithms of any other."""
