@@ -1,54 +1,27 @@
 """The main job: from labelled readings, or a model, to firmware that is proved to match Python."""
 
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.files import recorded, write_folder
 from dgaforge.host_tools.firmware.build import build
-from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.link.verification import Check, Verification
-from dgaforge.host_tools.link.verify import COUNT, verify
+from dgaforge.host_tools.proof.made import REPORT, Made
+from dgaforge.host_tools.proof.verification import Check, Verification
+from dgaforge.host_tools.proof.verify import COUNT, verify
 from dgaforge.host_tools.report.firmware import make_page
+from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 
 if TYPE_CHECKING:
-    from dgaforge.host_tools.training import Data, Training
+    from dgaforge.host_tools.training import Data
     from dgaforge.trainer.reading import ReadOptions
-
-REPORT = "report.html"
-
-
-@dataclass(frozen=True, eq=False)
-class Made:
-    """`training` is None when the model was given. `verification.require()` raises unless the firmware passed."""
-
-    model: Model
-    training: "Training | None"
-    build: Build
-    verification: Verification
-
-    @property
-    def report(self) -> Path:
-        return self.build.folder / REPORT
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "folder": str(self.build.folder),
-            "report": str(self.report),
-            "identity": self.model.identity,
-            "training": self.training.to_json() if self.training else None,
-            "build": self.build.to_json(),
-            "verification": self.verification.to_json(),
-        }
 
 
 def make(

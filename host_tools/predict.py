@@ -12,13 +12,13 @@ from dgaforge.codegen.integer.program import CERTAIN, NO_CLASS, Flag
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor import VERDICTS, single_verdicts
 from dgaforge.codegen.monitor.settings import DEFAULTS
-from dgaforge.host_tools.tables import named, write_csv
+from dgaforge.host_tools.system.spreadsheet import named, write_csv
 from dgaforge.trainer.classical import diagnose
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Floats, to_units
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
 from dgaforge.trainer.reading.names import gas_name
-from dgaforge.trainer.reading.wording import located, quoted
+from dgaforge.trainer.wording import located, quoted
 
 _CHUNK = 50_000
 _OUT_OF_RANGE = "outside the training range"

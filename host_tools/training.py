@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from dgaforge.codegen.c.layout import constants_size
+from dgaforge.codegen.c.plan import constants_size
 from dgaforge.codegen.device import registers
 from dgaforge.codegen.integer.program import CERTAIN, MAX_CLASSES, NO_CLASS, Flag
 from dgaforge.codegen.model import Model
@@ -17,18 +17,18 @@ from dgaforge.trainer.classes import ordered
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.evaluation.fingerprints import among, fingerprints
 from dgaforge.trainer.evaluation.folds import grouped_folds
-from dgaforge.trainer.evaluation.report import MAX_SOURCES, Evaluation, summarise
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.evaluation.summary import MAX_SOURCES, Evaluation, summarise
 from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES, Floats, Ints, Mask, to_units
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading import ReadOptions, Source, TrainingData, read_table, read_training
 from dgaforge.trainer.reading.labels import class_of
-from dgaforge.trainer.reading.wording import counted, listed
 from dgaforge.trainer.recipes.options import AUTO_FLASH, TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
+from dgaforge.trainer.wording import counted, listed
 
 Data = Source | Sequence[Source]
 

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from dgaforge.codegen.library import render_sources
-from dgaforge.host_tools.comparison import Mismatch, wrong_rows
-from dgaforge.host_tools.cores.kernel import run_kernel, run_kernel_on_host
+from dgaforge.host_tools.cores.classifier import run_kernel, run_kernel_on_host
 from dgaforge.host_tools.cores.runner import link, run
+from dgaforge.host_tools.vectors.mismatches import Mismatch, wrong_rows
 from tests.toolchains import toolchain
 
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wsign-conversion", "-Werror")

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from dgaforge.codegen.c.layout import Layout
+from dgaforge.codegen.c.plan import Layout
 from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.model import Model

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import IntEnum, IntFlag
 
 from dgaforge.codegen.device.fields import Access, Register, block
-from dgaforge.codegen.monitor.registers import MONITOR_BLOCKS
+from dgaforge.codegen.device.monitor_registers import MONITOR_BLOCKS
 from dgaforge.trainer.gases import GASES
 
 MAP_VERSION = 1

@@ -7,9 +7,8 @@ import numpy as np
 
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.reference import Monitor, is_empty
-from dgaforge.codegen.monitor.registers import ANSWER_NAMES, Replay
-from dgaforge.codegen.monitor.rule import ALONE_GAP, Judgement
+from dgaforge.codegen.monitor.judge import Monitor, is_empty
+from dgaforge.codegen.monitor.rule import ALONE_GAP, ANSWER_NAMES, Judgement, Replay
 from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units

@@ -1,9 +1,9 @@
-"""The monitor's C sources: the rule for the library, and the live side for a board's firmware."""
+"""The monitor's C sources, for the library."""
 
 from typing import TYPE_CHECKING
 
 from dgaforge.codegen import templates
-from dgaforge.codegen.monitor import registers, rule
+from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.monitor.words import PAPER_WORDS, REASON_WORDS
 from dgaforge.trainer.classical.triangles import OPEN, TRIANGLE_1, Zone
@@ -11,8 +11,6 @@ from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_UNITS
 
 if TYPE_CHECKING:
     from dgaforge.codegen.model import Model
-
-_LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
 
 
 def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
@@ -29,7 +27,7 @@ def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
         "settings": list(SETTINGS.values()),
         "reasons": {reason: words.replace("{gain}", "{amount}") for reason, words in REASON_WORDS.items()},
         "papers": PAPER_WORDS,
-        "zones": registers.ZONES,
+        "zones": rule.ZONES,
         "triangle": TRIANGLE_1.gases,
         "zone_tests": [(zone.name, _zone_tests(zone)) for zone in TRIANGLE_1.zones],
     }
@@ -37,12 +35,6 @@ def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
         f"{name}_monitor.{suffix}": templates.render(f"monitor/dga_monitor.{suffix}.j2", name, **context)
         for suffix in "hc"
     }
-
-
-def render_live() -> dict[str, str]:
-    """Return the sources that implement `dga_live.h` on top of the library's monitor."""
-    codes = templates.render("monitor/dga_codes.h.j2", registers=registers)
-    return {"dga_codes.h": codes} | {file: templates.source(f"monitor/{file}") for file in _LIVE_SOURCES}
 
 
 def _zone_tests(zone: Zone) -> list[str]:

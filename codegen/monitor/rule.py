@@ -3,9 +3,10 @@
 Devices store the codes in their logs, so a released code never changes.
 """
 
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
+from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import UNITS_PER_PPM
 
 STATE_VERSION = 1  # of the C state, which devices keep in flash
@@ -55,6 +56,13 @@ PAPER_LOW_RATIO = 3
 PAPER_HIGH_RATIO = 10
 
 
+class Replay(IntFlag):
+    """Bits of `replay_mode`."""
+
+    FIRST = 1
+    ALONE = 2
+
+
 class Verdict(IntEnum):
     NO_DATA = 0
     NORMAL = 1
@@ -98,3 +106,9 @@ class Judgement(NamedTuple):
     amount: int  # the limit that was passed, or the gain, in 0.01 ppm
     days: int  # the span of that gain
     paper: int
+
+
+ZONES = ("", *dict.fromkeys(zone.name for zone in TRIANGLE_1.zones))
+
+# The registers that hold a `Judgement`, field by field, and then the zone.
+ANSWER_NAMES = ("verdict", "alarm", "rising", "reason", "reason_gas", "reason_amount", "reason_days", "paper", "zone")

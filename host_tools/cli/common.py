@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from dgaforge.host_tools.shell import command_line
+from dgaforge.host_tools.system.shell import command_line
 from dgaforge.trainer.progress import Progress
 
 FILE = click.Path(dir_okay=False, path_type=Path)

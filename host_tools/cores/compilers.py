@@ -8,7 +8,7 @@ from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 
-from dgaforge.host_tools.shell import run_tool
+from dgaforge.host_tools.system.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 COMPILE_TIMEOUT = 600  # seconds; zig builds its support library on first use

@@ -1,1 +1,1 @@
-"""Building firmware, running it on a virtual board, and flashing it."""
+"""Building firmware, and running it on a virtual board."""

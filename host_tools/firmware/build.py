@@ -8,21 +8,21 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 
-from dgaforge.codegen.c.layout import Layout
+from dgaforge.codegen.c.plan import Layout
 from dgaforge.codegen.c.targets import TARGETS
 from dgaforge.codegen.device.boards import Board, load_board
-from dgaforge.codegen.device.firmware import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
+from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
+from dgaforge.host_tools.cores.classifier import measure_kernel
 from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
 from dgaforge.host_tools.cores.image import Image, read_image
-from dgaforge.host_tools.cores.kernel import measure_kernel
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
-from dgaforge.host_tools.files import recorded, write_folder
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build, Footprint, digest
+from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.

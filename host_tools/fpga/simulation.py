@@ -8,10 +8,10 @@ from dgaforge.codegen import verilog
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.templates import rename
 from dgaforge.codegen.verilog.microcode import translate
-from dgaforge.host_tools.files import write_file
 from dgaforge.host_tools.fpga.synthesis import NETLIST_VERILOG, synthesise
 from dgaforge.host_tools.fpga.tools import absent, require, run, scratch_copy
-from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
+from dgaforge.host_tools.system.files import write_file
+from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # The programs that each simulator needs, the faster simulator first.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dgaforge.codegen.templates import rename
-from dgaforge.host_tools.shell import run_tool
+from dgaforge.host_tools.system.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 TOOL_TIMEOUT = 1200  # seconds

@@ -1,1 +1,1 @@
-"""The serial link to a device, and what is done over it: verifying, finding, inspecting and configuring."""
+"""The link to a device: its port, Modbus, and its registers by name."""

@@ -17,7 +17,7 @@ from dgaforge.trainer.classical import TITLES, pentagons
 from dgaforge.trainer.classical.diagnosis import Columns, gas_columns
 from dgaforge.trainer.classical.triangles import TRIANGLE_1, Zone
 from dgaforge.trainer.gases import Floats, Mask
-from dgaforge.trainer.reading.wording import counted
+from dgaforge.trainer.wording import counted
 
 # A larger crowd is drawn as a bitmap, whose size does not grow with their number.
 MAX_VECTOR_POINTS = 1000

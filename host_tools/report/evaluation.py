@@ -11,16 +11,16 @@ from matplotlib.figure import Figure
 from dgaforge.codegen.model import Model
 from dgaforge.host_tools.report.drawing import BLUE, GREY, WIDTH, canvas, class_colours, data_address
 from dgaforge.host_tools.report.duval import SYMBOLS, Group, duval_plots
-from dgaforge.host_tools.report.model import class_words, model_cautions, model_section
+from dgaforge.host_tools.report.model_facts import class_words, model_cautions, model_section
 from dgaforge.host_tools.report.page import Block, Cell, Key, Page, Plot, Plots, Section, Table, reading_notes
-from dgaforge.host_tools.summaries import class_table, headline_rows, method_tables, part_table, settings_text
+from dgaforge.host_tools.report.summaries import class_table, headline_rows, method_tables, part_table, settings_text
 from dgaforge.trainer.evaluation.comparison import comparable
 from dgaforge.trainer.evaluation.metrics import Calibration, Estimate, proportion
-from dgaforge.trainer.evaluation.report import Evaluation, Summary
 from dgaforge.trainer.evaluation.scores import Answers, Scores
-from dgaforge.trainer.reading.wording import counted
+from dgaforge.trainer.evaluation.summary import Evaluation, Summary
 from dgaforge.trainer.recipes.options import TrainingOptions
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
+from dgaforge.trainer.wording import counted
 
 _DASHES = {"━━": "solid", "╍╍": "dashed", "┅┅": "dotted"}
 _SCORE_TERMS = (

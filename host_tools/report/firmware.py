@@ -5,20 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, Build
-from dgaforge.host_tools.link.verification import Verification
-from dgaforge.host_tools.report.model import model_cautions, model_section
+from dgaforge.host_tools.proof.made import Made
+from dgaforge.host_tools.proof.verification import Verification
+from dgaforge.host_tools.report.model_facts import model_cautions, model_section
 from dgaforge.host_tools.report.page import Block, Cell, Listing, Page, Section, Table, badge
-from dgaforge.host_tools.summaries import check_rows, footprint_rows, model_rows
-from dgaforge.trainer.reading.wording import counted, listed
-
-if TYPE_CHECKING:
-    from dgaforge.host_tools.make import Made
+from dgaforge.host_tools.report.summaries import check_rows, footprint_rows, model_rows
+from dgaforge.trainer.wording import counted, listed
 
 MAX_MISMATCHES = 5
 
@@ -50,7 +47,7 @@ def verification_page(result: Verification, model: Model, build: Build | None = 
     )
 
 
-def make_page(made: "Made", files: Sequence[Path] = ()) -> Page:
+def make_page(made: Made, files: Sequence[Path] = ()) -> Page:
     """`files` are those that the model was trained on."""
     result, size = made.verification, made.build.footprint
     word, tone = _OUTCOMES[result.outcome]

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from dgaforge.codegen.templates import render
-from dgaforge.host_tools.files import write_file
+from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.evaluation.metrics import Estimate
 
 _NUMBER = re.compile(r"[-+]?[.,\d]*")

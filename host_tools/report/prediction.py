@@ -4,7 +4,7 @@ import polars as pl
 
 from dgaforge.host_tools.predict import Prediction
 from dgaforge.host_tools.report import readings as shared
-from dgaforge.host_tools.report.model import class_words, model_section
+from dgaforge.host_tools.report.model_facts import class_words, model_section
 from dgaforge.host_tools.report.page import Block, Cell, Page, Section, Table, reading_notes
 from dgaforge.host_tools.report.readings import ALARMS, Columns, Row, Settings
 from dgaforge.trainer.classical import TITLES

@@ -11,14 +11,14 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS, gas_limits
 from dgaforge.host_tools.report.drawing import VERDICT_COLOURS
 from dgaforge.host_tools.report.duval import Group, duval_plots
-from dgaforge.host_tools.report.model import class_words, model_cautions
+from dgaforge.host_tools.report.model_facts import class_words, model_cautions
 from dgaforge.host_tools.report.page import Cell, Key, Names, Plots, Section, Table, badge
-from dgaforge.host_tools.summaries import NORMAL_CAUTION
+from dgaforge.host_tools.report.summaries import NORMAL_CAUTION
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 from dgaforge.trainer.reading import Readings
-from dgaforge.trainer.reading.wording import counted
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
+from dgaforge.trainer.wording import counted
 
 Row = Mapping[str, Any]
 Settings = Mapping[str, int]

@@ -5,14 +5,14 @@ from dataclasses import replace
 import polars as pl
 
 from dgaforge.codegen.monitor.rule import RISE_DAYS
-from dgaforge.host_tools.monitor.replay import Replayed
+from dgaforge.host_tools.fleet.histories import Replayed
 from dgaforge.host_tools.report import readings as shared
-from dgaforge.host_tools.report.model import model_section
+from dgaforge.host_tools.report.model_facts import model_section
 from dgaforge.host_tools.report.page import Block, Cell, Page, Section, reading_notes
 from dgaforge.host_tools.report.prediction import LEVELS, reading_ranking
 from dgaforge.host_tools.report.readings import ALARMS, Columns, Row, Settings
 from dgaforge.host_tools.report.trends import instant, trend_plots
-from dgaforge.trainer.reading.wording import counted
+from dgaforge.trainer.wording import counted
 
 MAX_TRENDS = 4
 

@@ -12,7 +12,7 @@ from dgaforge.codegen.monitor.rule import DAY, VERDICTS, Verdict
 from dgaforge.host_tools.report.drawing import BLUE, GREY, INK, VERDICT_COLOURS, WIDTH, canvas, data_address
 from dgaforge.host_tools.report.page import Key, Plot, Plots
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM, Floats, Ints, Mask
-from dgaforge.trainer.reading.wording import counted, listed
+from dgaforge.trainer.wording import counted, listed
 
 # The time axis is cut into this many slices, each about as wide as the line.
 SLICES = 800

@@ -13,13 +13,13 @@ from dgaforge.codegen.model import load_model
 from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.rule import DAY, Verdict
 from dgaforge.host_tools.cli.common import print_table
+from dgaforge.host_tools.field.live import commissioning
+from dgaforge.host_tools.field.on_device import compare_steps
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.fleet.histories import replay
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.monitor.live import commissioning
-from dgaforge.host_tools.monitor.on_device import compare_steps
-from dgaforge.host_tools.monitor.replay import replay
 from dgaforge.trainer.gases import GASES
 from tests.histories import FAULT_LIMITS, FAULTS, judge, quiet, ramp, real, turmoil, turns_on
 from tests.support import DATA, dgaforge

@@ -7,10 +7,10 @@ import tracemalloc
 from statistics import median
 
 from dgaforge.trainer.estimators import MLPClassifier
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import GASES
 from dgaforge.trainer.papers.recipe import fit_paper
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import synthetic_readings
 from tests.support import DATA, dgaforge
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from dgaforge.host_tools.sample import write_sample
+from dgaforge.host_tools.studies.sample import write_sample
 from dgaforge.trainer.gases import GASES
 from tests.benchmarks.predict import measure, write_fleet
 from tests.histories import FAULTS, quiet

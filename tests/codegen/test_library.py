@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from dgaforge.codegen.library import check_name, render_library, render_sources
+from dgaforge.host_tools.cores.classifier import run_kernel
 from dgaforge.host_tools.cores.image import read_image
-from dgaforge.host_tools.cores.kernel import run_kernel
 from dgaforge.host_tools.cores.runner import link, run
 from dgaforge.host_tools.cores.simavr_core import Avr
-from dgaforge.host_tools.library import generate
-from dgaforge.host_tools.saved_vectors import reference_vectors
+from dgaforge.host_tools.generated.folder import generate
+from dgaforge.host_tools.vectors.saved import reference_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import need

@@ -4,10 +4,10 @@ import re
 import numpy as np
 import pytest
 
-from dgaforge.codegen.c.layout import constants_size
+from dgaforge.codegen.c.plan import constants_size
 from dgaforge.codegen.integer.program import Flag
 from dgaforge.codegen.model import load_model
-from dgaforge.host_tools.tables import write_csv
+from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.training import cross_validate, evaluate, read_samples, train
 from dgaforge.trainer.classes import IEC_CLASSES
 from dgaforge.trainer.errors import InputError

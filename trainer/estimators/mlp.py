@@ -11,7 +11,7 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.base import Seed, StageClassifier
 from dgaforge.trainer.estimators.objective import LOSSES, Objective
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, Stage, Transfer
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, DenseLayer, Transfer
 

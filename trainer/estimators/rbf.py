@@ -11,8 +11,8 @@ from dgaforge.trainer.estimators.hierarchy import Hierarchy, Tree, resolve
 from dgaforge.trainer.estimators.lbg import lbg
 from dgaforge.trainer.estimators.mlp import lbfgs
 from dgaforge.trainer.estimators.objective import Objective
-from dgaforge.trainer.estimators.rows import Rows
 from dgaforge.trainer.estimators.slp import slp
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import DenseLayer, RadialLayer, Stage, leaves
 

@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.gases import Floats
 
 

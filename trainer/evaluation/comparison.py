@@ -7,9 +7,9 @@ import numpy as np
 from dgaforge.trainer.classes import DESCRIPTIONS, NORMAL, is_right, meanings
 from dgaforge.trainer.classical import TITLES, Diagnosis, diagnose
 from dgaforge.trainer.evaluation.metrics import Estimate, share
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Mask
-from dgaforge.trainer.recipes.samples import Samples
 
 # The methods whose answers are IEC 60599's fault types.
 TYPE_METHODS = ("duval_triangle_1", "duval_pentagon_1", "iec_60599", "rogers")

@@ -6,8 +6,8 @@ import numpy as np
 
 from dgaforge.trainer.classes import NORMAL, ordered
 from dgaforge.trainer.evaluation.metrics import Calibration, ClassScore, Estimate, calibration, class_score, share
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import Floats, Ints, Mask
-from dgaforge.trainer.recipes.samples import Samples
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Floats, Ints
-from dgaforge.trainer.recipes.samples import Samples
 
 # From ppm to probabilities and class indices, as `Network.classify`.
 Classifier = Callable[[Floats], tuple[Floats, Ints]]

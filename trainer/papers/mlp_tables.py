@@ -7,13 +7,13 @@ from joblib import delayed
 
 from dgaforge.trainer.estimators.search import Hidden
 from dgaforge.trainer.evaluation.metrics import Estimate, share
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import Network
-from dgaforge.trainer.papers.folds import Folds
+from dgaforge.trainer.papers.fold_networks import Folds
 from dgaforge.trainer.papers.recipe import Candidate, candidates, cases, choose, in_parallel
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 
 # Returns why a network that was trained on these readings cannot be used, or None.
 Refusal = Callable[[Network, Floats], str | None]

@@ -10,14 +10,14 @@ from scipy.stats import t as student
 
 from dgaforge.trainer.estimators.hierarchy import group_name
 from dgaforge.trainer.evaluation.metrics import ClassScore, Estimate, share
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.network import Network, RadialLayer, Stage, leaves, softmax
-from dgaforge.trainer.papers.folds import Folds
+from dgaforge.trainer.papers.fold_networks import Folds
 from dgaforge.trainer.papers.recipe import best_normalisation, candidates, flat_options
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import MAX_CENTRES, TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 
 MEASURES = ("auroc", "sensitivity", "specificity", "false_positive", "false_negative", "ppv", "npv")
 # Centres for each class. The paper's last step, a centre on every row, is the last here up to that many rows.

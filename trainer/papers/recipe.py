@@ -16,6 +16,7 @@ from dgaforge.trainer.estimators.base import StageClassifier
 from dgaforge.trainer.estimators.mlp import check_names
 from dgaforge.trainer.estimators.search import FIRST_NEURONS, RESTARTS, Hidden, first_accepted, grow
 from dgaforge.trainer.evaluation.folds import grouped_folds
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.validation import out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES
@@ -23,7 +24,6 @@ from dgaforge.trainer.network import TRANSFERS, Network
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 
 # Returns why a network cannot be used, or None.
 Accept = Callable[[Network], str | None]

@@ -7,7 +7,7 @@ import polars as pl
 
 from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.layout import Layout
-from dgaforge.trainer.reading.wording import listed, quoted
+from dgaforge.trainer.wording import listed, quoted
 
 
 def named_in_column(layout: Layout, units: pl.Series, notes: list[str]) -> pl.Series:

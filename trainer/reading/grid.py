@@ -19,8 +19,8 @@ import polars as pl
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Ints
 from dgaforge.trainer.reading.names import SUMMARY, gas_name
-from dgaforge.trainer.reading.options import ReadOptions
-from dgaforge.trainer.reading.wording import listed, quoted
+from dgaforge.trainer.reading.read_options import ReadOptions
+from dgaforge.trainer.wording import listed, quoted
 
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000

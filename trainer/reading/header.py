@@ -7,7 +7,7 @@ import numpy as np
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import MAX_COLUMNS, TOP, Grid, count_gases
-from dgaforge.trainer.reading.options import ReadOptions
+from dgaforge.trainer.reading.read_options import ReadOptions
 
 
 def find_header(grid: Grid, options: ReadOptions) -> tuple[Grid, int, int | None]:

@@ -8,8 +8,8 @@ from dgaforge.trainer.classes import DESCRIPTIONS
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.reading.names import fold, plain
 from dgaforge.trainer.reading.numbers import NOT_MEASURED
-from dgaforge.trainer.reading.options import ReadOptions
-from dgaforge.trainer.reading.wording import listed, quoted
+from dgaforge.trainer.reading.read_options import ReadOptions
+from dgaforge.trainer.wording import listed, quoted
 
 MAX_LABELS = 250
 

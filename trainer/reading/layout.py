@@ -12,9 +12,9 @@ from dgaforge.trainer.gases import FAULT_GASES, GASES
 from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import TOP, Grid
 from dgaforge.trainer.reading.header import find_header, join_header
-from dgaforge.trainer.reading.options import ROLES, ReadOptions
+from dgaforge.trainer.reading.read_options import ROLES, ReadOptions
 from dgaforge.trainer.reading.times import CLOCK, DATE
-from dgaforge.trainer.reading.wording import listed, quoted
+from dgaforge.trainer.wording import listed, quoted
 
 
 @dataclass(frozen=True, eq=False)

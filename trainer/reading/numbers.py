@@ -9,8 +9,8 @@ import polars as pl
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import Floats, Ints
 from dgaforge.trainer.reading.grid import Grid
-from dgaforge.trainer.reading.options import ReadOptions
-from dgaforge.trainer.reading.wording import quoted
+from dgaforge.trainer.reading.read_options import ReadOptions
+from dgaforge.trainer.wording import quoted
 
 _PLAIN = r"^[0-9]{1,15}([.,]([0-9]{1,2}|[0-9]{5,}))?$"
 NOT_MEASURED = (

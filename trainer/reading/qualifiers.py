@@ -13,7 +13,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import Grid
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.numbers import BELOW_DETECTION
-from dgaforge.trainer.reading.wording import listed
+from dgaforge.trainer.wording import listed
 
 _SIGN = r"^\s*([<>]=?|[≤≥＜＞])\s*$"
 _MARK = r"(?i)[<>≤≥＜＞]|^\s*(uj?|n\.?d\.?|bdl)\s*$"

@@ -13,7 +13,7 @@ from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.numbers import BELOW_DETECTION
 from dgaforge.trainer.reading.qualifiers import is_qualifier
 from dgaforge.trainer.reading.times import DATE
-from dgaforge.trainer.reading.wording import located
+from dgaforge.trainer.wording import located
 
 
 def keep_readings(layout: Layout, gases: dict[str, int], notes: list[str]) -> Layout:

@@ -11,7 +11,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.qualifiers import is_qualifier, qualified
 from dgaforge.trainer.reading.rows import misaligned
-from dgaforge.trainer.reading.wording import counted, listed, located, quoted
+from dgaforge.trainer.wording import counted, listed, located, quoted
 
 
 def unstack(layout: Layout, at: int, notes: list[str]) -> Layout:

@@ -14,12 +14,12 @@ from dgaforge.trainer.reading.grid import Source, load_grid
 from dgaforge.trainer.reading.labels import read_labels
 from dgaforge.trainer.reading.layout import Layout, find_layout
 from dgaforge.trainer.reading.numbers import read_numbers
-from dgaforge.trainer.reading.options import ReadOptions
 from dgaforge.trainer.reading.qualifiers import qualify_columns, qualify_samples
+from dgaforge.trainer.reading.read_options import ReadOptions
 from dgaforge.trainer.reading.rows import keep_readings, misaligned
 from dgaforge.trainer.reading.stacked import unstack
 from dgaforge.trainer.reading.times import Times, read_times
-from dgaforge.trainer.reading.wording import SHOWN, counted, listed, located, quoted
+from dgaforge.trainer.wording import SHOWN, counted, listed, located, quoted
 
 Texts = NDArray[np.object_]
 

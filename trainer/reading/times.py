@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.reading.grid import Grid
-from dgaforge.trainer.reading.wording import quoted
+from dgaforge.trainer.wording import quoted
 
 Times = NDArray[np.datetime64]
 

@@ -7,14 +7,14 @@ import numpy as np
 from dgaforge.trainer.checks import check_choice
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.base import StageClassifier
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import TRANSFERS, Network
 from dgaforge.trainer.recipes.gassing import with_gassing
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.noisy import train_noisy
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.recipes.teaching import with_teaching
 from dgaforge.trainer.recipes.weights import row_weights
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from dgaforge.trainer.estimators.search import first_accepted, grow
 from dgaforge.trainer.evaluation.folds import grouped_folds
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.network import DenseLayer, Network, Stage
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.designs import Design, first_designs
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.recipes.weights import row_weights
 
 INNER_FOLDS = 3

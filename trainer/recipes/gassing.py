@@ -4,9 +4,9 @@ import numpy as np
 
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.classical.ratios import DOERNENBURG_PPM
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import FAULT_GASES
-from dgaforge.trainer.recipes.samples import Samples
 
 _COUNT = 500
 # Their weight, as a part of the real rows'.

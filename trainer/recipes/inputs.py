@@ -3,10 +3,10 @@
 import numpy as np
 
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.features import Feature, Features
 from dgaforge.trainer.gases import FAULT_GASES, MAX_PPM, UNITS_PER_PPM, Floats
 from dgaforge.trainer.network import Network, Stage
-from dgaforge.trainer.recipes.samples import Samples
 
 _DUVAL = TRIANGLE_1.gases
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dgaforge.trainer.estimators.objective import Objective
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.features import Features
 from dgaforge.trainer.gases import FAULT_GASES, Floats
 from dgaforge.trainer.network import Stage, Transfer

@@ -4,9 +4,9 @@ import numpy as np
 
 from dgaforge.trainer.classes import is_right
 from dgaforge.trainer.classical import diagnose
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import FAULT_GASES, Floats, Mask
-from dgaforge.trainer.recipes.samples import Samples
 
 _COUNT = 2000
 # Their weight, for each confirmed row.

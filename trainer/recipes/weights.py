@@ -4,8 +4,8 @@ import numpy as np
 
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.evaluation.comparison import classical_answers, comparable, type_is_right
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import Floats
-from dgaforge.trainer.recipes.samples import Samples
 
 # A fault label that none of the witnesses gives is more often a slip, unless an inspection confirmed it.
 DOUBTFUL = 0.55

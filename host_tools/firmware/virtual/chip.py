@@ -7,7 +7,7 @@ from collections import deque
 from pathlib import Path
 
 from dgaforge.codegen.device.boards import Board
-from dgaforge.host_tools.files import write_file
+from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.errors import InputError
 
 

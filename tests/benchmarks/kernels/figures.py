@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from dgaforge.codegen.library import render_sources
-from dgaforge.host_tools.comparison import wrong_rows
+from dgaforge.host_tools.cores.classifier import measure_kernel, run_kernel
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.cores.kernel import measure_kernel, run_kernel
 from dgaforge.host_tools.cores.runner import link
+from dgaforge.host_tools.vectors.mismatches import wrong_rows
 from tests.benchmarks.kernels.models import benchmark_model, benchmark_vectors
 from tests.benchmarks.kernels.rivals import measure_rival
 

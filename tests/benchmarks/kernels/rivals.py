@@ -6,8 +6,8 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from dgaforge.host_tools.cores.classifier import Cost
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.cores.kernel import Cost
 from dgaforge.host_tools.cores.runner import cost_unit, link, run
 from dgaforge.trainer.gases import to_ppm
 from dgaforge.trainer.network import DenseLayer, leaves

@@ -16,9 +16,9 @@ from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
+from dgaforge.host_tools.cores.classifier import run_kernel_on_host
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.cores.kernel import run_kernel_on_host
-from dgaforge.host_tools.saved_vectors import SavedVectors, reference_vectors
+from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
 from dgaforge.trainer.gases import GASES, MAX_UNITS
 from tests.kernels import assert_matches
 from tests.models import KINDS, PAPER_TREE, example, network, with_weights

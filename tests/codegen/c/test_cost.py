@@ -3,8 +3,8 @@
 import pytest
 
 from dgaforge.codegen.library import render_sources
+from dgaforge.host_tools.cores.classifier import measure_kernel
 from dgaforge.host_tools.cores.compilers import families
-from dgaforge.host_tools.cores.kernel import measure_kernel
 from dgaforge.host_tools.cores.runner import link
 from tests.benchmarks.kernels.figures import CORES, TARGETS, compiler_version, measure, misses, recorded
 from tests.benchmarks.kernels.models import MODELS, benchmark_model

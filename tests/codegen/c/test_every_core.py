@@ -10,7 +10,7 @@ from dgaforge.codegen.integer.lowering import lower
 from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
-from dgaforge.host_tools.saved_vectors import reference_vectors
+from dgaforge.host_tools.vectors.saved import reference_vectors
 from tests.kernels import assert_matches
 from tests.models import KINDS, example, network
 

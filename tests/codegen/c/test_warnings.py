@@ -6,8 +6,8 @@ from itertools import product
 import pytest
 
 from dgaforge.host_tools.cores.compilers import own_compiler
-from dgaforge.host_tools.library import generate
-from dgaforge.host_tools.saved_vectors import write_vectors
+from dgaforge.host_tools.generated.folder import generate
+from dgaforge.host_tools.vectors.saved import write_vectors
 from tests.models import KINDS, example
 from tests.support import need
 from tests.toolchains import toolchain

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from dgaforge.codegen.device.boards import load_board
-from dgaforge.codegen.device.firmware import _class_names, render_firmware
 from dgaforge.codegen.device.registers import BLOCKS, REGISTERS
+from dgaforge.codegen.device.sources import _class_names, render_firmware
 from dgaforge.trainer.errors import InputError
 from tests import register_tables
 from tests.models import example

@@ -8,8 +8,7 @@ import pytest
 
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps
-from dgaforge.codegen.monitor.registers import ZONES
-from dgaforge.codegen.monitor.rule import Reason
+from dgaforge.codegen.monitor.rule import ZONES, Reason
 from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.runner import link, run, run_on_host

@@ -11,15 +11,15 @@ import numpy as np
 import pytest
 
 from dgaforge.codegen.device.boards import load_board
-from dgaforge.codegen.device.firmware import render_firmware
 from dgaforge.codegen.device.registers import REGISTERS, Status
+from dgaforge.codegen.device.sources import render_firmware
 from dgaforge.codegen.monitor.history import ANSWERS, answer_steps
 from dgaforge.codegen.monitor.rule import DAY, HOUR
 from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.monitor.live import VERDICT_NAMES, commissioning, describe
-from dgaforge.host_tools.monitor.log import read_entries
-from dgaforge.host_tools.monitor.on_device import compare_steps
+from dgaforge.host_tools.field.live import VERDICT_NAMES, commissioning, describe
+from dgaforge.host_tools.field.log import read_entries
+from dgaforge.host_tools.field.on_device import compare_steps
 from dgaforge.trainer.gases import MISSING, to_units
 from tests.histories import HEALTHY, judge, quiet, turmoil
 from tests.models import example

@@ -5,8 +5,7 @@ import pytest
 
 from dgaforge.codegen.monitor import single_verdicts
 from dgaforge.codegen.monitor.history import Steps, answer_steps
-from dgaforge.codegen.monitor.registers import ZONES, Replay
-from dgaforge.codegen.monitor.rule import DAY, HOUR, Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.rule import DAY, HOUR, ZONES, Judgement, Paper, Reason, Replay, Verdict
 from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, parse_settings
 from dgaforge.codegen.monitor.words import REASON_WORDS, reason_words
 from dgaforge.trainer.errors import InputError

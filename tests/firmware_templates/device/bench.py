@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dgaforge.codegen.device.boards import Region, load_board
-from dgaforge.codegen.device.firmware import render_firmware
 from dgaforge.codegen.device.registers import REGISTERS
+from dgaforge.codegen.device.sources import render_firmware
 from tests.toolchains import toolchain
 
 HERE = Path(__file__).parent

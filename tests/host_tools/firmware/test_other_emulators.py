@@ -13,7 +13,7 @@ from dgaforge.codegen.device.registers import SELF_TEST_FAILED
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.link.verify import verify
+from dgaforge.host_tools.proof.verify import verify
 from tests.boards import built, qemu
 from tests.support import ROOT, dgaforge, need
 

@@ -15,7 +15,7 @@ from dgaforge.host_tools.firmware.virtual.chip import Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.link.verify import verify
+from dgaforge.host_tools.proof.verify import verify
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import MISSING
 from tests.boards import built

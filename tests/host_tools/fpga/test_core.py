@@ -16,8 +16,8 @@ from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.fpga import check_core
-from dgaforge.host_tools.library import generate
-from dgaforge.host_tools.saved_vectors import reference_vectors
+from dgaforge.host_tools.generated.folder import generate
+from dgaforge.host_tools.vectors.saved import reference_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import KINDS, example, network
 from tests.support import dgaforge, need

@@ -8,7 +8,7 @@ from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.fpga import build_bitstream, check_core
 from dgaforge.host_tools.fpga.synthesis import synthesise
-from dgaforge.host_tools.library import generate
+from dgaforge.host_tools.generated.folder import generate
 from dgaforge.trainer.errors import CheckError, InputError
 from tests.models import example, network
 from tests.support import dgaforge, need

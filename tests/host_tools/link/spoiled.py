@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from dgaforge.codegen.device.firmware import KERNEL, render_firmware
+from dgaforge.codegen.device.sources import KERNEL, render_firmware
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.build import compile_sources
 from dgaforge.host_tools.firmware.formats import to_binary

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from dgaforge.host_tools.report.evaluation import evaluation_page
-from dgaforge.trainer.evaluation.report import Evaluation, summarise
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.evaluation.summary import Evaluation, summarise
 from dgaforge.trainer.gases import FAULT_GASES
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from tests.models import example
 from tests.pages import Read
 from tests.support import dgaforge

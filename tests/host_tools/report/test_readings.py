@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from dgaforge.codegen.monitor.settings import DEFAULTS, parse_settings
-from dgaforge.host_tools.monitor.replay import Comparison, replay
+from dgaforge.host_tools.fleet.histories import Comparison, replay
 from dgaforge.host_tools.predict import predict
 from dgaforge.host_tools.report.drawing import BLUE, VERDICT_COLOURS
 from dgaforge.host_tools.report.prediction import prediction_page

@@ -11,7 +11,7 @@ from scipy.optimize import approx_fprime
 from dgaforge.trainer.estimators import MLPClassifier
 from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.objective import Objective
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 
 RANDOM = np.random.default_rng(3)
 X = RANDOM.uniform(-1, 1, (60, 3))

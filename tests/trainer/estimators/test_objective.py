@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from dgaforge.trainer.estimators.objective import LOSSES, Objective
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.network import TRANSFERS, Stage, softmax
 
 TARGETS = np.array([[1, 0, 0], [0, 1, 1], [0.2, 0.5, 0.3], [0, 0, 1]])

@@ -6,8 +6,8 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier
 from dgaforge.trainer.estimators.hierarchy import parse_hierarchy, resolve
 from dgaforge.trainer.estimators.lbg import _settle, lbg
-from dgaforge.trainer.estimators.rows import Rows
 from dgaforge.trainer.estimators.slp import slp
+from dgaforge.trainer.estimators.training_rows import Rows
 
 
 @pytest.mark.parametrize("corners", [[-9, 9], [-30, -10, 10, 30], [-30, 10, 30]])

@@ -2,9 +2,9 @@ import numpy as np
 
 from dgaforge.trainer.evaluation.fingerprints import among, fingerprints
 from dgaforge.trainer.evaluation.folds import grouped_folds, sample_groups
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.validation import out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES
-from dgaforge.trainer.recipes.samples import Samples
 
 
 def readings(rows):

@@ -5,9 +5,9 @@ from sklearn.metrics import roc_auc_score
 
 from dgaforge.trainer.evaluation.comparison import compare
 from dgaforge.trainer.evaluation.metrics import auroc, calibration, class_score, proportion, roc_curve
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.gases import FAULT_GASES
-from dgaforge.trainer.recipes.samples import Samples
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(0, 5), (5, 5), (81, 263), (1, 1)])

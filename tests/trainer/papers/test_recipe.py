@@ -4,12 +4,12 @@ import pytest
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.training import read_samples
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import GASES
 from dgaforge.trainer.network import TRANSFERS, DenseLayer
 from dgaforge.trainer.papers import recipe
 from dgaforge.trainer.papers.recipe import cases, fit_paper
 from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import synthetic_readings
 from tests.support import real_data
 

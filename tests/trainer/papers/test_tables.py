@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import ttest_rel
 
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import GASES
 from dgaforge.trainer.papers.mlp_tables import mlp_tables
 from dgaforge.trainer.papers.rbf_tables import paired_t_test, rbf_tables
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import synthetic_readings
 
 PPM, LABELS = synthetic_readings()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.features import Feature
 from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_PPM, condition
@@ -13,7 +14,6 @@ from dgaforge.trainer.recipes.designs import Design
 from dgaforge.trainer.recipes.field import fit_field
 from dgaforge.trainer.recipes.inputs import feature_set, flag_range
 from dgaforge.trainer.recipes.options import TrainingOptions
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.synthetic import synthetic_readings
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from dgaforge.trainer.classical import diagnose
-from dgaforge.trainer.estimators.rows import Rows
+from dgaforge.trainer.estimators.training_rows import Rows
+from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import FAULT_GASES
-from dgaforge.trainer.recipes.samples import Samples
 from dgaforge.trainer.recipes.teaching import with_teaching
 
 HOT, ARC = [50, 100, 20, 900, 1], [500, 200, 25, 250, 300]

@@ -1,0 +1,135 @@
+"""The sources of a whole firmware image: classifier, monitor, registers, Modbus slave and port."""
+
+from collections.abc import Iterable
+from enum import Enum
+from importlib.metadata import version
+
+from dgaforge.codegen.device import monitor_registers
+from dgaforge.codegen.device import registers as regs
+from dgaforge.codegen.device.boards import Board
+from dgaforge.codegen.device.fields import Access, Register
+from dgaforge.codegen.library import render_sources
+from dgaforge.codegen.model import Model
+from dgaforge.codegen.monitor.rule import Replay
+from dgaforge.codegen.templates import render, source
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import GASES
+
+KERNEL = "src/dga.c"
+LINKER_SCRIPT = "firmware.ld"
+MAX_STACK = 0x8000  # `stack_size` is one register
+
+_HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
+_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_proof.c", "dga_rtu.c")
+_LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
+_START_UP = {"cortex-m0": ("start.c", "cortex_m.h"), "cortex-m4": ("start.c", "cortex_m.h"), "rv32": ("start.c",)}
+
+
+def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]:
+    """Return each file by its path: `src/` suits any board, and `board/` is the port. Registers start at `base`."""
+    sources = render_sources(model, board.cpu) | _render_map(model, board, base)
+    sources |= {name: source(f"device/{name}") for name in _HEADERS + _UNITS}
+    sources |= _render_live() if board.monitor else {"dga_live.c": source("device/dga_live_plain.c")}
+    shared = ("board.h", "sensor.c", *_START_UP.get(board.cpu, ()))
+    port = {name: source(f"boards/common/{name}") for name in shared} | dict(board.files)
+    files = {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
+    if board.cpu in _START_UP:
+        files[LINKER_SCRIPT] = port.get("board.ld") or render(
+            "boards/common/board.ld.j2",
+            board=board,
+            runs_from_ram=any("IN_RAM" in text for name, text in port.items() if name.endswith(".c")),
+            max_stack=MAX_STACK,
+        )
+    return files
+
+
+def _render_live() -> dict[str, str]:
+    """Return the sources that implement `dga_live.h` on top of the library's monitor."""
+    codes = render("monitor/dga_codes.h.j2", registers=monitor_registers, replay=Replay)
+    return {"dga_codes.h": codes} | {file: source(f"monitor/{file}") for file in _LIVE_SOURCES}
+
+
+def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
+    registers = [r for block in (regs.BLOCKS if board.monitor else regs.CORE_BLOCKS) for r in block.registers]
+    if not 0 <= base <= regs.MAX_BASE:
+        raise InputError(f"The base address must be from 0 to {regs.MAX_BASE}, so that the map fits.")
+    if len(model.classes) > regs.MAX_CLASSES:
+        raise InputError(f"The model has {len(model.classes)} classes; the register map holds {regs.MAX_CLASSES}.")
+    release = version("dgaforge")
+    texts = {"board": board.name, "firmware_version": release, "class_names": _class_names(model)}
+    objects = {0: "dgaforge", 1: f"dga-{board.name}", 2: release, 4: "Dissolved-gas monitor", 5: model.identity}
+    context = {
+        "version": release,
+        "groups": _constants(model, board, base, registers),
+        "registers": [_table_row(register) for register in registers],
+        "baud_rates": [baud for baud in regs.BAUD_RATES if baud <= board.max_baud],
+        "texts": {name: _text_words(regs.REGISTERS[name], text) for name, text in texts.items()},
+        "objects": [(text, [number, len(text), *text.encode()]) for number, text in objects.items()],
+        "objects_size": sum(2 + len(text) for text in objects.values()),
+    }
+    return {name: render(f"device/{name}.j2", **context) for name in ("dga_map.h", "dga_map.c")}
+
+
+def _class_names(model: Model) -> str:
+    """Long names are shortened evenly, so that every class keeps its place in the list."""
+    names = [name.replace(",", ";").encode() for name in model.classes]
+    room = 2 * regs.REGISTERS["class_names"].size
+    longest = next(size for size in range(room, 0, -1) if len(b",".join(name[:size] for name in names)) <= room)
+    return ",".join(name[:longest].decode(errors="ignore") for name in names)
+
+
+def _text_words(register: Register, text: str) -> list[str]:
+    words = register.encode(text)
+    return [f"0x{word:04X}" for word in words[:1] + [word for word in words[1:] if word]]
+
+
+def _table_row(register: Register) -> list[object]:
+    low, high = register.limits or (0, 0xFFFFFFFF)
+    access = " | ".join(f"DGA_ACCESS_{flag.name}" for flag in register.access) or 0
+    return [f"{low}u", f"{high}u", f"DGA_REG_{register.name.upper()}", register.size, register.width, access]
+
+
+def _constants(model: Model, board: Board, base: int, registers: list[Register]) -> dict[str, dict[str, str]]:
+    parity = regs.DEFAULT_PARITY if regs.DEFAULT_PARITY in board.parities else board.parities[0]
+    numbers = {
+        "The map": {
+            "BASE_ADDRESS": base,
+            "MAP_VERSION": regs.MAP_VERSION,
+            "SIGNATURE": regs.SIGNATURE,
+            "UNLOCK_KEY": regs.UNLOCK_KEY,
+            "UNLOCK_SECONDS": regs.UNLOCK_SECONDS,
+            "TEST_ANSWER_WORDS": regs.TEST_ANSWER_WORDS,
+        },
+        "The model": {
+            "GAS_MASK": sum(1 << GASES.index(gas) for gas in model.gases),
+            "TEST_READINGS": regs.readings_per_request(len(model.gases), len(model.classes)),
+        },
+        "The board": {
+            "CPU_CODE": regs.CPUS.index(board.cpu),
+            "FEATURES": regs.Feature.MONITOR.value if board.monitor else 0,
+            "STORAGE_ORIGIN": board.storage.origin,
+            "PAGE_SIZE": board.page_size,
+            "PAGE_COUNT": board.page_count,
+            "PARITY_MASK": sum(1 << regs.PARITIES.index(letter) for letter in set(board.parities)),
+            "DEFAULT_ADDRESS": regs.DEFAULT_ADDRESS,
+            "DEFAULT_BAUD": regs.DEFAULT_BAUD,
+            "DEFAULT_PARITY": regs.PARITIES.index(parity),
+        },
+        "Offsets from the base address": {f"REG_{register.name.upper()}": register.address for register in registers},
+        "Bits": {
+            **_members("STATUS", regs.Status),
+            **_members("FEATURE", regs.Feature),
+            **_members("ACCESS", Access),
+        },
+    }
+    groups = {
+        title: {name: f"{value}u" if value <= 0xFFFF else f"UINT32_C(0x{value:08X})" for name, value in group.items()}
+        for title, group in numbers.items()
+    }
+    exceptions = enumerate(("FUNCTION", "ADDRESS", "VALUE", "FAILED"), start=1)
+    codes = {f"EXCEPTION_{name}": code for code, name in exceptions} | _members("RESET", regs.ResetCause)
+    return groups | {"Modbus exceptions and causes of a reset": {name: str(code) for name, code in codes.items()}}
+
+
+def _members(prefix: str, members: Iterable[Enum]) -> dict[str, int]:
+    return {f"{prefix}_{member.name}": member.value for member in members}

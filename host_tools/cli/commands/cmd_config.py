@@ -1,0 +1,77 @@
+"""`config`: show and change a device's settings."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from dgaforge.host_tools.cli.common import json_option, print_json, print_next, print_table
+from dgaforge.host_tools.cli.port_options import port_options
+from dgaforge.trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.link.port import Connection
+
+
+@click.command()
+@click.argument("assignments", nargs=-1, metavar="[NAME=VALUE]...")
+@port_options
+@click.option("--unlock", is_flag=True, help="Allow the changes. The device is locked again afterwards.")
+@click.option("--clock", metavar="TIME", help="Set the clock: now, or a time such as 2030-06-01T12:00Z.")
+@click.option("--forget", is_flag=True, help="Clear the alarms and the trend, as for another transformer.")
+@click.option("--force", metavar="VERDICT", help="Start commissioning mode: show no-data, normal, watch or fault.")
+@click.option("--force-gas", multiple=True, metavar="GAS=PPM", help="With --force: show this value. Repeatable.")
+@click.option("--force-unhealthy", is_flag=True, help="With --force: drop the health pin.")
+@click.option("--minutes", type=int, metavar="N", help="With --force: end after this long.  [default: 30]")
+@click.option("--end-force", is_flag=True, help="End commissioning mode now.")
+@json_option
+def config(
+    assignments: tuple[str, ...],
+    connection: "Connection",
+    unlock: bool,
+    clock: str | None,
+    forget: bool,
+    force: str | None,
+    force_gas: tuple[str, ...],
+    force_unhealthy: bool,
+    minutes: int | None,
+    end_force: bool,
+    as_json: bool,
+) -> None:
+    """Show a device's settings, or change them and read them back.
+
+    \b
+    dgaforge config --port COM3
+    dgaforge config --port COM3 --unlock address=12 baud=9600 fault_c2h2=5 --clock now
+    """
+    from dgaforge.host_tools.field.config import Changes, configure, parse_assignments, parse_clock
+    from dgaforge.host_tools.field.live import commissioning
+    from dgaforge.host_tools.link.device import connect
+
+    if force is None and (force_gas or force_unhealthy or minutes is not None):
+        raise InputError("--force-gas, --force-unhealthy and --minutes need --force VERDICT.")
+    if force is not None and end_force:
+        raise InputError("Give --force or --end-force, not both.")
+    forced = (
+        {}
+        if force is None
+        else commissioning(force, 30 if minutes is None else minutes, not force_unhealthy, force_gas)
+    )
+    changes = Changes(
+        settings=parse_assignments(assignments),
+        clock=None if clock is None else parse_clock(clock),
+        forget=forget,
+        commissioning={"force_minutes": 0} if end_force else forced,
+    )
+    if changes and not unlock:
+        raise InputError("The settings are locked, and nothing was changed. Add --unlock to change them.")
+    with connect(connection) as device:
+        result = configure(device, changes)
+    if as_json:
+        print_json(asdict(result))
+    elif not changes:
+        print_table(result.settings.items(), ("Setting", "Value"))
+    else:
+        rows = [(name, before, result.settings[name]) for name, before in result.before.items()]
+        print_table(rows + [("alarms and trend", "", "cleared")] * forget, ("Setting", "Was", "Reads back"))
+        print_next("status", *result.connection.options())

@@ -1,0 +1,1 @@
+"""Transformers' histories, and what they say about a fleet."""

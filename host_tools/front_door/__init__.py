@@ -1,0 +1,1 @@
+"""Train dissolved-gas classifiers, generate fixed-point firmware, and prove that it matches Python."""

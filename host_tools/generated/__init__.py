@@ -1,0 +1,1 @@
+"""Generated libraries and cores as folders on disk."""

@@ -1,0 +1,114 @@
+"""Results as rows of plain cells, worded once for the terminal and for reports. None is a figure that has no basis."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dgaforge.host_tools.firmware.manifest import Footprint
+    from dgaforge.host_tools.proof.verification import Verification
+    from dgaforge.host_tools.training import Training
+    from dgaforge.trainer.evaluation.comparison import MethodScore
+    from dgaforge.trainer.evaluation.summary import Summary
+
+Rows = list[tuple[object, ...]]
+Headed = tuple[Rows, tuple[str, ...]]
+
+NORMAL_CAUTION = "Where the verdict is normal the gases are low, and a fault class or zone is no sign of a fault."
+
+
+def model_rows(training: "Training") -> Rows:
+    about = training.to_json()
+    design = {name: value for name, value in about["design"].items() if name != "skipped"}
+    return [
+        ("Model", f"{about['identity']}, {about['constants_bytes']:,} bytes of constants"),
+        ("Design", settings_text(design)),
+        ("Integer form", training.model.agreement),
+    ]
+
+
+def settings_text(settings: Mapping[str, object]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {_setting(value)}" for name, value in settings.items())
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple | list):
+        return ",".join(f"({_setting(part)})" if isinstance(part, tuple | list) else str(part) for part in value)
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def headline_rows(summary: "Summary") -> Rows:
+    overall = summary.scores.overall
+    rows: Rows = [("Accuracy", overall.accuracy)]
+    if summary.training_score is not None:
+        rows.append(("On the training rows", f"{100 * summary.training_score:.1f} (as the MLP paper scores)"))
+    rows.append(("Truth in the top two", overall.top_two))
+    if overall.fault_type and overall.fault_type != overall.accuracy:
+        rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
+    if len(summary.classical) > 1:
+        own, duval = summary.classical[:2]
+        if own.fault_type and overall.fault_type and own.fault_type.rows != overall.fault_type.rows:
+            # The triangle cannot name every class, so the two are compared on the same, fewer rows.
+            rows.append((f"On the {own.fault_type.rows:,} faults of IEC types", own.fault_type))
+            rows.append((f"{duval.method}, on those", duval.fault_type))
+        elif duval.fault_type:
+            rows.append((f"{duval.method}, on faults", duval.fault_type))
+    rows.append(("Calibration error", f"{100 * summary.scores.calibration.error:.1f}"))
+    return [*rows, ("Range flag set", summary.range_flag)]
+
+
+def class_table(summary: "Summary") -> Headed:
+    return (
+        [(c.name, c.rows, c.sensitivity, c.specificity, c.ppv, c.npv, c.auroc) for c in summary.scores.by_class],
+        ("Class", "Rows", "Sensitivity", "Specificity", "PPV", "NPV", "AUROC"),
+    )
+
+
+def part_table(summary: "Summary") -> Headed:
+    parts = {f"Source {name}": part for name, part in summary.by_source.items()}
+    parts |= {f"Source {name}, left out of training": part for name, part in summary.source_left_out.items()}
+    parts |= {"Confirmed by inspection": summary.confirmed} if summary.confirmed else {}
+    return (
+        [(name, part.rows, part.accuracy, part.fault_type, part.fault_top_two) for name, part in parts.items()],
+        ("Part", "Rows", "Accuracy", "Fault type", "Fault in the top two"),
+    )
+
+
+def method_tables(summary: "Summary") -> list[Headed]:
+    scored = {"On faults": summary.classical, "On confirmed faults": summary.confirmed_classical}
+    return [_method_table(title, methods) for title, methods in scored.items() if methods]
+
+
+def _method_table(title: str, methods: "Sequence[MethodScore]") -> Headed:
+    labels = list(methods[0].by_label)
+    rows: Rows = []
+    for method in methods:
+        by_label = (f"{100 * part.value:.0f}" if (part := method.by_label.get(x)) else None for x in labels)
+        answered = method.answered and f"{100 * method.answered.value:.0f}"
+        rows.append((method.method, answered, method.family, method.fault_type, *by_label))
+    return rows, (title, "Answers", "Family, if it answers", "Fault type", *labels)
+
+
+def footprint_rows(size: "Footprint") -> Rows:
+    ram = size.ram + size.stack
+    cost = "not measured, as simavr is not installed"
+    if size.worst is not None:
+        cost = f"{size.mean:,} {size.unit}; worst measured {size.worst:,} (emulated core)"
+    return [
+        ("Flash", f"{size.flash:,} of {size.flash_size:,} bytes ({size.flash / size.flash_size:.0%})"),
+        ("RAM", f"{ram:,} of {size.ram_size:,} bytes ({ram / size.ram_size:.0%}), with the stack"),
+        ("Stack", f"{size.stack:,} bytes"),
+        ("Diagnosis", cost),
+    ]
+
+
+def check_rows(result: "Verification") -> list[tuple[str, str, str]]:
+    """Return each check's name, result and evidence, less what the conclusion says. A silent device has none."""
+    if result.identity is None:
+        return []
+    rows = [("Device", "", f"{result.identity.hardware}, at {result.connection}")]
+    for check in result.checks:
+        detail = "" if check.detail == result.conclusion else check.detail
+        rows.append((check.name.capitalize(), "ok" if check.passed else "FAILED", detail))
+    return [*rows, ("Line", "FAULT" if result.interruption else result.line.grade, str(result.line))]

@@ -1,0 +1,1 @@
+"""The papers' tables, and synthetic readings to try things with."""

@@ -1,0 +1,15 @@
+"""Saving synthetic readings."""
+
+from pathlib import Path
+
+import numpy as np
+
+from dgaforge.host_tools.system.spreadsheet import write_csv
+from dgaforge.trainer.gases import GASES
+from dgaforge.trainer.synthetic import SOURCE, synthetic_readings
+
+
+def write_sample(path: Path, rows: int, seed: int = 0) -> None:
+    """Write labelled readings in ppm. The `source` column marks each row as synthetic, wherever it is later pasted."""
+    ppm, labels = synthetic_readings(rows, seed)
+    write_csv(path, [*zip(GASES, ppm.T, strict=True), ("label", labels), ("source", np.full(rows, SOURCE))], decimals=1)

@@ -1,0 +1,1 @@
+"""What the tool asks of the operating system: files that are written safely, and other programs."""

@@ -1,0 +1,1 @@
+"""Test vectors as files, and the comparison of an implementation's answers with them."""
