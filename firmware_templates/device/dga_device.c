@@ -79,43 +79,73 @@ static entry_t find(entry_t entry, uint16_t offset)
 static uint32_t value_of(uint16_t reg, uint8_t index)
 {
     switch (reg) {
-    case DGA_REG_SIGNATURE: return DGA_SIGNATURE;
-    case DGA_REG_MAP_VERSION: return DGA_MAP_VERSION;
-    case DGA_REG_FEATURES: return DGA_FEATURES | (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
-    case DGA_REG_MODEL_ID: return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;
-    case DGA_REG_GAS_COUNT: return DGA_GAS_COUNT;
-    case DGA_REG_GAS_MASK: return DGA_GAS_MASK;
-    case DGA_REG_CLASS_COUNT: return DGA_CLASS_COUNT;
-    case DGA_REG_CPU: return DGA_CPU_CODE;
-    case DGA_REG_EXPECTED_CRC: return DGA_CONSTANTS_CRC;
-    case DGA_REG_MEASURED_CRC: return dga_proof.measured_crc;
-    case DGA_REG_STATUS: return dga_device_status();
-    case DGA_REG_RESET_CAUSE: return dga_device.reset_cause;
-    case DGA_REG_UPTIME: return uptime;
-    case DGA_REG_STACK_USED: return dga_device.stack_used;
-    case DGA_REG_STACK_SIZE: return dga_device.stack_size;
-    case DGA_REG_SELF_TESTS: return dga_proof.self_tests;
+    case DGA_REG_SIGNATURE:
+        return DGA_SIGNATURE;
+    case DGA_REG_MAP_VERSION:
+        return DGA_MAP_VERSION;
+    case DGA_REG_FEATURES:
+        return DGA_FEATURES | (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
+    case DGA_REG_MODEL_ID:
+        return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;
+    case DGA_REG_GAS_COUNT:
+        return DGA_GAS_COUNT;
+    case DGA_REG_GAS_MASK:
+        return DGA_GAS_MASK;
+    case DGA_REG_CLASS_COUNT:
+        return DGA_CLASS_COUNT;
+    case DGA_REG_CPU:
+        return DGA_CPU_CODE;
+    case DGA_REG_EXPECTED_CRC:
+        return DGA_CONSTANTS_CRC;
+    case DGA_REG_MEASURED_CRC:
+        return dga_proof.measured_crc;
+    case DGA_REG_STATUS:
+        return dga_device_status();
+    case DGA_REG_RESET_CAUSE:
+        return dga_device.reset_cause;
+    case DGA_REG_UPTIME:
+        return uptime;
+    case DGA_REG_STACK_USED:
+        return dga_device.stack_used;
+    case DGA_REG_STACK_SIZE:
+        return dga_device.stack_size;
+    case DGA_REG_SELF_TESTS:
+        return dga_proof.self_tests;
     case DGA_REG_BUS_MESSAGES:
     case DGA_REG_BUS_ERRORS:
     case DGA_REG_EXCEPTIONS:
     case DGA_REG_SLAVE_MESSAGES:
     case DGA_REG_UNANSWERED:
-    case DGA_REG_OVERRUNS: return dga_device.counters[reg - DGA_REG_BUS_MESSAGES];
-    case DGA_REG_BOARD: return TEXT(dga_text_board, index);
-    case DGA_REG_FIRMWARE_VERSION: return TEXT(dga_text_firmware_version, index);
-    case DGA_REG_CLASS_NAMES: return TEXT(dga_text_class_names, index);
-    case DGA_REG_UNLOCK: return unlock_seconds;
-    case DGA_REG_ADDRESS: return dga_device.line.address;
-    case DGA_REG_BAUD: return dga_device.line.baud;
-    case DGA_REG_PARITY: return dga_device.line.parity;
-    case DGA_REG_TEST_TAG: return dga_proof.test_tag;
-    case DGA_REG_TEST_SEAL: return dga_proof.test_seal;
-    case DGA_REG_TEST_COUNT: return dga_proof.test_count;
-    case DGA_REG_TEST_ANSWER: return index < dga_proof.answer_size ? dga_proof.answer[index] : 0xFFFFu;
+    case DGA_REG_OVERRUNS:
+        return dga_device.counters[reg - DGA_REG_BUS_MESSAGES];
+    case DGA_REG_BOARD:
+        return TEXT(dga_text_board, index);
+    case DGA_REG_FIRMWARE_VERSION:
+        return TEXT(dga_text_firmware_version, index);
+    case DGA_REG_CLASS_NAMES:
+        return TEXT(dga_text_class_names, index);
+    case DGA_REG_UNLOCK:
+        return unlock_seconds;
+    case DGA_REG_ADDRESS:
+        return dga_device.line.address;
+    case DGA_REG_BAUD:
+        return dga_device.line.baud;
+    case DGA_REG_PARITY:
+        return dga_device.line.parity;
+    case DGA_REG_TEST_TAG:
+        return dga_proof.test_tag;
+    case DGA_REG_TEST_SEAL:
+        return dga_proof.test_seal;
+    case DGA_REG_TEST_COUNT:
+        return dga_proof.test_count;
+    case DGA_REG_TEST_ANSWER:
+        return index < dga_proof.answer_size ? dga_proof.answer[index] : 0xFFFFu;
     case DGA_REG_TEST_GAS:
     case DGA_REG_READING_TIME:
-    case DGA_REG_READING_GAS: return DGA_MISSING;
-    default: return dga_live_read(reg, index);
+    case DGA_REG_READING_GAS:
+        return DGA_MISSING;
+    default:
+        return dga_live_read(reg, index);
     }
 }
 

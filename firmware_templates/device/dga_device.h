@@ -22,8 +22,8 @@ enum {
 
 /* What the registers report about the code around them. Whatever is left at zero reads as zero. */
 typedef struct {
-    dga_line_t line;    /* the settings that a master asked for */
-    bool follows_line;  /* set it if your stack applies `line` and keeps `counters`; otherwise `line` is read-only */
+    dga_line_t line;   /* the settings that a master asked for */
+    bool follows_line; /* set it if your stack applies `line` and keeps `counters`; otherwise `line` is read-only */
     uint8_t reset_cause;
     uint16_t stack_used, stack_size;
     uint16_t counters[DGA_COUNTER_COUNT];

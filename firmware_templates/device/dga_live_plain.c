@@ -102,12 +102,18 @@ uint16_t dga_live_status(void)
 uint32_t dga_live_read(uint16_t reg, uint8_t index)
 {
     switch (reg) {
-    case DGA_REG_LIVE_COUNT: return live_count;
-    case DGA_REG_LIVE_TIME: return live_time;
-    case DGA_REG_LIVE_GAS: return live_gas[index];
-    case DGA_REG_LIVE_CLASS: return result.class_index;
-    case DGA_REG_LIVE_FLAGS: return result.flags;
-    default: return index < DGA_CLASS_COUNT ? result.probability[index] : 0u;
+    case DGA_REG_LIVE_COUNT:
+        return live_count;
+    case DGA_REG_LIVE_TIME:
+        return live_time;
+    case DGA_REG_LIVE_GAS:
+        return live_gas[index];
+    case DGA_REG_LIVE_CLASS:
+        return result.class_index;
+    case DGA_REG_LIVE_FLAGS:
+        return result.flags;
+    default:
+        return index < DGA_CLASS_COUNT ? result.probability[index] : 0u;
     }
 }
 

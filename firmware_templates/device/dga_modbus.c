@@ -50,23 +50,32 @@ uint16_t dga_modbus_request_size(const uint8_t *bytes, uint16_t known)
     switch (known < 4u ? 0u : bytes[1]) {
     case READ_HOLDING:
     case READ_INPUT:
-    case WRITE_ONE: return 8;
-    case DIAGNOSTICS: return get(bytes + 2) == ECHO ? 0u : 8u;
-    case WRITE_MANY: return known > 6u ? (uint16_t)(9u + bytes[6]) : 0u;
-    case WRITE_AND_READ: return known > 10u ? (uint16_t)(13u + bytes[10]) : 0u;
-    case ENCAPSULATED: return bytes[2] == IDENTIFICATION ? 7u : 0u;
-    default: return 0;
+    case WRITE_ONE:
+        return 8;
+    case DIAGNOSTICS:
+        return get(bytes + 2) == ECHO ? 0u : 8u;
+    case WRITE_MANY:
+        return known > 6u ? (uint16_t)(9u + bytes[6]) : 0u;
+    case WRITE_AND_READ:
+        return known > 10u ? (uint16_t)(13u + bytes[10]) : 0u;
+    case ENCAPSULATED:
+        return bytes[2] == IDENTIFICATION ? 7u : 0u;
+    default:
+        return 0;
     }
 }
 
 uint16_t dga_modbus_reply_size(const uint8_t *bytes, uint16_t known)
 {
     switch (known < 4u ? 0u : bytes[1]) {
-    case 0: return 0;
+    case 0:
+        return 0;
     case READ_HOLDING:
     case READ_INPUT:
-    case WRITE_AND_READ: return (uint16_t)(5u + bytes[2]);
-    default: return bytes[1] & EXCEPTION ? 5u : 8u;
+    case WRITE_AND_READ:
+        return (uint16_t)(5u + bytes[2]);
+    default:
+        return bytes[1] & EXCEPTION ? 5u : 8u;
     }
 }
 
@@ -159,13 +168,24 @@ static int diagnose(uint8_t *bytes, uint16_t size)
             counters[i] = 0;
         }
         break;
-    case LISTEN_ONLY: listen_only = true; return 0;
-    case CLEAR_OVERRUNS: counters[DGA_OVERRUNS] = 0; break;
-    case DIAGNOSTIC_REGISTER: put(bytes + 4, dga_device_status()); break;
-    case OVERRUN_COUNT: put(bytes + 4, counters[DGA_OVERRUNS]); break;
+    case LISTEN_ONLY:
+        listen_only = true;
+        return 0;
+    case CLEAR_OVERRUNS:
+        counters[DGA_OVERRUNS] = 0;
+        break;
+    case DIAGNOSTIC_REGISTER:
+        put(bytes + 4, dga_device_status());
+        break;
+    case OVERRUN_COUNT:
+        put(bytes + 4, counters[DGA_OVERRUNS]);
+        break;
     case NAK_COUNT:
-    case BUSY_COUNT: break; /* this slave sends neither */
-    default: put(bytes + 4, counters[action - FIRST_COUNTER]); break;
+    case BUSY_COUNT:
+        break; /* this slave sends neither */
+    default:
+        put(bytes + 4, counters[action - FIRST_COUNTER]);
+        break;
     }
     return 6;
 }
@@ -210,10 +230,14 @@ static int carry_out(dga_frame_t *frame, uint16_t size)
     case READ_INPUT:
     case WRITE_ONE:
     case WRITE_MANY:
-    case WRITE_AND_READ: return access_registers(frame, size);
-    case DIAGNOSTICS: return diagnose(frame->bytes, size);
-    case ENCAPSULATED: return identify(frame->bytes, size);
-    default: return -DGA_EXCEPTION_FUNCTION;
+    case WRITE_AND_READ:
+        return access_registers(frame, size);
+    case DIAGNOSTICS:
+        return diagnose(frame->bytes, size);
+    case ENCAPSULATED:
+        return identify(frame->bytes, size);
+    default:
+        return -DGA_EXCEPTION_FUNCTION;
     }
 }
 

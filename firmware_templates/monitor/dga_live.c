@@ -35,16 +35,31 @@ static struct {
     bool stale;
 } logged;
 
-static uint32_t now(void) { return clock_at_start + uptime; }
+static uint32_t now(void)
+{
+    return clock_at_start + uptime;
+}
 
-static bool stale(void) { return !had_fresh || actual.result.reason == DGA_REASON_STALE; }
+static bool stale(void)
+{
+    return !had_fresh || actual.result.reason == DGA_REASON_STALE;
+}
 
 /* Commissioning never hides a real fault. */
-static const view_t *shown(void) { return forcing && actual.result.alarm != DGA_VERDICT_FAULT ? &forced : &actual; }
+static const view_t *shown(void)
+{
+    return forcing && actual.result.alarm != DGA_VERDICT_FAULT ? &forced : &actual;
+}
 
-static bool alarm_pin(void) { return shown()->result.alarm == DGA_VERDICT_FAULT; }
+static bool alarm_pin(void)
+{
+    return shown()->result.alarm == DGA_VERDICT_FAULT;
+}
 
-static bool health_pin(void) { return !self_test_failed && (forcing ? forced_health : !stale()); }
+static bool health_pin(void)
+{
+    return !self_test_failed && (forcing ? forced_health : !stale());
+}
 
 static void diagnose(view_t *view)
 {
@@ -59,7 +74,9 @@ static void diagnose(view_t *view)
 /* Shows no data, with whatever alarm stands. */
 static void await_reading(void)
 {
-    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) actual.gas[i] = DGA_MISSING;
+    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
+        actual.gas[i] = DGA_MISSING;
+    }
     dga_monitor_judge(&kept.monitor, 0, actual.gas, &actual.result);
     actual.result.diagnosis = (dga_result_t){.class_index = DGA_NO_CLASS, .flags = DGA_FLAG_MISSING};
     actual.result.zone = DGA_ZONE_NONE;
@@ -143,13 +160,19 @@ void dga_live_init(dga_line_t *line)
     dga_journal_open(&journal, DGA_TAG('S', DGA_MONITOR_STATE_VERSION, sizeof kept), 0, DGA_STATE_PAGES);
     dga_log_open();
     const bool restored = dga_journal_load(&journal, &kept);
-    if (!restored) dga_monitor_init(&kept.monitor, false);
+    if (!restored) {
+        dga_monitor_init(&kept.monitor, false);
+    }
     clock_at_start = kept.clock;
     saved_time = kept.monitor.time;
 
     dga_entry_t entry;
-    if (dga_log_event_after(journal.sequence, &entry)) apply(&entry);
-    if (kept.baud) *line = (dga_line_t){kept.baud, (uint8_t)kept.address, (uint8_t)kept.parity};
+    if (dga_log_event_after(journal.sequence, &entry)) {
+        apply(&entry);
+    }
+    if (kept.baud) {
+        *line = (dga_line_t){kept.baud, (uint8_t)kept.address, (uint8_t)kept.parity};
+    }
 
     await_reading();
     logged.alarm = actual.result.alarm;
@@ -179,17 +202,25 @@ void dga_live_reading(uint32_t time, const uint32_t gas[9])
     const bool untimed = time == 0;
     bool again = untimed && reading_count && now() - reading_time < RETRY_SECONDS;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
-        if (gas[i] != actual.gas[i]) again = false;
+        if (gas[i] != actual.gas[i]) {
+            again = false;
+        }
         actual.gas[i] = gas[i];
     }
-    if (!untimed && !clock_set) clock_at_start = time - uptime; /* better than no clock at all */
-    if (!again) reading_time = untimed ? now() : time;
+    if (!untimed && !clock_set) {
+        clock_at_start = time - uptime; /* better than no clock at all */
+    }
+    if (!again) {
+        reading_time = untimed ? now() : time;
+    }
     reading_count++;
 
     diagnose(&actual);
     const bool taken = dga_monitor_judge(&kept.monitor, reading_time, actual.gas, &actual.result);
     const bool fresh = taken && actual.result.verdict != DGA_VERDICT_NO_DATA;
-    if (taken) stamped_here = untimed;
+    if (taken) {
+        stamped_here = untimed;
+    }
     if (fresh) {
         had_fresh = true;
         fresh_at = uptime;
@@ -200,7 +231,9 @@ void dga_live_reading(uint32_t time, const uint32_t gas[9])
         kept.history_day = reading_time / DAY + 1;
         record_reading(DGA_LOG_HISTORY, DGA_EVENT_READING, reading_time);
     }
-    if (alarm_changed || new_day || (taken && reading_time - saved_time >= SAVE_SECONDS)) save();
+    if (alarm_changed || new_day || (taken && reading_time - saved_time >= SAVE_SECONDS)) {
+        save();
+    }
 }
 
 void dga_live_save_line(const dga_line_t *line)
@@ -220,26 +253,49 @@ uint16_t dga_live_status(void)
 uint32_t dga_live_read(uint16_t reg, uint8_t index)
 {
     const view_t *const view = shown();
-    if (reg >= DGA_REG_LOG_FROM) return dga_log_read(reg, index);
-    if (reg >= DGA_REG_REPLAY_STEP) return dga_replay_read(reg);
-    if (reg >= DGA_REG_WATCH_H2 && reg < DGA_REG_CLOCK) return kept.monitor.setting[(reg - DGA_REG_WATCH_H2) / 2];
-    if (reg >= DGA_REG_VERDICT && reg <= DGA_REG_ZONE) return dga_result_read(&view->result, reg);
+    if (reg >= DGA_REG_LOG_FROM) {
+        return dga_log_read(reg, index);
+    }
+    if (reg >= DGA_REG_REPLAY_STEP) {
+        return dga_replay_read(reg);
+    }
+    if (reg >= DGA_REG_WATCH_H2 && reg < DGA_REG_CLOCK) {
+        return kept.monitor.setting[(reg - DGA_REG_WATCH_H2) / 2];
+    }
+    if (reg >= DGA_REG_VERDICT && reg <= DGA_REG_ZONE) {
+        return dga_result_read(&view->result, reg);
+    }
     switch (reg) {
-    case DGA_REG_LIVE_COUNT: return reading_count;
-    case DGA_REG_LIVE_TIME: return reading_time;
-    case DGA_REG_LIVE_GAS: return view->gas[index];
-    case DGA_REG_LIVE_CLASS: return view->result.diagnosis.class_index;
-    case DGA_REG_LIVE_FLAGS: return view->result.diagnosis.flags;
-    case DGA_REG_LIVE_PROBABILITY: return index < DGA_CLASS_COUNT ? view->result.diagnosis.probability[index] : 0;
-    case DGA_REG_ALARM_PIN: return alarm_pin();
-    case DGA_REG_HEALTH_PIN: return health_pin();
-    case DGA_REG_DATA_AGE: return had_fresh ? uptime - fresh_at : UINT32_MAX;
-    case DGA_REG_CLOCK: return now();
-    case DGA_REG_FORCE_MINUTES: return forcing ? (forced_until - uptime + 59) / 60 : 0;
-    case DGA_REG_FORCE_VERDICT: return forced.result.verdict;
-    case DGA_REG_FORCE_HEALTH: return forced_health;
-    case DGA_REG_FORCE_GAS: return forced.gas[index];
-    default: return 0;
+    case DGA_REG_LIVE_COUNT:
+        return reading_count;
+    case DGA_REG_LIVE_TIME:
+        return reading_time;
+    case DGA_REG_LIVE_GAS:
+        return view->gas[index];
+    case DGA_REG_LIVE_CLASS:
+        return view->result.diagnosis.class_index;
+    case DGA_REG_LIVE_FLAGS:
+        return view->result.diagnosis.flags;
+    case DGA_REG_LIVE_PROBABILITY:
+        return index < DGA_CLASS_COUNT ? view->result.diagnosis.probability[index] : 0;
+    case DGA_REG_ALARM_PIN:
+        return alarm_pin();
+    case DGA_REG_HEALTH_PIN:
+        return health_pin();
+    case DGA_REG_DATA_AGE:
+        return had_fresh ? uptime - fresh_at : UINT32_MAX;
+    case DGA_REG_CLOCK:
+        return now();
+    case DGA_REG_FORCE_MINUTES:
+        return forcing ? (forced_until - uptime + 59) / 60 : 0;
+    case DGA_REG_FORCE_VERDICT:
+        return forced.result.verdict;
+    case DGA_REG_FORCE_HEALTH:
+        return forced_health;
+    case DGA_REG_FORCE_GAS:
+        return forced.gas[index];
+    default:
+        return 0;
     }
 }
 
@@ -248,7 +304,9 @@ static void set_clock(uint32_t time)
     const uint32_t before = now();
     clock_at_start = time - uptime;
     clock_set = true;
-    if (stamped_here) kept.monitor.time += time - before; /* so that the rule sees no gap where there was none */
+    if (stamped_here) {
+        kept.monitor.time += time - before; /* so that the rule sees no gap where there was none */
+    }
     record(DGA_LOG_EVENTS, DGA_EVENT_CLOCK, before, 0, 0);
 }
 
@@ -256,12 +314,16 @@ static uint8_t force(uint16_t address, uint8_t count, const uint16_t *words)
 {
     enum { MINUTES, VERDICT, HEALTH, GAS };
     const bool whole = count == GAS + 2 * DGA_MONITOR_GAS_COUNT;
-    if (address != DGA_REG_FORCE_MINUTES || (words[MINUTES] && !whole)) return DGA_EXCEPTION_VALUE;
+    if (address != DGA_REG_FORCE_MINUTES || (words[MINUTES] && !whole)) {
+        return DGA_EXCEPTION_VALUE;
+    }
     if (words[MINUTES]) {
         const uint8_t verdict = (uint8_t)words[VERDICT];
         const uint8_t alarm = verdict == DGA_VERDICT_NO_DATA ? DGA_VERDICT_NORMAL : verdict;
         forced.result = (dga_monitor_result_t){.verdict = verdict, .alarm = alarm, .reason = DGA_REASON_FORCED};
-        for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) forced.gas[i] = dga_join_words(&words[GAS + 2 * i]);
+        for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
+            forced.gas[i] = dga_join_words(&words[GAS + 2 * i]);
+        }
         diagnose(&forced);
         forced_health = words[HEALTH];
         forcing = true;
@@ -281,7 +343,9 @@ uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words)
     } else if (address >= DGA_REG_FORCE_MINUTES) {
         exception = force(address, count, words);
     } else if (address >= DGA_REG_CLOCK) {
-        if (address == DGA_REG_CLOCK) set_clock(dga_join_words(words));
+        if (address == DGA_REG_CLOCK) {
+            set_clock(dga_join_words(words));
+        }
         if (address + count > DGA_REG_FORGET) {
             record(DGA_LOG_EVENTS, DGA_EVENT_FORGET, 0, 0, 0);
             await_reading();
@@ -290,7 +354,9 @@ uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words)
         for (uint8_t at = 0; at < count; at += 2) {
             const uint32_t index = (uint32_t)(address + at - DGA_REG_WATCH_H2) / 2, value = dga_join_words(&words[at]);
             const uint32_t before = kept.monitor.setting[index];
-            if (value != before) record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
+            if (value != before) {
+                record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
+            }
         }
     }
     dga_live_poll(uptime, !self_test_failed); /* the reply must already show what the write did */

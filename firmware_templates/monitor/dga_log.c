@@ -33,21 +33,31 @@ void dga_log_fill(dga_entry_t *entry, uint8_t event, uint32_t time, const dga_mo
                              result->reason,  result->gas,   result->paper};
     entry->time = time;
     entry->codes = event;
-    for (uint8_t i = 0; i < sizeof codes; i++) entry->codes = entry->codes << 4 | codes[i];
+    for (uint8_t i = 0; i < sizeof codes; i++) {
+        entry->codes = entry->codes << 4 | codes[i];
+    }
     entry->amount = result->amount;
     entry->detail = (uint32_t)result->days << 16 | (uint32_t)result->zone << 8 | result->diagnosis.class_index;
     entry->model = DGA_MODEL_ID_LOW;
-    for (uint8_t i = 0; i < DGA_LOG_GAS_COUNT; i++) entry->value[i] = value[i];
+    for (uint8_t i = 0; i < DGA_LOG_GAS_COUNT; i++) {
+        entry->value[i] = value[i];
+    }
 }
 
-void dga_log_append(dga_log_t log, const dga_entry_t *entry) { dga_journal_append(&journal[log], entry); }
+void dga_log_append(dga_log_t log, const dga_entry_t *entry)
+{
+    dga_journal_append(&journal[log], entry);
+}
 
 bool dga_log_event_after(uint32_t sequence, dga_entry_t *entry)
 {
     return journal[DGA_LOG_EVENTS].sequence > sequence && dga_journal_load(&journal[DGA_LOG_EVENTS], entry);
 }
 
-bool dga_log_failed(void) { return journal[DGA_LOG_EVENTS].failed || journal[DGA_LOG_HISTORY].failed; }
+bool dga_log_failed(void)
+{
+    return journal[DGA_LOG_EVENTS].failed || journal[DGA_LOG_HISTORY].failed;
+}
 
 /* Entries go out in the order in which they lie. The host sorts them by sequence number. */
 void dga_log_select(uint32_t from)
@@ -55,16 +65,24 @@ void dga_log_select(uint32_t from)
     batch.from = from;
     batch.count = 0;
     for (; from < SIZE && batch.count < DGA_LOG_BATCH; from = dga_record_after(TAG, START + from) - START) {
-        if (dga_record_valid(TAG, START + from)) batch.offset[batch.count++] = START + from;
+        if (dga_record_valid(TAG, START + from)) {
+            batch.offset[batch.count++] = START + from;
+        }
     }
     batch.next = from < SIZE ? from : UINT32_MAX;
 }
 
 uint32_t dga_log_read(uint16_t reg, uint8_t index)
 {
-    if (reg == DGA_REG_LOG_FROM) return batch.from;
-    if (reg == DGA_REG_LOG_NEXT) return batch.next;
-    if (reg == DGA_REG_LOG_SIZE) return SIZE;
+    if (reg == DGA_REG_LOG_FROM) {
+        return batch.from;
+    }
+    if (reg == DGA_REG_LOG_NEXT) {
+        return batch.next;
+    }
+    if (reg == DGA_REG_LOG_SIZE) {
+        return SIZE;
+    }
     const uint8_t entry = index / DGA_LOG_ENTRY_WORDS, word = index % DGA_LOG_ENTRY_WORDS;
     return entry < batch.count ? dga_port_storage_read(batch.offset[entry] + 4u * word) : 0;
 }

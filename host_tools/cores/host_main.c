@@ -7,7 +7,7 @@
 #ifdef __cplusplus
 extern "C"
 #endif
-unsigned char FUNCTION(const void *input, void *output);
+    unsigned char FUNCTION(const void *input, void *output);
 
 int main(int count, char **paths)
 {

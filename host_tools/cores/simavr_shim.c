@@ -20,9 +20,13 @@ typedef struct {
     uint8_t sent[4096];
 } chip_t;
 
-static void log_nothing(avr_t *avr, const int level, const char *format, va_list arguments) {}
+static void log_nothing(avr_t *avr, const int level, const char *format, va_list arguments)
+{
+}
 
-static void never_sleep(avr_t *avr, avr_cycle_count_t cycles) {}
+static void never_sleep(avr_t *avr, avr_cycle_count_t cycles)
+{
+}
 
 static void on_output(avr_irq_t *irq, uint32_t value, void *context)
 {
@@ -32,9 +36,15 @@ static void on_output(avr_irq_t *irq, uint32_t value, void *context)
     }
 }
 
-static void on_room(avr_irq_t *irq, uint32_t value, void *context) { ((chip_t *)context)->uart_full = 0; }
+static void on_room(avr_irq_t *irq, uint32_t value, void *context)
+{
+    ((chip_t *)context)->uart_full = 0;
+}
 
-static void on_full(avr_irq_t *irq, uint32_t value, void *context) { ((chip_t *)context)->uart_full = 1; }
+static void on_full(avr_irq_t *irq, uint32_t value, void *context)
+{
+    ((chip_t *)context)->uart_full = 1;
+}
 
 static avr_irq_t *uart_irq(chip_t *chip, int which)
 {
@@ -49,9 +59,15 @@ static uint8_t *widen(uint8_t *memory, size_t size, size_t space)
     return wide;
 }
 
-static uint16_t stack_pointer(const avr_t *avr) { return (uint16_t)(avr->data[R_SPL] | avr->data[R_SPH] << 8); }
+static uint16_t stack_pointer(const avr_t *avr)
+{
+    return (uint16_t)(avr->data[R_SPL] | avr->data[R_SPH] << 8);
+}
 
-static int stopped(int state) { return state == cpu_Done || state == cpu_Crashed; }
+static int stopped(int state)
+{
+    return state == cpu_Done || state == cpu_Crashed;
+}
 
 chip_t *chip_open(const char *mcu, uint32_t frequency)
 {
@@ -79,13 +95,25 @@ void chip_close(chip_t *chip)
     free(chip);
 }
 
-uint8_t *chip_flash(chip_t *chip) { return chip->avr->flash; }
+uint8_t *chip_flash(chip_t *chip)
+{
+    return chip->avr->flash;
+}
 
-uint8_t *chip_data(chip_t *chip) { return chip->avr->data; }
+uint8_t *chip_data(chip_t *chip)
+{
+    return chip->avr->data;
+}
 
-uint32_t chip_ram_end(chip_t *chip) { return chip->avr->ramend; }
+uint32_t chip_ram_end(chip_t *chip)
+{
+    return chip->avr->ramend;
+}
 
-uint32_t chip_pc(chip_t *chip) { return chip->avr->pc; }
+uint32_t chip_pc(chip_t *chip)
+{
+    return chip->avr->pc;
+}
 
 void chip_reset(chip_t *chip, uint32_t address)
 {
@@ -106,7 +134,10 @@ int chip_run(chip_t *chip, uint32_t cycles)
     return 1;
 }
 
-static avr_cycle_count_t wake(avr_t *avr, avr_cycle_count_t when, void *context) { return 0; }
+static avr_cycle_count_t wake(avr_t *avr, avr_cycle_count_t when, void *context)
+{
+    return 0;
+}
 
 /* Like chip_run, but a sleep does not overshoot by more than `cycles`. Returns 2 if it ends asleep. */
 int chip_step(chip_t *chip, uint32_t cycles)

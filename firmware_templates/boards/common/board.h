@@ -14,13 +14,13 @@
 #define BYTE_TIMEOUT 100000u /* microseconds; ten characters at 1200 baud */
 
 /* Waits until `done`, or for `micros`. */
-#define WAIT_UNTIL(done, micros)                                                                                       \
-    for (const uint32_t began = dga_port_micros(); !(done) && dga_port_micros() - began < (micros);) {                 \
+#define WAIT_UNTIL(done, micros)                                                                       \
+    for (const uint32_t began = dga_port_micros(); !(done) && dga_port_micros() - began < (micros);) { \
     }
 
 /* The same before the timer runs: it gives up after `polls` tries, of at least three cycles each. */
-#define POLL_UNTIL(done, polls)                                                                                        \
-    for (uint32_t left = (polls); left && !(done); left--) {                                                           \
+#define POLL_UNTIL(done, polls)                              \
+    for (uint32_t left = (polls); left && !(done); left--) { \
     }
 
 /* For code that runs while flash cannot be read. It may call only its like, and dga_rtu_received(). */

@@ -19,8 +19,8 @@ typedef union {
 } vector_t;
 
 #define VECTOR_TABLE __attribute__((section(".vectors"), used)) const vector_t board_vectors[]
-#define CORE_VECTORS                                                                                                   \
-    [STACK_VECTOR] = {.stack = dga_stack_top}, [RESET_VECTOR] = {board_start}, [NMI_VECTOR] = {restart},               \
+#define CORE_VECTORS                                                                                     \
+    [STACK_VECTOR] = {.stack = dga_stack_top}, [RESET_VECTOR] = {board_start}, [NMI_VECTOR] = {restart}, \
     [FAULT_VECTOR] = {restart}
 
 /* Masks interrupts, and returns what restore_interrupts() needs. */

@@ -162,7 +162,7 @@ static void set_pin(uint8_t pin, bool high)
 uint8_t dga_port_init(void)
 {
     __asm__ volatile(WITH_CSR("fence.i") : : : "memory"); /* start-up copied code to RAM */
-    feed_watchdog(); /* a reset stops the count, but need not clear it */
+    feed_watchdog();                                      /* a reset stops the count, but need not clear it */
     set_watchdog(&WATCHDOG_COMPARE, WATCHDOG_SECONDS);
     set_watchdog(&WATCHDOG_CONFIG, BIT(12) | BIT(8) | 15u); /* always on, resets, counts seconds */
     start_clock();

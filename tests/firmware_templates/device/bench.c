@@ -17,9 +17,15 @@ uint32_t bench_storage[DGA_PAGE_COUNT * DGA_PAGE_SIZE / 4u];
 
 static bool driving;
 
-uint32_t dga_port_micros(void) { return bench_now; }
+uint32_t dga_port_micros(void)
+{
+    return bench_now;
+}
 
-void dga_port_open(const dga_line_t *line) { bench_line = *line; }
+void dga_port_open(const dga_line_t *line)
+{
+    bench_line = *line;
+}
 
 void dga_port_drive(bool on)
 {
@@ -48,7 +54,10 @@ bool dga_port_sensor(uint32_t gas[9])
     return sampled;
 }
 
-uint32_t dga_port_storage_read(uint32_t offset) { return bench_storage[offset / 4u]; }
+uint32_t dga_port_storage_read(uint32_t offset)
+{
+    return bench_storage[offset / 4u];
+}
 
 bool dga_port_storage_program(uint32_t offset, uint32_t word)
 {
@@ -62,7 +71,9 @@ bool dga_port_storage_erase(uint8_t page)
     return true;
 }
 
-void dga_port_signal(bool alarm, bool healthy) {}
+void dga_port_signal(bool alarm, bool healthy)
+{
+}
 
 void bench_start(void)
 {

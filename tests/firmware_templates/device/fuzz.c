@@ -29,9 +29,15 @@ static uint16_t crc(const uint8_t *bytes, uint32_t count)
     return value;
 }
 
-static void byte(uint32_t value) { frame[size++] = (uint8_t)value; }
+static void byte(uint32_t value)
+{
+    frame[size++] = (uint8_t)value;
+}
 
-static void word(uint32_t value) { byte(value >> 8), byte(value); }
+static void word(uint32_t value)
+{
+    byte(value >> 8), byte(value);
+}
 
 static void add_crc(void)
 {
@@ -45,12 +51,15 @@ static uint32_t any_address(void)
     return below(16) ? start + !below(8) : below(2) ? 0xFFFF - below(130) : below(0x10000);
 }
 
-static uint32_t any_count(void) { return below(16) ? below(below(4) ? 24 : 130) : below(0x10000); }
+static uint32_t any_count(void)
+{
+    return below(16) ? below(below(4) ? 24 : 130) : below(0x10000);
+}
 
 static void add_write(void)
 {
     const uint32_t whole[][2] = {
-        {DGA_REG_UNLOCK, 1},        {DGA_REG_ADDRESS, 1},     {DGA_REG_TEST_TAG, 1 + 2 * DGA_GAS_COUNT * below(13)},
+        {DGA_REG_UNLOCK, 1},        {DGA_REG_ADDRESS, 1},      {DGA_REG_TEST_TAG, 1 + 2 * DGA_GAS_COUNT * below(13)},
         {DGA_REG_READING_TIME, 20}, {DGA_REG_REPLAY_STEP, 22}, {DGA_REG_FORCE_MINUTES, 21},
     };
     const uint32_t pick = below(24), at = pick < 6 ? whole[pick][0] : any_address();
@@ -68,11 +77,20 @@ static void make_frame(void)
     byte(below(8) ? dga_device.line.address : below(2) ? 0 : below(256));
     byte(below(16) ? functions[below(sizeof functions)] : below(256));
     switch (frame[1]) {
-    case 8: word(below(24)), word(below(4) ? 0 : below(0x10000)); break;
-    case 23: word(any_address()), word(any_count()), add_write(); break;
-    case 16: add_write(); break;
-    case 43: byte(below(8) ? 14 : below(256)), byte(below(6)), byte(below(2) ? below(8) : below(256)); break;
-    default: word(any_address()), word(any_count());
+    case 8:
+        word(below(24)), word(below(4) ? 0 : below(0x10000));
+        break;
+    case 23:
+        word(any_address()), word(any_count()), add_write();
+        break;
+    case 16:
+        add_write();
+        break;
+    case 43:
+        byte(below(8) ? 14 : below(256)), byte(below(6)), byte(below(2) ? below(8) : below(256));
+        break;
+    default:
+        word(any_address()), word(any_count());
     }
     const uint32_t damage = below(16);
     if (damage == 0) {
@@ -93,7 +111,10 @@ static void make_frame(void)
     }
 }
 
-static void pause(void) { bench_wait(40000000u / dga_device.line.baud + 3000u); }
+static void pause(void)
+{
+    bench_wait(40000000u / dga_device.line.baud + 3000u);
+}
 
 static void ask(uint8_t function, uint16_t first, uint16_t second)
 {
@@ -143,7 +164,12 @@ int main(int count, char **arguments)
             ask(8, 1, 0);
         }
         ask(4, DGA_REG_SIGNATURE, 2);
-        if (bench_sent_count != 9 || memcmp(bench_sent + 1, "\x04\x04" "DGAF", 6) || crc(bench_sent, 9)) {
+        if (bench_sent_count != 9 ||
+            memcmp(bench_sent + 1,
+                   "\x04\x04"
+                   "DGAF",
+                   6) ||
+            crc(bench_sent, 9)) {
             return printf("no good answer after frame %ld\n", done), 1;
         }
     }

@@ -23,7 +23,10 @@ static void on_receive(void)
     woken = true;
 }
 
-static void on_tick(void) { woken = true; }
+static void on_tick(void)
+{
+    woken = true;
+}
 
 VECTOR_TABLE = {CORE_VECTORS, [SYSTICK_VECTOR] = {on_tick}, [FIRST_IRQ_VECTOR] = {on_receive}};
 
@@ -61,7 +64,10 @@ void dga_port_open(const dga_line_t *line)
     NVIC_ENABLE(0);
 }
 
-void dga_port_drive(bool on) { (void)on; }
+void dga_port_drive(bool on)
+{
+    (void)on;
+}
 
 void dga_port_send(uint8_t byte)
 {
@@ -69,9 +75,15 @@ void dga_port_send(uint8_t byte)
     UART_DATA = byte;
 }
 
-void dga_port_signal(bool alarm, bool healthy) { LEDS = (uint32_t)alarm << 1 | healthy; }
+void dga_port_signal(bool alarm, bool healthy)
+{
+    LEDS = (uint32_t)alarm << 1 | healthy;
+}
 
-uint32_t dga_port_storage_read(uint32_t offset) { return REG(DGA_STORAGE_ORIGIN + offset); }
+uint32_t dga_port_storage_read(uint32_t offset)
+{
+    return REG(DGA_STORAGE_ORIGIN + offset);
+}
 
 bool dga_port_storage_program(uint32_t offset, uint32_t word)
 {
