@@ -17,9 +17,11 @@ from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.integer.agreement import Agreement
 from dgaforge.codegen.integer.proof import prove
 from dgaforge.codegen.integer.reference import Interpreter, Result
+from dgaforge.trainer.classes import class_codes
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.features import Feature, Features
 from dgaforge.trainer.gases import Floats, to_units
+from dgaforge.trainer.likely import likely_text
 from dgaforge.trainer.network import DenseLayer, Network, RadialLayer, Stage
 
 FORMAT = "dgaforge-model"
@@ -57,6 +59,11 @@ class Model:
         return np.array(self.classes)
 
     @cached_property
+    def codes(self) -> tuple[int, ...]:
+        """Each class's code. Unlike its index, it is the same in every model that has the class."""
+        return class_codes(self.classes)
+
+    @cached_property
     def identity(self) -> str:
         """The first 64 bits of the SHA-256 of the integer program, in hexadecimal."""
         return _digest(self.program)
@@ -77,6 +84,11 @@ class Model:
     def predict(self, ppm: ArrayLike) -> NDArray[np.str_]:
         """Return each reading's class, or "" where it has none."""
         return np.array([*self.classes, ""]).take(self._classify_ppm(ppm).class_index, mode="clip")
+
+    def likely(self, ppm: ArrayLike) -> NDArray[np.str_]:
+        """Return each reading's likely classes, such as "D1 or D2", or "" where it has no class."""
+        result = self._classify_ppm(ppm)
+        return likely_text(self.classes, result.probability, result.class_index)
 
     def to_json(self) -> str:
         parts = (self.network, self.program, self.agreement)

@@ -2,6 +2,7 @@
 
 from dgaforge.codegen.device.fields import Access
 from dgaforge.codegen.device.registers import BLOCKS, CORE_BLOCKS, Feature, ResetCause, Status
+from dgaforge.trainer.classes import CODES, OWN_CODES, describe
 from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "register-map.md"
@@ -32,6 +33,8 @@ def page():
         for name, kind in codes.items()
         for code in kind
     ]
+    rows += [("`class_codes`", code, f"{name}, {describe(name)}") for name, code in CODES.items()]
+    rows += [("`class_codes`", f"{OWN_CODES[0]} to {OWN_CODES[-1]}", "a class of your own, by its name")]
     return text + _table("Bits and codes", ["Register", "Value", "Meaning"], rows)
 
 

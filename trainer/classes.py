@@ -3,7 +3,9 @@
 Any other name is a user's own class, and means only itself.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
+from zlib import crc32
 
 NORMAL = "N"
 IEC_CLASSES = ("N", "PD", "D1", "D2", "T1", "T2", "T3")
@@ -29,6 +31,29 @@ DESCRIPTIONS = {
     "ED-CD": "discharge with cellulose degradation",
 }
 
+# SCADA systems and devices' logs hold these numbers, so none may ever change.
+NO_CODE = 0
+CODES = {
+    "N": 1,
+    "PD": 2,
+    "D1": 3,
+    "D2": 4,
+    "T1": 5,
+    "T2": 6,
+    "T3": 7,
+    "DT": 8,
+    "T12": 9,
+    "LED": 10,
+    "HED": 11,
+    "OH1": 12,
+    "OH2": 13,
+    "CD": 14,
+    "OH2-CD": 15,
+    "ED-CD": 16,
+}
+# A user's own classes. The top suits a master that reads a register as signed.
+OWN_CODES = range(1000, 32768)
+
 IEC_EQUIVALENT = {"LED": "D1", "HED": "D2", "OH1": "T12", "OH2": "T3"}
 
 
@@ -36,6 +61,28 @@ def ordered(labels: Iterable[str]) -> tuple[str, ...]:
     """Return the distinct labels: the known codes in their usual order, then the user's own, sorted."""
     names = {str(label) for label in labels}
     return (*(code for code in DESCRIPTIONS if code in names), *sorted(names - DESCRIPTIONS.keys()))
+
+
+def class_code(name: str) -> int:
+    """Return a known class's fixed code, or one that depends on nothing but the name, in any case."""
+    spelling = normalize("NFC", name).casefold().encode(errors="replace")
+    return CODES.get(name) or OWN_CODES[crc32(spelling) % len(OWN_CODES)]
+
+
+def class_codes(classes: Sequence[str]) -> tuple[int, ...]:
+    """Return the code of each class of one model. Of two names with one code, the later takes the next free one."""
+    codes = {name: class_code(name) for name in sorted(classes)}
+    taken: set[int] = set()
+    for name, code in codes.items():
+        if code in taken:
+            codes[name] = next(c for c in (*range(code, OWN_CODES.stop), *OWN_CODES) if c not in codes.values())
+        taken.add(codes[name])
+    return tuple(codes[name] for name in classes)
+
+
+def class_of_code(code: int) -> str | None:
+    """Return the known class that has this code, if there is one."""
+    return next((name for name, fixed in CODES.items() if fixed == code), None)
 
 
 def describe(label: str) -> str:

@@ -46,7 +46,7 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
 def _symbols(classes: tuple[str, ...]) -> list[str]:
     """Name a constant for each class: its own name where that gives a distinct identifier, or else its index."""
     words = ["_".join(re.findall("[A-Za-z0-9]+", name)).upper() for name in classes]
-    taken = re.compile(r"|COUNT|NAMES|INDEX_\d+")
+    taken = re.compile(r"|CODES|COUNT|NAMES|INDEX_\d+")
     return [f"INDEX_{i}" if taken.fullmatch(word) or words.count(word) > 1 else word for i, word in enumerate(words)]
 
 

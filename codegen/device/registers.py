@@ -128,6 +128,18 @@ TEST_REPLY = block(
     ),
 )
 
+CLASS_CODES = block(
+    "Class codes",
+    452,
+    Register(
+        "class_codes",
+        "u16",
+        "The code of each class, by index, then 0. A code is the same in every model; see the codes below",
+        count=MAX_CLASSES,
+    ),
+    Register("live_class_code", "u16", "Code of the latest reading's class, or 0 for none"),
+)
+
 READING = block(
     "Live input",
     512,
@@ -157,7 +169,7 @@ LIVE = block(
     Register("live_probability", "u16", "Probability of each class; 32768 is 1", count=MAX_CLASSES),
 )
 
-CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, READING, LIVE)
+CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
 BLOCKS = CORE_BLOCKS + MONITOR_BLOCKS
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())

@@ -124,6 +124,10 @@ static uint32_t value_of(uint16_t reg, uint8_t index)
         return TEXT(dga_text_firmware_version, index);
     case DGA_REG_CLASS_NAMES:
         return TEXT(dga_text_class_names, index);
+    case DGA_REG_CLASS_CODES:
+        return dga_class_code(index);
+    case DGA_REG_LIVE_CLASS_CODE:
+        return dga_class_code((uint8_t)dga_live_read(DGA_REG_LIVE_CLASS, 0));
     case DGA_REG_UNLOCK:
         return unlock_seconds;
     case DGA_REG_ADDRESS:

@@ -33,6 +33,15 @@ def test_identity(bench):
     assert bench.read("measured_crc") == bench.read("expected_crc") != 0
 
 
+def test_the_live_class_has_its_code(either):
+    model = example()
+    assert either.read("class_codes") == (*model.codes, *[0] * 9)
+    assert either.read("live_class_code") == 0
+    assert either.write("reading_time", *split([0, *READING])) == 0
+    either.live(1)
+    assert either.read("live_class_code") == model.codes[model.classify([GAS]).class_index[0]]
+
+
 def test_time_and_the_self_test_run_in_the_background(bench):
     bench.live(10)
     assert bench.read("uptime") == 10
