@@ -9,7 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 from dgaforge.codegen.c.kernel import render_kernel
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer.reference import Result
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor import render_monitor
@@ -58,7 +58,7 @@ def render_library(model: Model, cpu: str = "portable", name: str = "dga") -> di
     gas = to_units([[_EXAMPLE_PPM[gas] for gas in model.gases]])
     context = {
         "name": name,
-        "title": TARGETS[cpu].title,
+        "title": CORES[cpu].title,
         "model": model,
         "release": f"1.0.0+{model.identity}",
         "units": [path for path in sources if path.endswith(".c")],

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 
 from dgaforge.codegen.c.plan import Layout
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.templates import rename, render
@@ -20,9 +20,9 @@ _ENDS = np.array([-(1 << 30), 1 << 30])
 
 def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dict[str, str]:
     """Return each source file's text by its name."""
-    if cpu not in TARGETS:
-        raise InputError(f"There is no kernel for {cpu!r}. Choose from {', '.join(TARGETS)}.")
-    program, layout = model.program, Layout(model.program, TARGETS[cpu])
+    if cpu not in CORES:
+        raise InputError(f"There is no kernel for {cpu!r}. Choose from {', '.join(CORES)}.")
+    program, layout = model.program, Layout(model.program, CORES[cpu].tuning)
     tables = {name: table for name, table in vars(program.tables).items() if table}
     context = {
         "ir": ir,
@@ -30,6 +30,7 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         "program": program,
         "layout": layout,
         "target": layout.target,
+        "title": CORES[cpu].title,
         "uses": {word for block in layout.blocks for word in (block.form, block.finish)},
         "max_units": MAX_UNITS,
         "plain_logs": program.logs.totals == tuple((index,) for index in range(len(model.gases))),

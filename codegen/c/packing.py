@@ -13,16 +13,14 @@ biases, and then one word for each input. All sums are modulo 2 ** 32, so each p
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from dgaforge.codegen.cores import PackingKind
 from dgaforge.codegen.integer import program as ir
-
-Kind = Literal["signed", "summed", "crossed"]
 
 
 @dataclass(frozen=True)
 class Packing:
-    kind: Kind
+    kind: PackingKind
     pairs: bool = False  # whether inputs are taken two at a time
     input_lift: int = 0
     weight_lift: int = 0

@@ -11,7 +11,7 @@ from typing import Literal
 
 from dgaforge.codegen.c.constants import Constants
 from dgaforge.codegen.c.packing import Packing
-from dgaforge.codegen.c.targets import TARGETS, Target
+from dgaforge.codegen.cores import CORES, Tuning
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.integer.proof import leaves_headroom, spans
 
@@ -78,7 +78,7 @@ class Block:
 @dataclass
 class Layout:
     program: ir.Program
-    target: Target
+    target: Tuning
     constants: Constants = field(default_factory=Constants)
     fields: dict[str, Sequence[int]] = field(default_factory=dict)
     shared: list[Block] = field(default_factory=list)  # run once, before the first stage
@@ -167,7 +167,7 @@ class Layout:
             dense = [self._as_dense(op) for op in ops if isinstance(op, ir.Dense | ir.Distance)]
             if block.distance or not self._sparse(block, dense):
                 self._dense(block, dense)
-            block.assembled = self.target.name == "avr" and self._suits_avr(block, rows, shifts)
+            block.assembled = self.target.template == "avr" and self._suits_avr(block, rows, shifts)
         return block
 
     def _as_dense(self, op: ir.Dense | ir.Distance) -> ir.Dense:
@@ -242,7 +242,7 @@ _FINISHES: dict[type, Literal["narrow", "elliott", "softmax", "route"]] = {
 
 def constants_size(program: ir.Program) -> int:
     """Return the bytes of flash that the program's constants take, on the core where they take most."""
-    return max(len(Layout(program, target).constants.data) for target in TARGETS.values())
+    return max(len(Layout(program, core.tuning).constants.data) for core in CORES.values())
 
 
 def _starts(lengths: list[int]) -> list[int]:

@@ -10,13 +10,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.trainer.errors import InputError
 
 BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p")
 BOARD_FILE = "board.json"
 VERSION = 1
 
-_CPUS = ("cortex-m0", "cortex-m4", "rv32", "avr", "portable")
 _MONITOR_PAGES, _MONITOR_PAGE_SIZE = 6, 1024
 _PLAIN_PAGES, _PLAIN_PAGE_SIZE = 2, 16
 
@@ -83,7 +83,7 @@ def _parse(data: dict[str, Any], texts: dict[str, str]) -> Board:
     rules = {
         "name must be up to 16 letters, digits, - or _": re.fullmatch(r"[\w-]{1,16}", board.name, re.ASCII),
         f"chip must be left out, or one of {', '.join(BOARDS)}": board.chip in (None, *BOARDS),
-        f"cpu must be one of {', '.join(_CPUS)}": board.cpu in _CPUS,
+        f"cpu must be one of {', '.join(CORES)}": board.cpu in CORES,
         "monitor must be true or false": isinstance(board.monitor, bool),
         "parities must be some of the letters N, O and E": re.fullmatch("[NOE]+", board.parities),
         "max_baud must be 19200 or more": board.max_baud >= 19200,

@@ -6,6 +6,7 @@ Addresses are offsets from a base, which is 0 unless the maker chose another. Th
 from collections.abc import Iterable
 from enum import IntEnum, IntFlag
 
+from dgaforge.codegen.cores import BY_CODE
 from dgaforge.codegen.device.fields import Access, Register, block
 from dgaforge.codegen.device.monitor_registers import MONITOR_BLOCKS
 from dgaforge.trainer.gases import GASES
@@ -18,7 +19,6 @@ MAX_CLASSES = 16
 TEST_GAS_COUNT = 60
 TEST_ANSWER_WORDS = 64
 
-CPUS = ("portable", "cortex-m0", "cortex-m4", "rv32", "avr")
 BAUD_RATES = (1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200)
 PARITIES = ("N", "O", "E")
 DEFAULT_ADDRESS, DEFAULT_BAUD, DEFAULT_PARITY = 1, 19200, "E"
@@ -68,7 +68,7 @@ IDENTITY = block(
     Register("gas_count", "u16", "Gases that the model reads"),
     Register("gas_mask", "u16", f"Which they are: from bit 0, {', '.join(GASES)}"),
     Register("class_count", "u16", "Classes that the model knows"),
-    Register("cpu", "u16", f"The kernel's variant: from 0, {', '.join(CPUS)}"),
+    Register("cpu", "u16", f"The kernel's variant: from 0, {', '.join(core.name for core in BY_CODE.values())}"),
     Register("expected_crc", "u32", "CRC-32 of the model's constants as they were generated"),
     Register("measured_crc", "u32", "CRC-32 of the constants in flash, from the latest pass of the self-test"),
     Register("status", "u16", "Health; see the bits below"),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from enum import Enum
 from importlib.metadata import version
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device import monitor_registers
 from dgaforge.codegen.device import registers as regs
 from dgaforge.codegen.device.boards import Board
@@ -22,7 +23,6 @@ MAX_STACK = 0x8000  # `stack_size` is one register
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_proof.c", "dga_rtu.c")
 _LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
-_START_UP = {"cortex-m0": ("start.c", "cortex_m.h"), "cortex-m4": ("start.c", "cortex_m.h"), "rv32": ("start.c",)}
 
 
 def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]:
@@ -30,10 +30,11 @@ def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]
     sources = render_sources(model, board.cpu) | _render_map(model, board, base)
     sources |= {name: source(f"device/{name}") for name in _HEADERS + _UNITS}
     sources |= _render_live() if board.monitor else {"dga_live.c": source("device/dga_live_plain.c")}
-    shared = ("board.h", "sensor.c", *_START_UP.get(board.cpu, ()))
+    start_up = CORES[board.cpu].family.start_up
+    shared = ("board.h", "sensor.c", *start_up)
     port = {name: source(f"boards/common/{name}") for name in shared} | dict(board.files)
     files = {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
-    if board.cpu in _START_UP:
+    if start_up:
         files[LINKER_SCRIPT] = port.get("board.ld") or render(
             "boards/common/board.ld.j2",
             board=board,
@@ -105,7 +106,7 @@ def _constants(model: Model, board: Board, base: int, registers: list[Register])
             "TEST_READINGS": regs.readings_per_request(len(model.gases), len(model.classes)),
         },
         "The board": {
-            "CPU_CODE": regs.CPUS.index(board.cpu),
+            "CPU_CODE": CORES[board.cpu].code,
             "FEATURES": regs.Feature.MONITOR.value if board.monitor else 0,
             "STORAGE_ORIGIN": board.storage.origin,
             "PAGE_SIZE": board.page_size,

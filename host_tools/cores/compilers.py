@@ -8,46 +8,19 @@ from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.system.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 COMPILE_TIMEOUT = 600  # seconds; zig builds its support library on first use
 _MESSAGE_LINES = 20
 
-_ZIG_TARGETS = {
-    "portable": "",
-    "cortex-m0": "-target thumb-freestanding-eabi -mcpu=cortex_m0",
-    "cortex-m4": "-target thumb-freestanding-eabi -mcpu=cortex_m4",
-    "rv32": "-target riscv32-freestanding-none -mcpu=generic_rv32+m+c",
-}
-_GCC_TARGETS = {
-    "portable": "gcc",
-    "cortex-m0": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m0",
-    "cortex-m4": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m4",
-    "rv32": "riscv64-unknown-elf-gcc -march=rv32imc -misa-spec=2.2 -mabi=ilp32",
-    "avr": "avr-gcc -mmcu=atmega328p",
-}
-_HARD_FLOAT = {
-    "zig": "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
-    "gcc": "-mfloat-abi=hard -mfpu=fpv4-sp-d16",
-}
 # Undo the ways in which zig differs from Clang: it strips symbols, and adds checks, frame pointers and unwinding.
 _ZIG_FLAGS = ("-g", "-fno-sanitize=undefined", "-fomit-frame-pointer", "-fno-unwind-tables")
 _BARE_METAL = ("-ffreestanding", "-ffunction-sections", "-fdata-sections")
 _SELECTORS = ("-mcpu=", "-march=", "-mmcu=")
-_CORE_MACROS = {
-    "__ARM_ARCH_6M__": "cortex-m0",
-    **{f"__ARM_ARCH_{profile}__": "cortex-m4" for profile in ("7M", "7EM", "8M_BASE", "8M_MAIN")},
-    "__riscv": "rv32",
-    "__AVR__": "avr",
-}
 _NOT_EMULATED = {"__ARM_BIG_ENDIAN", "__ARM_FEATURE_MVE", *(f"__riscv_{part}" for part in ("zba", "zbb", "zbs", "zcb"))}
-_DEBIAN_PACKAGES = {
-    "gcc": "gcc",
-    "arm-none-eabi-gcc": "gcc-arm-none-eabi",
-    "riscv64-unknown-elf-gcc": "gcc-riscv64-unknown-elf",
-    "avr-gcc": "gcc-avr avr-libc",
-}
+_DEBIAN_PACKAGES = {f"{core.family.tools}gcc": core.family.packages for core in CORES.values()}
 
 
 class CompileError(InputError):
@@ -95,7 +68,7 @@ class Compiler:
 
 def families(cpu: str) -> tuple[str, ...]:
     """Return the compiler families that can build for a core, the default first."""
-    return ("zig", "gcc") if cpu in _ZIG_TARGETS else ("gcc",)
+    return ("zig", "gcc") if CORES[cpu].zig is not None else ("gcc",)
 
 
 def find_compiler(cpu: str, family: str | None = None, *, hard_float: bool = False) -> Compiler:
@@ -103,15 +76,16 @@ def find_compiler(cpu: str, family: str | None = None, *, hard_float: bool = Fal
     family = family or families(cpu)[0]
     if family not in families(cpu):
         raise InputError(f"{family} cannot build for {cpu}. Use {' or '.join(families(cpu))}.")
-    if hard_float and cpu != "cortex-m4":
-        raise InputError(f"{cpu} has no floating-point unit.")
+    core = CORES[cpu]
+    gcc, zig = core.gcc, core.zig or ""
+    if hard_float:
+        if core.fpu is None:
+            raise InputError(f"{cpu} has no floating-point unit.")
+        gcc, zig = f"{gcc} -mfloat-abi=hard -mfpu={core.fpu[0]}", f"{zig.replace('-eabi', '-eabihf')}+{core.fpu[1]}"
     common = () if cpu == "portable" else _BARE_METAL
     if family == "zig":
-        target = _HARD_FLOAT["zig"] if hard_float else _ZIG_TARGETS[cpu]
-        zig = _locate("zig", str(files("ziglang")))
-        return Compiler(cpu, (zig, "cc"), (*target.split(), *_ZIG_FLAGS, *common))
-    program, *flags = _GCC_TARGETS[cpu].split() + (_HARD_FLOAT["gcc"].split() if hard_float else [])
-    return Compiler(cpu, (_locate(program),), (*flags, *common), _gcc_libraries(cpu))
+        return Compiler(cpu, (_locate("zig", str(files("ziglang"))), "cc"), (*zig.split(), *_ZIG_FLAGS, *common))
+    return Compiler(cpu, (_locate(f"{core.family.tools}gcc"),), (*gcc.split(), *common), _gcc_libraries(cpu))
 
 
 def own_compiler(cpu: str, command: str | None = None, flags: str = "-O2") -> Compiler:
@@ -123,7 +97,6 @@ def own_compiler(cpu: str, command: str | None = None, flags: str = "-O2") -> Co
         raise InputError(f"The compiler's command {command!r} does not start with a program.")
     given = (*words[len(program) :], *_split(flags))
     selected = any(flag.startswith(_SELECTORS) for flag in given)
-    gcc, *target = _GCC_TARGETS[cpu].split()
     if program == ("zig",):
         compiler = find_compiler(cpu, "zig")
         given = tuple(flag.replace("=cortex-", "=cortex_") for flag in given)  # zig's spelling of -mcpu
@@ -132,8 +105,8 @@ def own_compiler(cpu: str, command: str | None = None, flags: str = "-O2") -> Co
         compiler = replace(compiler, flags=_BARE_METAL) if selected else compiler
     else:
         compiler = Compiler(cpu, (_locate(program[0]), *program[1:]), ())
-        if gcc.removesuffix("gcc") in Path(program[-1]).name and cpu != "portable" and not selected:
-            compiler = compiler.with_flags(*target, *_BARE_METAL)
+        if CORES[cpu].family.tools in Path(program[-1]).name and cpu != "portable" and not selected:
+            compiler = compiler.with_flags(*CORES[cpu].gcc.split(), *_BARE_METAL)
     compiler = compiler.with_flags(*given)
     found = _core_of(compiler)
     if found == "portable" != cpu:
@@ -162,9 +135,9 @@ def _core_of(compiler: Compiler) -> str:
         return "portable"
     if lacking := sorted(macros & _NOT_EMULATED):
         raise InputError(f"These flags turn on {lacking[0]}, which the emulator lacks. Check without that option.")
-    for macro, cpu in _CORE_MACROS.items():
-        if macro in macros:
-            return cpu
+    for core in CORES.values():
+        if macros & set(core.macros):
+            return core.name
     raise InputError(
         f"With these flags, {compiler.name} builds for a core that cannot be emulated. "
         "Select a Cortex-M, an RV32 or an ATmega, with --cpu or with the compiler's own flags."

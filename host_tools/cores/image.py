@@ -9,9 +9,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.trainer.errors import InputError
-
-_MACHINES = {"cortex-m0": "EM_ARM", "cortex-m4": "EM_ARM", "rv32": "EM_RISCV", "avr": "EM_AVR"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Image:
 def read_image(content: bytes, cpu: str) -> Image:
     try:
         elf = ELFFile(io.BytesIO(content))
-        if elf["e_machine"] != _MACHINES[cpu] or elf.elfclass != 32:
+        if elf["e_machine"] != CORES[cpu].family.elf_machine or elf.elfclass != 32:
             raise InputError(f"The code was compiled for {elf.elfclass}-bit {elf.get_machine_arch()}, not for {cpu}.")
         segments = list(elf.iter_segments("PT_LOAD"))
         sections, symbols = [], {}

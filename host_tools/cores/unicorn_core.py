@@ -1,10 +1,11 @@
-"""Cortex-M0, Cortex-M4 and RV32IMC, emulated by Unicorn."""
+"""The Cortex-M cores and RV32IMC, emulated by Unicorn."""
 
 from dataclasses import dataclass
 
 import unicorn
 from unicorn import arm_const, riscv_const
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.cores.image import Image
 from dgaforge.host_tools.cores.machine import Fault, Return
 
@@ -53,18 +54,14 @@ _RISCV = Architecture(
     (riscv_const.UC_RISCV_REG_A0, riscv_const.UC_RISCV_REG_A1),
     thumb=0,
 )
-_CORES = {
-    "cortex-m0": (_ARM, arm_const.UC_CPU_ARM_CORTEX_M0),
-    "cortex-m4": (_ARM, arm_const.UC_CPU_ARM_CORTEX_M4),
-    "rv32": (_RISCV, riscv_const.UC_CPU_RISCV32_SIFIVE_E31),
-}
+_FAMILIES = {"arm": (_ARM, arm_const), "riscv": (_RISCV, riscv_const)}
 
 
 def new_core(cpu: str) -> tuple[unicorn.Uc, Architecture]:
     """Return a core with no memory, which faults on any instruction that the real one lacks."""
-    architecture, model = _CORES[cpu]
+    architecture, constants = _FAMILIES[CORES[cpu].family.name]
     core = unicorn.Uc(architecture.family, architecture.mode)
-    core.ctl_set_cpu_model(model)
+    core.ctl_set_cpu_model(getattr(constants, CORES[cpu].unicorn))
     return core, architecture
 
 

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from dgaforge.codegen.c.plan import Layout
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boards import Board, load_board
 from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
@@ -26,7 +26,7 @@ from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.
-FIRMWARE_STACK = {"cortex-m0": 608, "cortex-m4": 576, "rv32": 624, "avr": 320}
+FIRMWARE_STACK = {"arm": 608, "riscv": 624, "avr": 320}
 STORAGE_STACK = 208  # what the monitor's writes to flash take in the classifier's place
 
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
@@ -45,7 +45,7 @@ def build(
     if target.cpu == "portable":
         raise InputError(f"dgaforge has no compiler for the {target.name}. Use --sources-only, and your own.")
     driver = find_compiler(target.cpu, compiler)
-    constants = len(Layout(model.program, TARGETS[target.cpu]).constants.data)
+    constants = len(Layout(model.program, CORES[target.cpu].tuning).constants.data)
     if constants > target.flash.size:
         raise _too_large(target, "flash", constants - target.flash.size, "the model's constants alone are")
     sources = render_firmware(model, target, base)
@@ -79,7 +79,7 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
         stack_top = RAM_OFFSET + board.ram.origin + board.ram.size
         layout = ["-Wl,--defsym=dga_stack_bottom=__heap_start", f"-Wl,--defsym=dga_stack_top={stack_top:#x}"]
     else:
-        layout = ["-T", LINKER_SCRIPT, "-Wl,-e,board_entry" if board.cpu == "rv32" else "-Wl,-e,board_start"]
+        layout = ["-T", LINKER_SCRIPT, f"-Wl,-e,{CORES[board.cpu].family.entry}"]
     with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
         folder = Path(scratch)
         for name, text in sources.items():
@@ -113,7 +113,7 @@ def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:
     except UnavailableError:
         # AVR firmware builds without simavr. The classifier's stack then follows from its working values.
         mean, worst, stack = None, None, 2 * model.program.value_count + 4 * len(model.classes) + 128
-    stack = FIRMWARE_STACK[board.cpu] + max(stack, STORAGE_STACK if board.monitor else 0)
+    stack = FIRMWARE_STACK[CORES[board.cpu].family.name] + max(stack, STORAGE_STACK if board.monitor else 0)
     origin = board.ram.origin + (RAM_OFFSET if board.cpu == "avr" else 0)
     ram = sum(section.size for section in image.sections if 0 <= section.address - origin < board.ram.size)
     if (excess := stack - min(board.ram.size - ram, MAX_STACK)) > 0:

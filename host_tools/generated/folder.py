@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dgaforge.codegen import library
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.firmware.manifest import ELF
 from dgaforge.host_tools.system.files import recorded, write_folder
@@ -83,7 +83,7 @@ def _parse_manifest(content: str | bytes) -> tuple[str, dict[str, Any]]:
         else:
             fields = {key: manifest[key] for key in ("language", "cpu", "name", "sha256")}
             library.check_name(fields["name"])
-            known = fields["cpu"] in {"c": TARGETS, "verilog": [None]}[fields["language"]]
+            known = fields["cpu"] in {"c": CORES, "verilog": [None]}[fields["language"]]
             if manifest["format"] == library.FORMAT and known and isinstance(fields["sha256"], dict):
                 return manifest["model"], fields
             cause = _DAMAGED

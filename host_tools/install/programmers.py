@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boards import Board
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX
 from dgaforge.host_tools.link.port import Connection
@@ -40,7 +41,7 @@ class Tool:
 
     def find(self, board: Board) -> str | None:
         """Where there is no gdb for every core, as on Windows, the one in the core's toolchain will do."""
-        own = "riscv64-unknown-elf-gdb" if board.cpu == "rv32" else "arm-none-eabi-gdb"
+        own = f"{CORES[board.cpu].family.tools}gdb"
         path = shutil.which(self.program) or (shutil.which(own) if "gdb" in self.program else None)
         return path and str(Path(path).absolute())
 
@@ -52,7 +53,6 @@ WRONG_CHIP = re.compile(
 )
 WRONG_CONTENTS = re.compile(r"MIS-MATCHED|[Vv]erif\w+ (Failed|error|mismatch)|Failed to verify")
 
-_CORTEX_PARTS = {"cortex-m0": 0xC20, "cortex-m4": 0xC24}
 _OPENOCD = {"nrf51": ("cmsis-dap", "nrf51"), "stm32f405": ("stlink", "stm32f4x")}
 
 
@@ -116,8 +116,9 @@ def _gdb(board: Board, size: int, route: Route) -> list[Step]:
     server = _word("--gdb", route.gdb, r"(\w[\w.-]*|\[[0-9a-fA-F:]+\])?:\d{1,5}", "localhost:3333")
     connect = ["set tcp connect-timeout 5", "set remotetimeout 10", f"target remote {server}"]
     load = [*connect, "set mem inaccessible-by-default off"]
-    if part := _CORTEX_PARTS.get(board.cpu):
-        load += [f"if (*(unsigned *) 0xE000ED00 >> 4 & 0xFFF) != {part:#x}", r"echo another chip\n"]
+    if parts := CORES[board.cpu].parts:
+        other = " && ".join(f"(*(unsigned *) 0xE000ED00 >> 4 & 0xFFF) != {part:#x}" for part in parts)
+        load += [f"if {other}", r"echo another chip\n"]
         load += ["disconnect", "quit 1", "end"]
     load += ["load", "compare-sections", "disconnect"]
     # Servers differ in their word for a reset, and gdb carries on after the one that is refused.

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from dgaforge.codegen.device.registers import CPUS, Feature
+from dgaforge.codegen.cores import BY_CODE
+from dgaforge.codegen.device.registers import Feature
 from dgaforge.host_tools.link.device import Device
 from dgaforge.trainer.gases import GASES
 
@@ -33,7 +34,7 @@ def read_identity(device: Device) -> Identity:
         names = [f"class {index}" for index in range(values["class_count"])]
     return Identity(
         board=texts["board"],
-        cpu=dict(enumerate(CPUS)).get(values["cpu"], "unknown core"),
+        cpu=BY_CODE[values["cpu"]].name if values["cpu"] in BY_CODE else "unknown core",
         firmware_version=texts["firmware_version"],
         model="{:08x}{:08x}".format(*values["model_id"]),
         gases=tuple(gas for bit, gas in enumerate(GASES) if values["gas_mask"] >> bit & 1),

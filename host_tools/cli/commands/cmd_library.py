@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.cli.common import (
     FILE,
     FOLDER,
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from dgaforge.host_tools.fpga import CoreCheck
     from dgaforge.host_tools.proof.check import LibraryCheck
 
-CPU = click.Choice(["portable", "cortex-m0", "cortex-m4", "rv32", "avr"], case_sensitive=False)
+CPU = click.Choice(list(CORES), case_sensitive=False)
 SEED = click.IntRange(min=0)
 
 name_option = click.option(

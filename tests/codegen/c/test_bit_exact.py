@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, assume, given, settings
 from hypothesis import strategies as st
 
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.integer.lowering import lower
 from dgaforge.codegen.integer.proof import INT32, ProofError, log_ranges, prove, sum_ranges
@@ -65,7 +65,7 @@ def models(draw):
 
 
 @pytest.mark.parametrize("examples", [4, pytest.param(120, marks=pytest.mark.full)])
-@pytest.mark.parametrize("cpu", TARGETS)
+@pytest.mark.parametrize("cpu", CORES)
 def test_random_models(cpu, examples):
     @settings(max_examples=examples, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
     @given(models(), st.sampled_from(["-O2", "-Os", "-O3"]))
@@ -87,7 +87,7 @@ def test_a_constant_input_column(inputs):
     compare(quantise(built, ppm))
 
 
-@pytest.mark.parametrize("cpu", TARGETS)
+@pytest.mark.parametrize("cpu", CORES)
 def test_sums_at_both_ends_of_32_bits(cpu):
     program = example().program
     weights = ((8000,) * 5, (-8000,) * 5, (8000, -8000, 8000, -8000, 8000), (-32768, 0, 0, 0, 1), (32767, 0, 0, 0, -1))
@@ -99,7 +99,7 @@ def test_sums_at_both_ends_of_32_bits(cpu):
     compare(replace(example(), program=program), 200, cpu)
 
 
-@pytest.mark.parametrize("cpu", TARGETS)
+@pytest.mark.parametrize("cpu", CORES)
 @pytest.mark.parametrize("shift", [n if n == 8 else pytest.param(n, marks=pytest.mark.full) for n in range(20)])
 def test_every_shift_with_gains_of_both_signs(shift, cpu):
     """Sums run past both ends of each table, and the difference of two logarithms past 16 bits."""

@@ -6,10 +6,12 @@ from itertools import product
 
 import pytest
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer.lowering import lower
 from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
+from dgaforge.host_tools.cores.compilers import families
 from dgaforge.host_tools.vectors.saved import reference_vectors
 from tests.kernels import assert_matches
 from tests.models import KINDS, example, network
@@ -17,13 +19,12 @@ from tests.models import KINDS, example, network
 LEVELS = ["-O0", "-Os", "-O2", "-O3"]
 MODELS = [*KINDS, "built-in"]
 # The kernel, the core that runs it, and the compiler.
-BUILDS = [
-    *((cpu, cpu, family) for cpu in ("cortex-m0", "cortex-m4", "rv32", "portable") for family in ("zig", "gcc")),
-    ("avr", "avr", "gcc"),
-]
+BUILDS = [(cpu, cpu, family) for cpu in CORES for family in families(cpu)]
 AWAY = [
     ("cortex-m4", "cortex-m4+fpu", "zig"),
     ("cortex-m4", "cortex-m4+fpu", "gcc"),
+    ("cortex-m33", "cortex-m33+fpu", "zig"),
+    ("cortex-m4", "cortex-m3", "gcc"),
     ("portable", "avr", "gcc"),
     ("portable", "cortex-m0", "gcc"),
     ("cortex-m4", "cortex-m0", "gcc"),

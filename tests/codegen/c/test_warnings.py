@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.generated.folder import generate
 from dgaforge.host_tools.vectors.saved import write_vectors
@@ -14,11 +15,12 @@ from tests.toolchains import toolchain
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wsign-conversion", "-Wshadow", "-Wundef", "-Wpedantic", "-Werror"]
 LANGUAGES = {"c99": ["-std=c99", "-Wmissing-prototypes", "-Wstrict-prototypes"], "c++": ["-x", "c++", "-std=c++11"]}
-CPUS = ["portable", "cortex-m0", "cortex-m4", "rv32", "avr"]
 CLANG = {
     "portable": "",
     "cortex-m0": "--target=thumbv6m-none-eabi -ffreestanding",
     "cortex-m4": "--target=thumbv7em-none-eabihf -mcpu=cortex-m4 -ffreestanding",
+    "cortex-m3": "--target=thumbv7m-none-eabi -ffreestanding",
+    "cortex-m33": "--target=thumbv8m.main-none-eabi -mcpu=cortex-m33 -ffreestanding",
     "rv32": "--target=riscv32-unknown-elf -march=rv32imc -ffreestanding",
     "avr": "",  # Clang sees the kernel's plain C path
 }
@@ -36,7 +38,7 @@ def sources(folder, kind, cpu):
     return sorted((folder / "src").glob("*.c"))
 
 
-@pytest.mark.parametrize(("cpu", "family", "kind"), list(sampled(CPUS, ["gcc", "clang"])))
+@pytest.mark.parametrize(("cpu", "family", "kind"), list(sampled(CORES, ["gcc", "clang"])))
 def test_c99_and_cpp_give_no_warning(cpu, family, kind, tmp_path):
     if family == "clang":
         need("clang")
@@ -53,7 +55,7 @@ def test_the_default_dialect_of_avr_cpp_serves(tmp_path):
     assert toolchain("avr").run("-x", "c++", "-fsyntax-only", *sources(tmp_path, "mlp", "avr")) == ""
 
 
-@pytest.mark.parametrize(("cpu", "kind"), list(sampled(CPUS)))
+@pytest.mark.parametrize(("cpu", "kind"), list(sampled(CORES)))
 def test_cppcheck_finds_nothing(cpu, kind, tmp_path):
     need("cppcheck")
     options = [

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from dgaforge.codegen.cores import BY_CODE, CORES
 from dgaforge.host_tools.cores.compilers import find_compiler, own_compiler
 from dgaforge.trainer.errors import InputError, UnavailableError
 from tests.support import need
@@ -17,6 +18,8 @@ ARM = "arm-none-eabi-gcc"
         ("cortex-m4", ARM, "", "cortex-m4"),
         ("portable", ARM, "-mcpu=cortex-m0plus", "cortex-m0"),
         ("cortex-m0", f"{ARM} -mcpu=cortex-m7", "-Os", "cortex-m4"),
+        ("cortex-m4", ARM, "-mcpu=cortex-m3", "cortex-m3"),
+        ("cortex-m4", ARM, "-mcpu=cortex-m33+nodsp", "cortex-m33"),
         ("portable", "clang", "--target=riscv32-unknown-elf", "rv32"),
         ("portable", "avr-gcc", "-mmcu=atmega2560", "avr"),
         ("portable", "clang", "", "portable"),
@@ -44,6 +47,11 @@ def test_a_compiler_that_cannot_serve_is_refused(cpu, command, flags, message):
         need(command)
     with pytest.raises(InputError, match=message):
         own_compiler(cpu, command, flags)
+
+
+def test_released_cores_keep_their_register_codes():
+    assert [BY_CODE[code].name for code in range(5)] == ["portable", "cortex-m0", "cortex-m4", "rv32", "avr"]
+    assert list(BY_CODE) == list(range(len(CORES)))
 
 
 def test_spaces_and_backslashes_survive(tmp_path):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from dgaforge.codegen.c.targets import TARGETS
+from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.cli.commands.cmd_library import CPU
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.firmware.build import write_sources
@@ -35,7 +35,7 @@ def contents(folder):
 
 
 def test_the_command_offers_every_kernel():
-    assert list(CPU.choices) == list(TARGETS)
+    assert list(CPU.choices) == list(CORES)
 
 
 def test_the_built_in_model_passes_with_no_option(tmp_path):
