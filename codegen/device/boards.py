@@ -1,9 +1,12 @@
-"""A board is a folder: `board.json`, and the C files of its port. Four come with the package."""
+"""A board is a folder: `board.json`, and the C files of its port. Several come with the package."""
 
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
+from importlib.metadata import version
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from os import PathLike
@@ -16,7 +19,15 @@ from dgaforge.trainer.errors import InputError
 BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p")
 BOARD_FILE = "board.json"
 VERSION = 1
+NAME_BYTES = 32  # of `vendor` and `product`, in UTF-8
+SERIAL_BYTES = 12  # DGA_SERIAL_BYTES in dga_port.h
+MAX_NOTICE = 4000  # characters
+PROGRAM_SIZES = (1, 2, 4, 8, 16, 32)
+WORD = 4  # bytes; ports program no less at a time
 
+_REQUIRED = ("version", "name", "cpu", "flash", "ram", "storage", "page_size", "monitor", "parities", "max_baud")
+_OPTIONAL = ("chip", "program_size", "pins", "vendor", "product", "release", "notice")
+_RELEASE = re.compile(r"(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})", re.ASCII)
 _MONITOR_PAGES, _MONITOR_PAGE_SIZE = 6, 1024
 _PLAIN_PAGES, _PLAIN_PAGE_SIZE = 2, 16
 
@@ -41,7 +52,18 @@ class Board:
     monitor: bool
     parities: str
     max_baud: int
+    program_size: int  # bytes that flash programs at once: `WORD` or more
+    pins: Mapping[str, int]  # for each DGA_PIN_ that the port uses
+    vendor: str
+    product: str
+    release: str  # MAJOR.MINOR.PATCH
+    notice: str  # the maker's, for the head of generated files; lines of plain text, or empty
     files: Mapping[str, str]
+
+    @property
+    def release_numbers(self) -> tuple[int, int, int]:
+        major, minor, patch = map(int, self.release.split("."))
+        return major, minor, patch
 
     @property
     def page_count(self) -> int:
@@ -61,26 +83,115 @@ def load_board(board: str | PathLike[str]) -> Board:
             for file in sorted(folder.iterdir(), key=lambda file: file.name)
             if file.name == BOARD_FILE or file.name.endswith((".c", ".h", ".S", ".ld"))
         }
-        return _parse(json.loads(texts[BOARD_FILE]), texts)
-    except KeyError as error:
-        raise InputError(f"{folder / BOARD_FILE} has no {error}.") from None
-    except (ValueError, TypeError) as error:
+        return _parse(json.loads(texts[BOARD_FILE], object_pairs_hook=_without_repeats), texts)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"The board in {folder} cannot be used: {error}.") from None
 
 
-def _parse(data: dict[str, Any], texts: dict[str, str]) -> Board:
-    if data["version"] != VERSION:
-        raise ValueError(f"its version is {data['version']}, and this release reads version {VERSION}")
-    flash, ram, storage = (
-        Region(*(int(str(number), 0) for number in data[key])) for key in ("flash", "ram", "storage")
-    )
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in data:
+            raise ValueError(f"{BOARD_FILE} has {key!r} twice")
+        data[key] = value
+    return data
+
+
+def _parse(data: object, texts: dict[str, str]) -> Board:
+    if not isinstance(data, dict):
+        raise ValueError(f"{BOARD_FILE} must hold one JSON object")
+    if data.get("version", VERSION) != VERSION:
+        raise ValueError(f"its version is {data['version']!r}, and this release reads version {VERSION}")
+    _check_keys(data)
+    name = _text(data, "name")
+    program_size = _number("program_size", data.get("program_size", WORD))
+    if program_size not in PROGRAM_SIZES:
+        raise ValueError(f"program_size must be one of {', '.join(map(str, PROGRAM_SIZES))}")
     board = Board(
-        data["name"], data.get("chip"), data["cpu"], flash, ram, storage,
-        int(data["page_size"]), data["monitor"], data["parities"], int(data["max_baud"]), texts,
-    )  # fmt: skip
+        name=name,
+        chip=data.get("chip"),
+        cpu=_text(data, "cpu"),
+        flash=_region(data, "flash"),
+        ram=_region(data, "ram"),
+        storage=_region(data, "storage"),
+        page_size=_number("page_size", data["page_size"]),
+        monitor=data["monitor"],
+        parities=_text(data, "parities"),
+        max_baud=_number("max_baud", data["max_baud"]),
+        program_size=max(program_size, WORD),
+        pins=_pins(data.get("pins", {}), texts),
+        vendor=_text(data, "vendor", "dgaforge"),
+        product=_text(data, "product", f"dga-{name}"),
+        release=_text(data, "release", ".".join(re.findall(r"\d+", version("dgaforge"))[:3])),
+        notice=_notice(data.get("notice", "")),
+        files=texts,
+    )
+    for rule, holds in _rules(board).items():
+        if not holds:
+            raise ValueError(rule)
+    return board
+
+
+def _check_keys(data: dict[str, Any]) -> None:
+    known = _REQUIRED + _OPTIONAL
+    for key in data:
+        if key not in known:
+            near = get_close_matches(key[:32].lower(), known, n=1)
+            advice = f"The nearest is {near[0]!r}" if near else f"Its keys are {', '.join(known)}"
+            raise ValueError(f"{BOARD_FILE} has the unknown key {key[:32]!r}. {advice}")
+    for key in _REQUIRED:
+        if key not in data:
+            raise ValueError(f"{BOARD_FILE} has no {key!r}")
+
+
+def _text(data: dict[str, Any], key: str, default: str = "") -> str:
+    text = data.get(key, default)
+    if not isinstance(text, str):
+        raise ValueError(f"{key} must be text, in quotation marks")
+    return text
+
+
+def _number(key: str, value: object) -> int:
+    with suppress(ValueError):
+        number = int(value) if isinstance(value, float) and value.is_integer() else int(str(value), 0)
+        if 0 <= number < 2**32:
+            return number
+    raise ValueError(f'{key} takes whole numbers of up to 32 bits, such as 2048 or "0x800"')
+
+
+def _region(data: dict[str, Any], key: str) -> Region:
+    if not isinstance(data[key], list) or len(data[key]) != 2:
+        raise ValueError(f'{key} must be an origin and a size, such as ["0x20000000", 16384]')
+    return Region(*(_number(key, number) for number in data[key]))
+
+
+def _pins(pins: object, texts: dict[str, str]) -> dict[str, int]:
+    code = "\n".join(text for name, text in texts.items() if name != BOARD_FILE)
+    used = sorted({name.lower() for name in re.findall(r"\bDGA_PIN_([A-Z0-9_]+)", code)})
+    if not isinstance(pins, dict) or sorted(pins) != used:
+        raise ValueError(f"pins must give a number to each of {', '.join(used)}" if used else "its port takes no pins")
+    numbers = {name: _number("pins", number) for name, number in pins.items()}
+    if len(set(numbers.values())) < len(numbers):
+        raise ValueError("pins gives one pin two jobs")
+    return numbers
+
+
+def _notice(notice: object) -> str:
+    lines = notice if isinstance(notice, list) else [notice]
+    if not all(isinstance(line, str) for line in lines):
+        raise ValueError("notice must be text, or a list of lines")
+    return "\n".join(line.rstrip() for line in "\n".join(lines).expandtabs(4).splitlines()).strip("\n")
+
+
+def _is_label(text: str) -> bool:
+    return text.isprintable() and bool(text.strip()) and len(text.encode()) <= NAME_BYTES
+
+
+def _rules(board: Board) -> dict[str, object]:
+    flash, storage = board.flash, board.storage
     pages, size = (_MONITOR_PAGES, _MONITOR_PAGE_SIZE) if board.monitor else (_PLAIN_PAGES, _PLAIN_PAGE_SIZE)
     apart = storage.origin >= flash.origin + flash.size or flash.origin >= storage.origin + storage.size
-    rules = {
+    return {
         "name must be up to 16 letters, digits, - or _": re.fullmatch(r"[\w-]{1,16}", board.name, re.ASCII),
         f"chip must be left out, or one of {', '.join(BOARDS)}": board.chip in (None, *BOARDS),
         f"cpu must be one of {', '.join(CORES)}": board.cpu in CORES,
@@ -91,8 +202,15 @@ def _parse(data: dict[str, Any], texts: dict[str, str]) -> Board:
             board.page_size >= size and pages <= board.page_count <= 255
         ),
         "storage must lie outside flash": apart or board.cpu == "avr",
+        "page_size and the origin of storage must be multiples of program_size": (
+            board.program_size == WORD or (board.page_size | storage.origin) % board.program_size == 0
+        ),
+        f"vendor must be one line of 1 to {NAME_BYTES} bytes": _is_label(board.vendor),
+        f"product must be one line of 1 to {NAME_BYTES} bytes": _is_label(board.product),
+        'release must be MAJOR.MINOR.PATCH, such as "1.4.0", with no number above 65535': (
+            _RELEASE.fullmatch(board.release) and max(board.release_numbers) <= 0xFFFF
+        ),
+        f"notice must be up to {MAX_NOTICE:,} printable characters": (
+            len(board.notice) <= MAX_NOTICE and "".join(board.notice.split()).isprintable()
+        ),
     }
-    for rule, holds in rules.items():
-        if not holds:
-            raise ValueError(rule)
-    return board

@@ -21,7 +21,7 @@ LINKER_SCRIPT = "firmware.ld"
 MAX_STACK = 0x8000  # `stack_size` is one register
 
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
-_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_proof.c", "dga_rtu.c")
+_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c")
 _LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
 
 
@@ -111,6 +111,8 @@ def _constants(model: Model, board: Board, base: int, registers: list[Register])
             "STORAGE_ORIGIN": board.storage.origin,
             "PAGE_SIZE": board.page_size,
             "PAGE_COUNT": board.page_count,
+            "PROGRAM_SIZE": board.program_size,
+            **{f"PIN_{name.upper()}": number for name, number in board.pins.items()},
             "PARITY_MASK": sum(1 << regs.PARITIES.index(letter) for letter in set(board.parities)),
             "DEFAULT_ADDRESS": regs.DEFAULT_ADDRESS,
             "DEFAULT_BAUD": regs.DEFAULT_BAUD,

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
     uint32_t baud;
     uint8_t address;
@@ -45,14 +49,26 @@ void dga_port_send(uint8_t byte);
    filled with DGA_MISSING. Must not block. */
 bool dga_port_sensor(uint32_t gas[9]);
 
+/* Optional. Copies the unit's serial number, most significant byte first, and returns its length in bytes. A port that
+   leaves this out has none, and the one in dga_port.c returns 0. */
+#define DGA_SERIAL_BYTES 12u
+uint8_t dga_port_serial(uint8_t serial[DGA_SERIAL_BYTES]);
+
 /* Storage: DGA_PAGE_COUNT pages of DGA_PAGE_SIZE bytes, which loading new firmware leaves alone. Offsets count from its
-   start and are multiples of 4. An erased word reads 0xFFFFFFFF, and is programmed once. A page may hold anything
-   before its first erase. False means that the memory reported an error; true is no proof, so read back. */
+   start and are multiples of 4. An erased word reads 0xFFFFFFFF. A page may hold anything before its first erase.
+
+   A unit of DGA_PROGRAM_SIZE bytes is programmed at most once for each erase. All its words come one after another, in
+   rising order, so a port may hold them until the last. False means that the memory reported an error; true is no
+   proof, so read back. A word that error correction cannot recover, as after a power cut, must read 0. */
 uint32_t dga_port_storage_read(uint32_t offset);
 bool dga_port_storage_program(uint32_t offset, uint32_t word);
 bool dga_port_storage_erase(uint8_t page);
 
 /* Only the monitor calls this. Both pins start low; health is high while all is well, so loss of power drops it. */
 void dga_port_signal(bool alarm, bool healthy);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -26,6 +26,15 @@
 /* For code that runs while flash cannot be read. It may call only its like, and dga_rtu_received(). */
 #define IN_RAM __attribute__((section(".ramtext"), noinline))
 
+/* For dga_port_serial(), from a chip's identifier that lies lowest word first. */
+static inline uint8_t copy_serial(uint8_t *serial, uint32_t address, uint8_t bytes)
+{
+    for (uint8_t at = 0; at < bytes; at++) {
+        serial[bytes - 1u - at] = (uint8_t)(REG(address + (at & ~3u)) >> at % 4u * 8u);
+    }
+    return bytes;
+}
+
 /* Prepares memory and calls main(). The stack pointer must be at dga_stack_top. */
 void board_start(void);
 

@@ -4,6 +4,8 @@
 enum { TX_PIN = 24, RX_PIN = 25, DRIVE_PIN = 3, ALARM_PIN = 2, HEALTH_PIN = 1 };
 enum { UART_IRQ = 2, TIMER_IRQ = 8 };
 
+#define DEVICE_ID 0x10000060u /* 64 random bits, set in the factory */
+
 #define HFCLK_START REG(0x40000000u)
 #define HFCLK_STARTED REG(0x40000100u)
 #define RESET_REASON REG(0x40000400u)
@@ -160,6 +162,11 @@ void dga_port_signal(bool alarm, bool healthy)
 {
     set_pin(ALARM_PIN, alarm);
     set_pin(HEALTH_PIN, healthy);
+}
+
+uint8_t dga_port_serial(uint8_t serial[DGA_SERIAL_BYTES])
+{
+    return copy_serial(serial, DEVICE_ID, 8);
 }
 
 uint32_t dga_port_storage_read(uint32_t offset)

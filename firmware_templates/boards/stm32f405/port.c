@@ -10,6 +10,7 @@
 enum { TX_PIN = 9, RX_PIN = 10, DRIVE_PIN = 8, ALARM_PIN = 6, HEALTH_PIN = 7 };
 enum { USART_IRQ = 37 };
 
+#define UNIQUE_ID 0x1FFF7A10u /* 96 bits */
 #define VTOR REG(0xE000ED08u)
 
 #define WATCHDOG_KEY REG(0x40003000u)
@@ -179,6 +180,12 @@ void dga_port_signal(bool alarm, bool healthy)
 {
     set_pin(ALARM_PIN, alarm);
     set_pin(HEALTH_PIN, healthy);
+}
+
+/* QEMU faults on the identifier. It has no clock controller either, while a running chip has an oscillator on. */
+uint8_t dga_port_serial(uint8_t serial[DGA_SERIAL_BYTES])
+{
+    return RCC_CR ? copy_serial(serial, UNIQUE_ID, 12) : 0u;
 }
 
 uint32_t dga_port_storage_read(uint32_t offset)

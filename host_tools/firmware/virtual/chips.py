@@ -14,13 +14,14 @@ _SYSTICK_VECTOR, _FIRST_IRQ_VECTOR = 15, 16
 
 
 class Nrf51(UnicornChip):
-    pages = (0x40000000, 0x40002000, 0x40008000, 0x40010000, 0x4001E000, 0x50000000, 0xE000E000)
+    pages = (0x10000000, 0x40000000, 0x40002000, 0x40008000, 0x40010000, 0x4001E000, 0x50000000, 0xE000E000)
     pin_numbers: ClassVar = {"drive": 3, "alarm": 2, "health": 1}
     _NVMC_MODE, _UART_INTERRUPTS = 0x4001E504, 0x40002304
 
     def wire(self) -> None:
         self._due = math.inf
         self.values |= {0x40000100: 1, 0x4001E400: 1}
+        self.set_identifier(0x10000060, 8)
         self.readers |= {
             0x40002108: lambda: bool(self.received),
             0x4000211C: lambda: 1,
@@ -60,7 +61,7 @@ class Nrf51(UnicornChip):
 
 
 class Stm32f405(UnicornChip):
-    pages = (0x40003000, 0x40011000, 0x40020000, 0x40023000, 0xE000E000)
+    pages = (0x1FFF7000, 0x40003000, 0x40011000, 0x40020000, 0x40023000, 0xE000E000)
     pin_numbers: ClassVar = {"drive": 8, "alarm": 6, "health": 7}
     longest_skip = 0.04
     _HZ = 168e6
@@ -70,6 +71,7 @@ class Stm32f405(UnicornChip):
         self._wraps = self._wraps_seen = 0
         self._locked = False  # as a debugger may leave it; the firmware must cope with either
         self.values[0x40023874] = 0x0E000000  # power-on
+        self.set_identifier(0x1FFF7A10, 12)
         self.readers |= {
             0x40011000: lambda: 0xE0 if self.received else 0xC0,
             0x40011004: self.take_byte,

@@ -13,6 +13,8 @@ from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.cores.unicorn_core import PAGE, new_core
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
 
+SERIAL = bytes.fromhex("0123456789ABCDEF00D6AF01")
+
 _SLICE = 100_000  # instructions between two looks at the line
 _WATCHDOG_SLICES = 1280  # eight seconds at 16 MHz
 _HANDLER_LIMIT = 10_000_000  # instructions
@@ -85,6 +87,10 @@ class UnicornChip(Chip):
         if self._polls > 2:
             self.skip(2 ** min(self._polls, 6) * 8e-6)
         return self.now()
+
+    def set_identifier(self, address: int, size: int) -> None:
+        """Give the chip the last `size` bytes of `SERIAL` as its factory's number."""
+        self.values |= {address + at: int.from_bytes(SERIAL[::-1][at : at + 4], "little") for at in range(0, size, 4)}
 
     def feed_watchdog(self, _: int) -> None:
         self._unfed = 0
