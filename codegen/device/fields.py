@@ -28,6 +28,7 @@ class Register:
     access: Access = Access.READ
     limits: tuple[int, int] | None = None  # a write outside them is refused
     address: int = 0
+    handler: str = ""  # the firmware serves it in dga_HANDLER_read() and dga_HANDLER_write()
 
     @property
     def width(self) -> int:
@@ -65,11 +66,11 @@ class Block:
     registers: tuple[Register, ...]
 
 
-def block(title: str, address: int, *registers: Register) -> Block:
+def block(title: str, address: int, *registers: Register, handler: str) -> Block:
     """Lay registers out in order. A released block may only grow at its end."""
     placed = []
     for register in registers:
-        placed.append(replace(register, address=address))
+        placed.append(replace(register, address=address, handler=handler))
         address += register.size
     return Block(title, tuple(placed))
 

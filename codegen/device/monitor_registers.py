@@ -60,6 +60,7 @@ VERDICT = block(
     Register("alarm_pin", "u16", "1 while the alarm pin is high"),
     Register("health_pin", "u16", "1 while the health pin is high"),
     Register("data_age", "u32", "Seconds since the latest valid reading, or 0xFFFFFFFF if none came since the start"),
+    handler="live",
 )
 
 MONITOR_SETTINGS = block(
@@ -69,6 +70,7 @@ MONITOR_SETTINGS = block(
         Register(name, "u32", f"{setting.meaning}; {_UNITS[setting.unit]}", access=_LOCKED, limits=setting.limits)
         for name, setting in SETTINGS.items()
     ),
+    handler="settings",
 )
 
 CONTROL = block(
@@ -78,6 +80,7 @@ CONTROL = block(
     Register(
         "forget", "u16", "Write 1 to clear the alarms and the trend. The log stays", access=_LOCKED, limits=(1, 1)
     ),
+    handler="live",
 )
 
 COMMISSIONING = block(
@@ -93,6 +96,7 @@ COMMISSIONING = block(
     Register("force_verdict", "u16", "The verdict to show. A real fault still shows", access=_LOCKED, limits=(0, 3)),
     Register("force_health", "u16", "0 drops the health pin, 1 raises it", access=_LOCKED, limits=(0, 1)),
     Register("force_gas", "u32", "The gases to show, as in `reading_gas`", count=len(GASES), access=_LOCKED),
+    handler="live",
 )
 
 REPLAY_REQUEST = block(
@@ -110,6 +114,7 @@ REPLAY_REQUEST = block(
     ),
     Register("replay_time", "u32", "Time of the reading, in seconds", access=Access.WRITE),
     Register("replay_gas", "u32", "As in `reading_gas`. Write the whole block", count=len(GASES), access=Access.WRITE),
+    handler="replay",
 )
 
 REPLAY_REPLY = block(
@@ -120,6 +125,7 @@ REPLAY_REPLY = block(
     Register("replay_class", "u16", "As `live_class`"),
     Register("replay_flags", "u16", "As `live_flags`"),
     Register("replay_probability", "u16", "The probability of that class"),
+    handler="replay",
 )
 
 LOG = block(
@@ -134,6 +140,7 @@ LOG = block(
         f"Up to {LOG_BATCH} entries of {LOG_ENTRY_WORDS} values, then zeros",
         count=LOG_BATCH * LOG_ENTRY_WORDS,
     ),
+    handler="log",
 )
 
 MONITOR_BLOCKS = (VERDICT, MONITOR_SETTINGS, CONTROL, COMMISSIONING, REPLAY_REQUEST, REPLAY_REPLY, LOG)

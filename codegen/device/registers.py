@@ -86,6 +86,7 @@ IDENTITY = block(
     Register("board", "text", "The board's name", count=8),
     Register("firmware_version", "text", "The release of dgaforge that generated the firmware", count=8),
     Register("class_names", "text", "The classes in order, separated by commas, in UTF-8", count=64),
+    handler="identity",
 )
 
 LINE = block(
@@ -100,6 +101,7 @@ LINE = block(
     Register("address", "u16", "Slave address", access=_SETTING, limits=(1, 247)),
     Register("baud", "u32", f"One of {', '.join(map(str, BAUD_RATES))}", access=_SETTING),
     Register("parity", "u16", "0 none (two stop bits), 1 odd, 2 even", access=_SETTING, limits=(0, 2)),
+    handler="line",
 )
 
 TEST_REQUEST = block(
@@ -113,6 +115,7 @@ TEST_REQUEST = block(
         count=TEST_GAS_COUNT,
         access=Access.WRITE | Access.BROADCAST,
     ),
+    handler="proof",
 )
 
 TEST_REPLY = block(
@@ -126,6 +129,7 @@ TEST_REPLY = block(
         "For each reading, class index × 256 + flags, then `class_count` probabilities. The rest is 0xFFFF",
         count=TEST_ANSWER_WORDS,
     ),
+    handler="proof",
 )
 
 CLASS_CODES = block(
@@ -138,6 +142,7 @@ CLASS_CODES = block(
         count=MAX_CLASSES,
     ),
     Register("live_class_code", "u16", "Code of the latest reading's class, or 0 for none"),
+    handler="codes",
 )
 
 READING = block(
@@ -156,6 +161,7 @@ READING = block(
         count=len(GASES),
         access=Access.WRITE,
     ),
+    handler="input",
 )
 
 LIVE = block(
@@ -167,6 +173,7 @@ LIVE = block(
     Register("live_class", "u16", "Index of its class, or 255 for none"),
     Register("live_flags", "u16", "1 a gas is missing, 2 all are zero, 4 outside the training range"),
     Register("live_probability", "u16", "Probability of each class; 32768 is 1", count=MAX_CLASSES),
+    handler="live",
 )
 
 CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)

@@ -20,6 +20,7 @@ KERNEL = "src/dga.c"
 LINKER_SCRIPT = "firmware.ld"
 MAX_STACK = 0x8000  # `stack_size` is one register
 
+_ANY_VALUE = (0, 0xFFFFFFFF)
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c")
 _LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
@@ -59,10 +60,13 @@ def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
     release = version("dgaforge")
     texts = {"board": board.name, "firmware_version": release, "class_names": _class_names(model)}
     objects = {0: "dgaforge", 1: f"dga-{board.name}", 2: release, 4: "Dissolved-gas monitor", 5: model.identity}
+    limits = list(dict.fromkeys(register.limits or _ANY_VALUE for register in registers))
     context = {
         "version": release,
-        "groups": _constants(model, board, base, registers),
-        "registers": [_table_row(register) for register in registers],
+        "groups": _constants(model, board, base),
+        "handlers": _handlers(registers),
+        "limits": limits,
+        "registers": [_table_row(register, limits) for register in registers],
         "baud_rates": [baud for baud in regs.BAUD_RATES if baud <= board.max_baud],
         "texts": {name: _text_words(regs.REGISTERS[name], text) for name, text in texts.items()},
         "objects": [(text, [number, len(text), *text.encode()]) for number, text in objects.items()],
@@ -84,13 +88,24 @@ def _text_words(register: Register, text: str) -> list[str]:
     return [f"0x{word:04X}" for word in words[:1] + [word for word in words[1:] if word]]
 
 
-def _table_row(register: Register) -> list[object]:
-    low, high = register.limits or (0, 0xFFFFFFFF)
+def _handlers(registers: list[Register]) -> dict[str, dict[str, list[Register]]]:
+    """Each handler's registers, and those of them that take a write. Both become enums, which a switch must cover."""
+    handlers: dict[str, dict[str, list[Register]]] = {}
+    for register in registers:
+        served = handlers.setdefault(register.handler, {"readable": [], "writable": []})
+        served["readable"].append(register)
+        if register.access:
+            served["writable"].append(register)
+    return handlers
+
+
+def _table_row(register: Register, limits: list[tuple[int, int]]) -> list[object]:
     access = " | ".join(f"DGA_ACCESS_{flag.name}" for flag in register.access) or 0
-    return [f"{low}u", f"{high}u", f"DGA_REG_{register.name.upper()}", register.size, register.width, access]
+    name, handler = f"DGA_REG_{register.name.upper()}", f"DGA_HANDLER_{register.handler.upper()}"
+    return [name, register.size, register.width, access, limits.index(register.limits or _ANY_VALUE), handler]
 
 
-def _constants(model: Model, board: Board, base: int, registers: list[Register]) -> dict[str, dict[str, str]]:
+def _constants(model: Model, board: Board, base: int) -> dict[str, dict[str, str]]:
     parity = regs.DEFAULT_PARITY if regs.DEFAULT_PARITY in board.parities else board.parities[0]
     numbers = {
         "The map": {
@@ -118,7 +133,6 @@ def _constants(model: Model, board: Board, base: int, registers: list[Register])
             "DEFAULT_BAUD": regs.DEFAULT_BAUD,
             "DEFAULT_PARITY": regs.PARITIES.index(parity),
         },
-        "Offsets from the base address": {f"REG_{register.name.upper()}": register.address for register in registers},
         "Bits": {
             **_members("STATUS", regs.Status),
             **_members("FEATURE", regs.Feature),

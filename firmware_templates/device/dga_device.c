@@ -76,7 +76,7 @@ static entry_t find(entry_t entry, uint16_t offset)
     return (entry_t)0;
 }
 
-static uint32_t value_of(uint16_t reg, uint8_t index)
+uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
 {
     switch (reg) {
     case DGA_REG_SIGNATURE:
@@ -124,10 +124,25 @@ static uint32_t value_of(uint16_t reg, uint8_t index)
         return TEXT(dga_text_firmware_version, index);
     case DGA_REG_CLASS_NAMES:
         return TEXT(dga_text_class_names, index);
+    }
+    return 0;
+}
+
+uint32_t dga_codes_read(dga_codes_register_t reg, uint8_t index)
+{
+    switch (reg) {
     case DGA_REG_CLASS_CODES:
         return dga_class_code(index);
     case DGA_REG_LIVE_CLASS_CODE:
         return dga_class_code((uint8_t)dga_live_read(DGA_REG_LIVE_CLASS, 0));
+    }
+    return 0;
+}
+
+uint32_t dga_line_read(dga_line_register_t reg, uint8_t index)
+{
+    (void)index;
+    switch (reg) {
     case DGA_REG_UNLOCK:
         return unlock_seconds;
     case DGA_REG_ADDRESS:
@@ -136,21 +151,19 @@ static uint32_t value_of(uint16_t reg, uint8_t index)
         return dga_device.line.baud;
     case DGA_REG_PARITY:
         return dga_device.line.parity;
-    case DGA_REG_TEST_TAG:
-        return dga_proof.test_tag;
-    case DGA_REG_TEST_SEAL:
-        return dga_proof.test_seal;
-    case DGA_REG_TEST_COUNT:
-        return dga_proof.test_count;
-    case DGA_REG_TEST_ANSWER:
-        return index < dga_proof.answer_size ? dga_proof.answer[index] : 0xFFFFu;
-    case DGA_REG_TEST_GAS:
+    }
+    return 0;
+}
+
+uint32_t dga_input_read(dga_input_register_t reg, uint8_t index)
+{
+    (void)index;
+    switch (reg) {
     case DGA_REG_READING_TIME:
     case DGA_REG_READING_GAS:
-        return DGA_MISSING;
-    default:
-        return dga_live_read(reg, index);
+        break;
     }
+    return DGA_MISSING;
 }
 
 /* Nothing changes between two calls of dga_device_poll(), so the words of one request belong together. */
@@ -165,7 +178,7 @@ uint8_t dga_device_read(uint16_t address, uint16_t count, uint16_t *words)
         if (words) {
             const uint8_t word = (uint8_t)(offset - entry->address);
             const bool wide = entry->width == 2u;
-            const uint32_t value = value_of(entry->address, wide ? word / 2u : word);
+            const uint32_t value = dga_map_read(entry->handler, entry->address, wide ? word / 2u : word);
             *words++ = (uint16_t)(wide && word % 2u == 0u ? value >> 16 : value);
         }
     }
@@ -189,7 +202,7 @@ static uint8_t check_write(uint16_t offset, uint16_t count, const uint16_t *word
         const uint32_t value = wide ? dga_join_words(words + done) : words[done];
         if ((entry->access & DGA_ACCESS_LOCKED) && !unlock_seconds) {
             refusal = DGA_EXCEPTION_FAILED;
-        } else if (!refusal && (value < entry->low || value > entry->high)) {
+        } else if (!refusal && (value < dga_limits[entry->limits].low || value > dga_limits[entry->limits].high)) {
             refusal = DGA_EXCEPTION_VALUE;
         }
     }
@@ -206,24 +219,30 @@ static bool uart_can_do(const dga_line_t *line)
     return false;
 }
 
-static uint8_t write_line(uint16_t offset, uint16_t count, const uint16_t *words)
+uint8_t dga_line_write(dga_line_writable_t first, uint8_t count, const uint16_t *words)
 {
     dga_line_t line = dga_device.line;
     uint8_t seconds = unlock_seconds;
-    for (; count; count--, offset++, words++) {
-        if (offset == DGA_REG_UNLOCK) {
+    for (uint16_t at = (uint16_t)first; count; count--, at++, words++) {
+        if (at != DGA_WRITE_UNLOCK && !dga_device.follows_line) {
+            return DGA_EXCEPTION_ADDRESS;
+        }
+        switch ((dga_line_writable_t)at) {
+        case DGA_WRITE_UNLOCK:
             if (*words != 0u && *words != DGA_UNLOCK_KEY) {
                 return DGA_EXCEPTION_VALUE;
             }
             seconds = *words ? DGA_UNLOCK_SECONDS : 0u;
-        } else if (!dga_device.follows_line) {
-            return DGA_EXCEPTION_ADDRESS;
-        } else if (offset == DGA_REG_ADDRESS) {
+            break;
+        case DGA_WRITE_ADDRESS:
             line.address = (uint8_t)*words;
-        } else if (offset == DGA_REG_BAUD) {
+            break;
+        case DGA_WRITE_BAUD:
             line.baud = dga_join_words(words);
-        } else if (offset == DGA_REG_PARITY) {
+            break;
+        case DGA_WRITE_PARITY:
             line.parity = (uint8_t)*words;
+            break;
         }
     }
     if (!dga_same_line(&line, &dga_device.line)) {
@@ -237,7 +256,7 @@ static uint8_t write_line(uint16_t offset, uint16_t count, const uint16_t *words
     return 0;
 }
 
-static uint8_t write_reading(uint16_t count, const uint16_t *words)
+static uint8_t write_reading(uint8_t count, const uint16_t *words)
 {
     uint32_t gas[ALL_GASES];
     if (count != 2u + 2u * ALL_GASES) {
@@ -250,22 +269,21 @@ static uint8_t write_reading(uint16_t count, const uint16_t *words)
     return 0;
 }
 
+uint8_t dga_input_write(dga_input_writable_t first, uint8_t count, const uint16_t *words)
+{
+    switch (first) {
+    case DGA_WRITE_READING_TIME:
+        return write_reading(count, words);
+    case DGA_WRITE_READING_GAS:
+        break;
+    }
+    return DGA_EXCEPTION_ADDRESS;
+}
+
 uint8_t dga_device_write(uint16_t address, uint16_t count, const uint16_t *words, bool broadcast)
 {
     const uint16_t offset = (uint16_t)(address - DGA_BASE_ADDRESS);
     const uint8_t access = DGA_ACCESS_WRITE | (broadcast ? DGA_ACCESS_BROADCAST : 0u);
     const uint8_t refusal = count ? check_write(offset, count, words, access) : DGA_EXCEPTION_VALUE;
-    if (refusal) {
-        return refusal;
-    }
-    if (offset <= DGA_REG_PARITY) {
-        return write_line(offset, count, words);
-    }
-    if (offset == DGA_REG_TEST_TAG) {
-        return dga_proof_answer(count, words);
-    }
-    if (offset == DGA_REG_READING_TIME) {
-        return write_reading(count, words);
-    }
-    return offset < DGA_REG_LIVE_COUNT ? DGA_EXCEPTION_ADDRESS : dga_live_write(offset, (uint8_t)count, words);
+    return refusal ? refusal : dga_map_write(find(dga_registers, offset)->handler, offset, (uint8_t)count, words);
 }

@@ -1,5 +1,5 @@
 /* The live side of a device: readings, their diagnosis, and what is stored. Test requests never reach it.
-   The monitor implements it; on the smallest boards the classifier alone does. */
+   The monitor implements it; on the smallest boards the classifier alone does. dga_map.h declares its handlers. */
 #ifndef DGA_LIVE_H
 #define DGA_LIVE_H
 
@@ -20,12 +20,5 @@ void dga_live_save_line(const dga_line_t *line);
 
 /* The DGA_STATUS_ bits that this side owns. */
 uint16_t dga_live_status(void);
-
-/* Returns element `index` of the register at `reg`, one of the DGA_REG_ addresses from DGA_REG_LIVE_COUNT on. */
-uint32_t dga_live_read(uint16_t reg, uint8_t index);
-
-/* Applies a write of `count` words from `address` on, whole or not at all. Access, lock, limits and half values are
-   already checked. Returns 0 or a Modbus exception code. */
-uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words);
 
 #endif

@@ -99,7 +99,7 @@ uint16_t dga_live_status(void)
     return storage_failed ? DGA_STATUS_STORAGE_FAILED : 0u;
 }
 
-uint32_t dga_live_read(uint16_t reg, uint8_t index)
+uint32_t dga_live_read(dga_live_register_t reg, uint8_t index)
 {
     switch (reg) {
     case DGA_REG_LIVE_COUNT:
@@ -112,15 +112,8 @@ uint32_t dga_live_read(uint16_t reg, uint8_t index)
         return result.class_index;
     case DGA_REG_LIVE_FLAGS:
         return result.flags;
-    default:
+    case DGA_REG_LIVE_PROBABILITY:
         return index < DGA_CLASS_COUNT ? result.probability[index] : 0u;
     }
-}
-
-uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words)
-{
-    (void)address;
-    (void)count;
-    (void)words;
-    return DGA_EXCEPTION_ADDRESS;
+    return 0;
 }

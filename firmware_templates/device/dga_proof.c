@@ -46,7 +46,8 @@ static uint32_t seal(uint32_t hash, const uint16_t *words, uint16_t count)
     return hash;
 }
 
-uint8_t dga_proof_answer(uint16_t count, const uint16_t *words)
+/* Answers a tag followed by whole readings. */
+static uint8_t answer(uint16_t count, const uint16_t *words)
 {
     if ((count - 1u) % READING_WORDS != 0u || (count - 1u) / READING_WORDS > DGA_TEST_READINGS) {
         return DGA_EXCEPTION_VALUE;
@@ -68,5 +69,33 @@ uint8_t dga_proof_answer(uint16_t count, const uint16_t *words)
     dga_proof.test_tag = words[0];
     dga_proof.test_count++;
     dga_proof.test_seal = seal(seal(SEAL_START, words, count), dga_proof.answer, size);
+    return 0;
+}
+
+uint8_t dga_proof_write(dga_proof_writable_t first, uint8_t count, const uint16_t *words)
+{
+    switch (first) {
+    case DGA_WRITE_TEST_TAG:
+        return answer(count, words);
+    case DGA_WRITE_TEST_GAS:
+        break;
+    }
+    return DGA_EXCEPTION_ADDRESS;
+}
+
+uint32_t dga_proof_read(dga_proof_register_t reg, uint8_t index)
+{
+    switch (reg) {
+    case DGA_REG_TEST_TAG:
+        return dga_proof.test_tag;
+    case DGA_REG_TEST_GAS:
+        return DGA_MISSING;
+    case DGA_REG_TEST_SEAL:
+        return dga_proof.test_seal;
+    case DGA_REG_TEST_COUNT:
+        return dga_proof.test_count;
+    case DGA_REG_TEST_ANSWER:
+        return index < dga_proof.answer_size ? dga_proof.answer[index] : 0xFFFFu;
+    }
     return 0;
 }

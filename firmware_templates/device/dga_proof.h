@@ -20,13 +20,4 @@ extern dga_proof_t dga_proof;
 /* Checks a slice of the constants, or one known answer. */
 void dga_proof_step(void);
 
-/* Answers a tag followed by whole readings. Returns 0 or a Modbus exception code. */
-uint8_t dga_proof_answer(uint16_t count, const uint16_t *words);
-
-/* The 32-bit value of two registers. */
-static inline uint32_t dga_join_words(const uint16_t *words)
-{
-    return (uint32_t)words[0] << 16 | words[1];
-}
-
 #endif

@@ -5,7 +5,6 @@
 #include "dga.h"
 #include "dga_log.h"
 #include "dga_map.h"
-#include "dga_proof.h"
 #include "dga_replay.h"
 #include "dga_store.h"
 
@@ -250,21 +249,14 @@ uint16_t dga_live_status(void)
 
 /* ---- Registers ---- */
 
-uint32_t dga_live_read(uint16_t reg, uint8_t index)
+const dga_monitor_t *dga_live_monitor(void)
+{
+    return &kept.monitor;
+}
+
+uint32_t dga_live_read(dga_live_register_t reg, uint8_t index)
 {
     const view_t *const view = shown();
-    if (reg >= DGA_REG_LOG_FROM) {
-        return dga_log_read(reg, index);
-    }
-    if (reg >= DGA_REG_REPLAY_STEP) {
-        return dga_replay_read(reg);
-    }
-    if (reg >= DGA_REG_WATCH_H2 && reg < DGA_REG_CLOCK) {
-        return kept.monitor.setting[(reg - DGA_REG_WATCH_H2) / 2];
-    }
-    if (reg >= DGA_REG_VERDICT && reg <= DGA_REG_ZONE) {
-        return dga_result_read(&view->result, reg);
-    }
     switch (reg) {
     case DGA_REG_LIVE_COUNT:
         return reading_count;
@@ -278,6 +270,24 @@ uint32_t dga_live_read(uint16_t reg, uint8_t index)
         return view->result.diagnosis.flags;
     case DGA_REG_LIVE_PROBABILITY:
         return index < DGA_CLASS_COUNT ? view->result.diagnosis.probability[index] : 0;
+    case DGA_REG_VERDICT:
+        return view->result.verdict;
+    case DGA_REG_ALARM:
+        return view->result.alarm;
+    case DGA_REG_RISING:
+        return view->result.rising;
+    case DGA_REG_REASON:
+        return view->result.reason;
+    case DGA_REG_REASON_GAS:
+        return view->result.gas;
+    case DGA_REG_REASON_AMOUNT:
+        return view->result.amount;
+    case DGA_REG_REASON_DAYS:
+        return view->result.days;
+    case DGA_REG_PAPER:
+        return view->result.paper;
+    case DGA_REG_ZONE:
+        return view->result.zone;
     case DGA_REG_ALARM_PIN:
         return alarm_pin();
     case DGA_REG_HEALTH_PIN:
@@ -294,9 +304,10 @@ uint32_t dga_live_read(uint16_t reg, uint8_t index)
         return forced_health;
     case DGA_REG_FORCE_GAS:
         return forced.gas[index];
-    default:
-        return 0;
+    case DGA_REG_FORGET:
+        break;
     }
+    return 0;
 }
 
 static void set_clock(uint32_t time)
@@ -310,11 +321,11 @@ static void set_clock(uint32_t time)
     record(DGA_LOG_EVENTS, DGA_EVENT_CLOCK, before, 0, 0);
 }
 
-static uint8_t force(uint16_t address, uint8_t count, const uint16_t *words)
+static uint8_t force(uint8_t count, const uint16_t *words)
 {
     enum { MINUTES, VERDICT, HEALTH, GAS };
     const bool whole = count == GAS + 2 * DGA_MONITOR_GAS_COUNT;
-    if (address != DGA_REG_FORCE_MINUTES || (words[MINUTES] && !whole)) {
+    if (words[MINUTES] && !whole) {
         return DGA_EXCEPTION_VALUE;
     }
     if (words[MINUTES]) {
@@ -333,32 +344,55 @@ static uint8_t force(uint16_t address, uint8_t count, const uint16_t *words)
     return 0;
 }
 
-uint8_t dga_live_write(uint16_t address, uint8_t count, const uint16_t *words)
+static void forget(void)
 {
-    uint8_t exception = 0;
-    if (address >= DGA_REG_LOG_FROM) {
-        dga_log_select(dga_join_words(words));
-    } else if (address >= DGA_REG_REPLAY_STEP) {
-        exception = dga_replay_write(address, count, words, &kept.monitor);
-    } else if (address >= DGA_REG_FORCE_MINUTES) {
-        exception = force(address, count, words);
-    } else if (address >= DGA_REG_CLOCK) {
-        if (address == DGA_REG_CLOCK) {
-            set_clock(dga_join_words(words));
+    record(DGA_LOG_EVENTS, DGA_EVENT_FORGET, 0, 0, 0);
+    await_reading();
+}
+
+uint8_t dga_live_write(dga_live_writable_t first, uint8_t count, const uint16_t *words)
+{
+    uint8_t exception = DGA_EXCEPTION_VALUE;
+    switch (first) {
+    case DGA_WRITE_CLOCK:
+        set_clock(dga_join_words(words));
+        if (count > DGA_WRITE_FORGET - DGA_WRITE_CLOCK) {
+            forget();
         }
-        if (address + count > DGA_REG_FORGET) {
-            record(DGA_LOG_EVENTS, DGA_EVENT_FORGET, 0, 0, 0);
-            await_reading();
-        }
-    } else {
-        for (uint8_t at = 0; at < count; at += 2) {
-            const uint32_t index = (uint32_t)(address + at - DGA_REG_WATCH_H2) / 2, value = dga_join_words(&words[at]);
-            const uint32_t before = kept.monitor.setting[index];
-            if (value != before) {
-                record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
-            }
-        }
+        exception = 0;
+        break;
+    case DGA_WRITE_FORGET:
+        forget();
+        exception = 0;
+        break;
+    case DGA_WRITE_FORCE_MINUTES:
+        exception = force(count, words);
+        break;
+    case DGA_WRITE_FORCE_VERDICT:
+    case DGA_WRITE_FORCE_HEALTH:
+    case DGA_WRITE_FORCE_GAS:
+        break;
     }
     dga_live_poll(uptime, !self_test_failed); /* the reply must already show what the write did */
     return exception;
+}
+
+/* The settings lie in the order of the monitor's array, so these two need no switch. */
+uint32_t dga_settings_read(dga_settings_register_t reg, uint8_t index)
+{
+    (void)index;
+    return kept.monitor.setting[(reg - DGA_REG_WATCH_H2) / 2];
+}
+
+uint8_t dga_settings_write(dga_settings_writable_t first, uint8_t count, const uint16_t *words)
+{
+    for (uint8_t at = 0; at < count; at += 2) {
+        const uint32_t index = ((uint32_t)first + at - DGA_WRITE_WATCH_H2) / 2, value = dga_join_words(&words[at]);
+        const uint32_t before = kept.monitor.setting[index];
+        if (value != before) {
+            record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
+        }
+    }
+    dga_live_poll(uptime, !self_test_failed);
+    return 0;
 }

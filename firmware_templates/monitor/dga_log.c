@@ -60,7 +60,7 @@ bool dga_log_failed(void)
 }
 
 /* Entries go out in the order in which they lie. The host sorts them by sequence number. */
-void dga_log_select(uint32_t from)
+static void select_batch(uint32_t from)
 {
     batch.from = from;
     batch.count = 0;
@@ -72,17 +72,29 @@ void dga_log_select(uint32_t from)
     batch.next = from < SIZE ? from : UINT32_MAX;
 }
 
-uint32_t dga_log_read(uint16_t reg, uint8_t index)
+uint8_t dga_log_write(dga_log_writable_t first, uint8_t count, const uint16_t *words)
 {
-    if (reg == DGA_REG_LOG_FROM) {
-        return batch.from;
+    (void)count;
+    switch (first) {
+    case DGA_WRITE_LOG_FROM:
+        select_batch(dga_join_words(words));
+        break;
     }
-    if (reg == DGA_REG_LOG_NEXT) {
-        return batch.next;
-    }
-    if (reg == DGA_REG_LOG_SIZE) {
-        return SIZE;
-    }
+    return 0;
+}
+
+uint32_t dga_log_read(dga_log_register_t reg, uint8_t index)
+{
     const uint8_t entry = index / DGA_LOG_ENTRY_WORDS, word = index % DGA_LOG_ENTRY_WORDS;
-    return entry < batch.count ? dga_port_storage_read(batch.offset[entry] + 4u * word) : 0;
+    switch (reg) {
+    case DGA_REG_LOG_FROM:
+        return batch.from;
+    case DGA_REG_LOG_NEXT:
+        return batch.next;
+    case DGA_REG_LOG_SIZE:
+        return SIZE;
+    case DGA_REG_LOG_ENTRIES:
+        return entry < batch.count ? dga_port_storage_read(batch.offset[entry] + 4u * word) : 0;
+    }
+    return 0;
 }

@@ -33,8 +33,4 @@ bool dga_log_event_after(uint32_t sequence, dga_entry_t *entry);
 
 bool dga_log_failed(void);
 
-/* The registers from DGA_REG_LOG_FROM on. */
-void dga_log_select(uint32_t from);
-uint32_t dga_log_read(uint16_t reg, uint8_t index);
-
 #endif

@@ -2,7 +2,6 @@
 
 #include "dga_codes.h"
 #include "dga_map.h"
-#include "dga_proof.h"
 
 #define WORD(name) (DGA_REG_REPLAY_##name - DGA_REG_REPLAY_STEP)
 
@@ -11,14 +10,14 @@ static dga_monitor_result_t answer;
 static uint16_t done;
 static bool started;
 
-uint8_t dga_replay_write(uint16_t address, uint8_t count, const uint16_t *words, const dga_monitor_t *live)
+static uint8_t step(uint8_t count, const uint16_t *words)
 {
-    if (address != DGA_REG_REPLAY_STEP || count != WORD(GAS) + 2 * DGA_MONITOR_GAS_COUNT) {
+    if (count != WORD(GAS) + 2 * DGA_MONITOR_GAS_COUNT) {
         return DGA_EXCEPTION_VALUE;
     }
     if (words[WORD(MODE)] & DGA_REPLAY_FIRST) {
         for (uint8_t i = 0; i < DGA_SETTING_COUNT; i++) {
-            scratch.setting[i] = live->setting[i];
+            scratch.setting[i] = dga_live_monitor()->setting[i];
         }
         dga_monitor_forget(&scratch);
         started = true;
@@ -39,46 +38,55 @@ uint8_t dga_replay_write(uint16_t address, uint8_t count, const uint16_t *words,
     return 0;
 }
 
-uint32_t dga_replay_read(uint16_t reg)
+uint8_t dga_replay_write(dga_replay_writable_t first, uint8_t count, const uint16_t *words)
+{
+    switch (first) {
+    case DGA_WRITE_REPLAY_STEP:
+        return step(count, words);
+    case DGA_WRITE_REPLAY_MODE:
+    case DGA_WRITE_REPLAY_TIME:
+    case DGA_WRITE_REPLAY_GAS:
+        break;
+    }
+    return DGA_EXCEPTION_VALUE;
+}
+
+uint32_t dga_replay_read(dga_replay_register_t reg, uint8_t index)
 {
     const dga_result_t *const diagnosis = &answer.diagnosis;
-    if (reg < DGA_REG_REPLAY_DONE) {
-        return 0;
-    }
+    (void)index;
     switch (reg) {
+    case DGA_REG_REPLAY_STEP:
+    case DGA_REG_REPLAY_MODE:
+    case DGA_REG_REPLAY_TIME:
+    case DGA_REG_REPLAY_GAS:
+        break;
     case DGA_REG_REPLAY_DONE:
         return done;
+    case DGA_REG_REPLAY_VERDICT:
+        return answer.verdict;
+    case DGA_REG_REPLAY_ALARM:
+        return answer.alarm;
+    case DGA_REG_REPLAY_RISING:
+        return answer.rising;
+    case DGA_REG_REPLAY_REASON:
+        return answer.reason;
+    case DGA_REG_REPLAY_REASON_GAS:
+        return answer.gas;
+    case DGA_REG_REPLAY_REASON_AMOUNT:
+        return answer.amount;
+    case DGA_REG_REPLAY_REASON_DAYS:
+        return answer.days;
+    case DGA_REG_REPLAY_PAPER:
+        return answer.paper;
+    case DGA_REG_REPLAY_ZONE:
+        return answer.zone;
     case DGA_REG_REPLAY_CLASS:
         return diagnosis->class_index;
     case DGA_REG_REPLAY_FLAGS:
         return diagnosis->flags;
     case DGA_REG_REPLAY_PROBABILITY:
         return diagnosis->class_index < DGA_CLASS_COUNT ? diagnosis->probability[diagnosis->class_index] : 0;
-    default:
-        return dga_result_read(&answer, (uint16_t)(reg - DGA_REG_REPLAY_VERDICT + DGA_REG_VERDICT));
     }
-}
-
-uint32_t dga_result_read(const dga_monitor_result_t *result, uint16_t reg)
-{
-    switch (reg) {
-    case DGA_REG_VERDICT:
-        return result->verdict;
-    case DGA_REG_ALARM:
-        return result->alarm;
-    case DGA_REG_RISING:
-        return result->rising;
-    case DGA_REG_REASON:
-        return result->reason;
-    case DGA_REG_REASON_GAS:
-        return result->gas;
-    case DGA_REG_REASON_AMOUNT:
-        return result->amount;
-    case DGA_REG_REASON_DAYS:
-        return result->days;
-    case DGA_REG_PAPER:
-        return result->paper;
-    default:
-        return result->zone;
-    }
+    return 0;
 }

@@ -85,7 +85,7 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
         for name, text in sources.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text.encode())
-        driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Isrc", "-Iboard")
+        driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Werror=switch", "-Isrc", "-Iboard")
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
             driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)

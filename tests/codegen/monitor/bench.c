@@ -83,6 +83,15 @@ void dga_port_signal(bool alarm, bool healthy)
     health_pin = healthy;
 }
 
+static uint8_t handler_of(uint16_t address)
+{
+    const dga_register_t *entry = dga_registers;
+    while (address >= entry->address + entry->size) {
+        entry++;
+    }
+    return entry->handler;
+}
+
 int main(int count, char **arguments)
 {
     dga_line_t line = {19200, 1, DGA_PARITY_EVEN};
@@ -110,14 +119,14 @@ int main(int count, char **arguments)
             dga_live_reading(value[0], &value[1]);
             break;
         case 'w':
-            printf("%u", dga_live_write(words[0], (uint8_t)(size - 1), &words[1]));
+            printf("%u", dga_map_write(handler_of(words[0]), words[0], (uint8_t)(size - 1), &words[1]));
             break;
         case 'l':
             dga_live_save_line(&(dga_line_t){value[0], (uint8_t)value[1], (uint8_t)value[2]});
             break;
         case 'g':
             for (uint8_t i = 0; i < value[1]; i++) {
-                printf("%u ", dga_live_read(words[0], i));
+                printf("%u ", dga_map_read(handler_of(words[0]), words[0], i));
             }
             break;
         case 's':

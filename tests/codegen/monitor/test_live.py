@@ -110,10 +110,11 @@ def program(tmp_path_factory):
     board = replace(board, storage=replace(board.storage, size=PAGE_SIZE * PAGE_COUNT))
     for name, text in render_firmware(example(), board).items():
         (folder / Path(name).name).write_text(text, encoding="utf-8")
-    units = [f"dga{part}.c" for part in ("", "_monitor", "_live", "_log", "_replay", "_store")]
+    units = [f"dga{part}.c" for part in ("", "_monitor", "_live", "_log", "_replay", "_store", "_map")]
     flags = ("-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover=all")
     compiler = find_compiler("portable", "gcc").with_flags(*flags, "-I.")
-    compiler.link(*units, Path(__file__).with_name("bench.c"), "-o", "bench", cwd=folder)
+    absent = ("-no-pie", "-Wl,--unresolved-symbols=ignore-all")  # the handlers that are not the live side's
+    compiler.link(*units, Path(__file__).with_name("bench.c"), *absent, "-o", "bench", cwd=folder)
     return folder / "bench"
 
 
