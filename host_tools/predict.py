@@ -1,6 +1,5 @@
 """Diagnoses each reading of a table: the model's class, the verdict from the gas levels, and the classical methods."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +13,8 @@ from dgaforge.codegen.monitor import VERDICTS, single_verdicts
 from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.host_tools.system.spreadsheet import named, write_csv
 from dgaforge.trainer.classical import diagnose
-from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.gases import GASES, Floats, to_units
-from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
-from dgaforge.trainer.reading.names import gas_name
+from dgaforge.trainer.gases import Floats, to_units
+from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table, read_typed
 from dgaforge.trainer.wording import located, quoted
 
 _CHUNK = 50_000
@@ -67,18 +64,7 @@ def predict_typed(
     text: str, model: Model, options: ReadOptions | None = None, settings: Mapping[str, int] = DEFAULTS
 ) -> Prediction:
     """Diagnose one reading typed as "H2=120 CH4=35 ..."."""
-    rest, *parts = re.split(r"(?:^|[\s,;]+)([^\W\d]\w*)\s*=\s*", text.strip(" ,;"))
-    names, values = parts[::2], parts[1::2]
-    gases = [name.gas if (name := gas_name(typed)) and name.exact else None for typed in names]
-    if rest or None in gases:
-        wrong = rest or names[gases.index(None)]
-        raise InputError(f"{quoted(wrong)} is not a gas. Write a reading as GAS=PPM, with {', '.join(GASES)}.")
-    if repeated := [gas for gas in gases if gases.count(gas) > 1]:
-        raise InputError(f"{repeated[0]} is given twice.")
-    readings = read_table(dict(zip(names, values, strict=True)), options, gases=())
-    for gas in readings.problems:
-        raise InputError(f"{gas} is negative or not a number: {quoted(values[gases.index(gas)])}.")
-    return _diagnose(readings, model, settings)
+    return _diagnose(read_typed(text, options), model, settings)
 
 
 def _diagnose(readings: Readings, model: Model, settings: Mapping[str, int]) -> Prediction:

@@ -44,7 +44,7 @@ _TABLE = (
         callback=_pairs,
         metavar="WHAT=NAME",
         help="The column (name, number, or nothing for none) of a gas, or of time, transformer, site, label, source,"
-        " sample or value.",
+        " sample, value, age, built, fluid or compartment.",
     ),
     click.option(
         "--unit",

@@ -1,13 +1,92 @@
-"""Names each reading's transformer, from a column or from headings between the readings."""
+"""Names each reading's transformer, from a column, from headings between the readings, or by the content."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.reading import names
+from dgaforge.trainer.reading.grouping import Grouping
 from dgaforge.trainer.reading.layout import Layout
+from dgaforge.trainer.reading.scope import out_of_scope
+from dgaforge.trainer.reading.service import ages, sample_numbers
+from dgaforge.trainer.reading.times import Times
 from dgaforge.trainer.wording import listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Fleet:
+    """What places each reading in a transformer's history."""
+
+    names: pl.Series | None
+    times: Times | None
+    sample_numbers: Floats | None = None
+    ages: Floats | None = None
+    out_of_scope: pl.Series | None = None
+
+
+def complete(
+    fleet: Fleet,
+    layout: Layout,
+    ppm: dict[str, Floats],
+    gases: dict[str, int],
+    found: dict[str, int],
+    strict: bool,
+    in_doubt: bool,
+    notes: list[str],
+) -> Fleet:
+    """Add what the content shows to what the headers gave. A column that names the transformers joins `found`.
+
+    Doubt about the transformers is an error if `strict`. Otherwise the dates go, so that no history is made of them.
+    """
+
+    def naming() -> list[int]:
+        return [index for index in (found.get("transformer"), layout.tank) if index is not None]
+
+    units, times, headed = fleet.names, fleet.times, naming()
+    scope = out_of_scope(layout, gases.values(), headed)
+    used = {*gases.values(), *found.values(), *headed}
+    levels = np.stack([ppm[gas] for gas in ppm if gas not in ("O2", "N2")] or [*ppm.values()], axis=1)
+    try:
+        if not in_doubt:
+            units = _by_content(Grouping(layout, levels, times, scope.is_null().to_numpy(), used), units, found, notes)
+    except InputError as error:
+        if strict:
+            raise
+        notes.append(str(error))
+        in_doubt = True
+    if naming() != headed:
+        scope = out_of_scope(layout, gases.values(), naming())
+    if in_doubt and times is not None:
+        notes.append("Until the transformers are known, the dates are not used.")
+        times = None
+    numbers = sample_numbers(layout, units, used, notes) if times is None and units is not None else None
+    return Fleet(units, times, numbers, ages(layout, times, notes), scope)
+
+
+def _by_content(
+    grouping: Grouping, units: pl.Series | None, found: dict[str, int], notes: list[str]
+) -> pl.Series | None:
+    layout = grouping.layout
+    asked = "transformer" not in layout.options.columns
+    if units is None and asked and (index := grouping.find_names()) is not None:
+        found["transformer"] = index
+        notes.append(f"{layout.called(index)} is taken to name the transformers. If not, say --column transformer=.")
+        units = named_in_column(layout, grouping.columns.pop(index), notes)
+    if layout.tank is not None:
+        tanks = layout.column(layout.tank)
+        units = tanks if units is None else (units + " " + tanks).zip_with(units != "", units)
+    if units is None:
+        if asked:
+            grouping.check_one(notes)
+        return None
+    if "site" not in layout.options.columns:
+        units = grouping.keep_apart(units, notes)
+    grouping.check_named(units, notes)
+    return units
 
 
 def named_in_column(layout: Layout, units: pl.Series, notes: list[str]) -> pl.Series:

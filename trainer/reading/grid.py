@@ -1,7 +1,8 @@
-"""Turns a text file, a workbook or a data frame into a grid of text cells, with no view on what they mean."""
+"""Turns text, a workbook, records or a data frame into a grid of text cells, with no view on what they mean."""
 
 import csv
 import io
+import os
 import re
 import zipfile
 import zlib
@@ -18,12 +19,11 @@ import polars as pl
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Ints
-from dgaforge.trainer.reading.names import SUMMARY, gas_name
-from dgaforge.trainer.reading.read_options import ReadOptions
-from dgaforge.trainer.wording import listed, quoted
+from dgaforge.trainer.reading.names import SUMMARY, gas_name, gases_in
+from dgaforge.trainer.reading.read_options import MAX_ROWS, ReadOptions
+from dgaforge.trainer.wording import listed, printable, quoted
 
 MAX_BYTES = 500_000_000
-MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2000
 MAX_CELLS = 100_000_000
 # The header lies within this many rows of the top.
@@ -31,6 +31,24 @@ TOP = 100
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _CHUNK = 2000
+_RECORDS = {".parquet": "Parquet", ".pq": "Parquet", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
+_OTHER_FORMATS = {
+    "a PDF document": ".pdf",
+    "a word processor's document": ".doc .docx .odt .rtf",
+    "a web page": ".htm .html .mht",
+    "XML": ".xml",
+    "YAML": ".yaml .yml",
+    "an archive, to be unpacked first": ".zip .gz .bz2 .xz .7z .rar .tar .zst",
+    "a database": ".db .sqlite .sqlite3 .mdb .accdb .dbf .sql",
+    "a picture": ".png .jpg .jpeg .tif .tiff",
+    "a MATLAB file": ".mat",
+    "an Arrow file": ".arrow .feather .ipc",
+    "an HDF5 file": ".h5 .hdf5",
+    "a Python or NumPy dump": ".pkl .pickle .npy .npz",
+    "a statistics package's file": ".arff .sav .dta .rds .rdata .sas7bdat",
+    "an Apple Numbers file": ".numbers",
+}
+_FORMATS_READ = "Save the table as CSV, as a workbook, as Parquet or as JSON records."
 
 
 class PandasFrame(Protocol):
@@ -72,7 +90,7 @@ def count_gases(cells: Iterable[str], options: ReadOptions) -> int:
 def load_grid(source: Source, options: ReadOptions) -> Grid:
     if not isinstance(source, str | PathLike):
         return _from_frame(source)
-    name = str(source)
+    name, suffix = os.fspath(source), Path(source).suffix.lower()
     try:
         with Path(source).open("rb") as file:
             _limit(name, Path(source).stat().st_size, MAX_BYTES, "bytes")
@@ -80,6 +98,11 @@ def load_grid(source: Source, options: ReadOptions) -> Grid:
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
     _limit(name, len(content), MAX_BYTES, "bytes")
+    for kind, suffixes in _OTHER_FORMATS.items():
+        if suffix in suffixes.split():
+            raise InputError(f"{name} is {kind} ({suffix}), which is not read. {_FORMATS_READ}")
+    if suffix in _RECORDS:
+        return _from_records(name, content, _RECORDS[suffix])
     return (_from_workbook if content.startswith(_WORKBOOK_SIGNATURES) else _from_text)(name, content, options)
 
 
@@ -132,6 +155,10 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
             _limit_shape(name, height, max(widths[-_CHUNK:]))
             parts.append(_frame(zip_longest(*chunk, fillvalue="")))
     except UnicodeError:
+        if (suffix := Path(name).suffix.lower()) not in ("", ".csv", ".tsv", ".txt", ".dat", ".log", ".xls"):
+            raise InputError(
+                f"{name} is a {suffix} file, which is not read. {_FORMATS_READ} If it is text, give its --encoding."
+            ) from None
         raise InputError(
             f"{name} is neither a workbook nor {options.encoding} text. If it is text, name its encoding: --encoding"
             " cp1252 (Western Windows), --encoding utf-16 (Excel's Unicode text) or --encoding gb18030 (Chinese)."
@@ -177,8 +204,32 @@ def _from_workbook(name: str, content: bytes, options: ReadOptions) -> Grid:
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{name} is damaged, locked by a password, or not a workbook ({cause}).") from None
-    cells = pl.DataFrame([_as_shown(column) for column in cells])
-    return _rectangle(f"{name}, sheet {quoted(best[0])}", "workbook", cells, first=1)
+    name = f"{name}, sheet {quoted(best[0])}"
+    filled = [column for column in cells if (column != "").any()]
+    if filled and any(len(gases_in(cell)) > 2 and re.search("[,;\t|]", cell) for cell in filled[0].head(TOP)):
+        if len(filled) == 1:  # CSV that a spreadsheet opened without splitting it
+            return _from_text(name, "\n".join(filled[0]).encode(), replace(options, encoding="utf-8"))
+        if _score(cells.head(TOP).rows(), options) == 0:
+            raise InputError(f"{name} has its whole header in one column. Read the CSV file that it was made from.")
+    return _rectangle(name, "workbook", pl.DataFrame([_as_shown(column) for column in cells]), first=1)
+
+
+def _from_records(name: str, content: bytes, kind: str) -> Grid:
+    try:
+        if kind == "Parquet":
+            records = pl.scan_parquet(io.BytesIO(content))
+            _limit_shape(name, records.select(pl.len()).collect().item(), len(records.collect_schema()))
+            frame = records.collect()
+        else:
+            frame = (pl.read_json if kind == "JSON" else pl.read_ndjson)(io.BytesIO(content), infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = printable(str(error).partition("\n")[0])
+        raise InputError(f"{name} is damaged, or is not {kind} records ({cause}).") from None
+    # A record may keep its gases in an object of their own. One record of objects is a table saved column by column.
+    columns = [part for column in frame for part in (column.struct.unnest() if column.dtype == pl.Struct else [column])]
+    if frame.height == 1 and any(c.dtype == pl.List or (c.dtype == pl.Struct and gas_name(c.name)) for c in frame):
+        raise InputError(f'{name} is not a list of records. Write it as [{{"H2": 12, "CH4": 5, ...}}, ...].')
+    return _from_columns(name, columns)
 
 
 def _limit_archive(name: str, content: bytes) -> None:
@@ -195,8 +246,8 @@ def _limit_archive(name: str, content: bytes) -> None:
 
 def _from_frame(frame: Any) -> Grid:
     if isinstance(frame, pl.DataFrame):
-        frame = frame.to_dict()
-    elif hasattr(frame, "reset_index") and (any(frame.index.names) or frame.index.dtype.kind == "M"):
+        return _from_columns("the table", frame.get_columns())
+    if hasattr(frame, "reset_index") and (any(frame.index.names) or frame.index.dtype.kind == "M"):
         frame = frame.reset_index(names=[name or "time" for name in frame.index.names], allow_duplicates=True)
     if not hasattr(frame, "items"):
         raise InputError(f"Cannot read a {type(frame).__name__}. Pass a path, a data frame, or a dict of columns.")
@@ -209,6 +260,21 @@ def _from_frame(frame: Any) -> Grid:
     if len(set(map(len, columns))) > 1:
         raise InputError("The columns of the table differ in length.")
     return _rectangle("the table", "frame", pl.DataFrame(columns), first=0)
+
+
+def _from_columns(name: str, columns: Sequence[pl.Series]) -> Grid:
+    texts = []
+    for index, column in enumerate(columns):
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+            text = pl.Series([None if value is None else str(value) for value in column.to_list()], dtype=pl.String)
+        else:
+            text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+        if column.dtype.is_numeric():
+            text = text.str.replace(_THREE_DECIMALS, "${0}0")
+        elif column.dtype.is_temporal():
+            text = _as_shown(text.fill_null("").str.replace(r"\.0+($|\+)", "$1"))
+        texts.append(pl.concat([pl.Series([column.name]), text.fill_null("")]).alias(str(index)))
+    return _rectangle(name, "frame", pl.DataFrame(texts), first=0)
 
 
 _THREE_DECIMALS = r"^[1-9][0-9]{0,2}\.[0-9]{3}$"

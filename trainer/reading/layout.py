@@ -13,7 +13,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import TOP, Grid
 from dgaforge.trainer.reading.header import find_header, join_header
 from dgaforge.trainer.reading.read_options import ROLES, ReadOptions
-from dgaforge.trainer.reading.times import CLOCK, DATE
+from dgaforge.trainer.reading.times import CLOCK, DATE, holds_dates
 from dgaforge.trainer.wording import listed, quoted
 
 
@@ -21,7 +21,8 @@ from dgaforge.trainer.wording import listed, quoted
 class Layout:
     """`body` holds the rows below the header. `header` is as the user wrote it, with its rows joined.
 
-    Where each gas of each sample has a row, `stacked` is the column that names the gases.
+    Where each gas of each sample has a row, `stacked` is the column that names the gases. Where tanks stood
+    side by side, `tank` is the column that was added to name them.
     """
 
     body: Grid
@@ -30,6 +31,7 @@ class Layout:
     title: tuple[str, ...]
     options: ReadOptions
     stacked: int | None = None
+    tank: int | None = None
 
     def column(self, index: int) -> pl.Series:
         return self.body.cells.to_series(index)
@@ -72,10 +74,8 @@ class Layout:
                 for index, rank in ranks.items()
                 if self._share(index, CLOCK) < 0.5 and self._share(index, "[0-9]")
             }
-            if not ranks:
-                # Dates may head the columns of a turned report, or stand in a data frame's unnamed index.
-                unnamed = (index for index, name in enumerate(self.header) if not name or self.body.noun == "column")
-                return next((index for index in unnamed if self._share(index, rf"^\s*({DATE})") > 0.5), None)
+            if not any(holds_dates(self.column(index)) for index in ranks):
+                ranks = dict.fromkeys(self._dated(), 0) or ranks
         if role == "transformer":
             ranks = {index: rank for index, rank in ranks.items() if not rank or self._names_units(index)}
         found = [index for index, rank in ranks.items() if rank == min(ranks.values())]
@@ -85,11 +85,26 @@ class Layout:
                 return found[0]
         return self._only(role, found)
 
+    def find_optional(self, role: str, notes: list[str]) -> int | None:
+        """Find a role that the work can do without. Doubt about it is noted, unless the user chose its column."""
+        try:
+            return self.find_role(role)
+        except InputError as error:
+            if role in self.options.columns:
+                raise
+            notes.append(f"The {role} column is not read. {error}")
+            return None
+
+    def find_split_date(self) -> list[int]:
+        """Return the columns of a date that is written as a year, a month and perhaps a day."""
+        year, month, day = (list(self._ranks(role)) for role in ("year", "month", "day"))
+        return year + month + day[:1] if len(year) == len(month) == 1 and "time" not in self.options.columns else []
+
     def find_places(self) -> list[int]:
         """Return the columns, such as the site and the tank, that keep apart transformers of one name."""
         if "site" in self.options.columns:
             return [index for index in [self._chosen("site")] if index is not None]
-        return list(self._ranks("site"))
+        return [index for index in self._ranks("site") if index != self.tank]
 
     def find_clock(self) -> int | None:
         """Return the column that holds the time of day apart from the date."""
@@ -155,6 +170,15 @@ class Layout:
             return None, ""
         unit, line = stated.popitem()
         return unit, f"the title {quoted(line)}"
+
+    def _dated(self) -> list[int]:
+        """Return the columns that hold dates under any name. In a turned report the first heads the samples."""
+        found = [index for index, name in enumerate(self.header) if not names.is_other_date(name)]
+        found = [index for index in found if holds_dates(self.column(index))]
+        if self.body.noun == "column":
+            return found[:1]
+        # One date all the way down, beside others that change, is the day of the export.
+        return [index for index in found if self.column(index).n_unique() > 1] or found
 
     def _names_units(self, index: int) -> bool:
         """Tell transformers' names from kinds of equipment, and from units of measure."""

@@ -63,6 +63,9 @@ _TIME = "time|hora|heure|(uhr)?zeit(punkt)?|时间"
 _SAMPLE = (
     "sampl(e|ed|ing)|collect(ed|ion)|muestr(a|eo)|toma|amostra(gem)?|coleta|prelevement|(proben?|ent)nahme|[取采]样"
 )
+_BUILT = r"manufact|\bmf[gd]\b|\bbuil[td]|\byom\b|install|commission|energi[sz]|in service|fabric|baujahr|投运|出厂"
+_OTHER_DATE = f"{_BUILT}|next|due|prev"
+_YEAR = "year|yr|ano|annee|jahr|年份?"
 _FAULT = "faults?|defects?|fall[ao]|falha|defe[ci]to|defaut|fehler|故障"
 _VALUE = (
     "results?|values?|concentra(tion|cion|cao)|conc|resultados?|valor|resultats?|valeur|teneur|teor|(mess)?wert"
@@ -79,16 +82,31 @@ def _named(noun: str, extra: str) -> str:
 # For each role, patterns for the whole header, the best first.
 _ROLES = {
     "time": (
-        f"(?=.*({_SAMPLE})).*({_DATE}|{_TIME}).*|sampled( on| at)?",
+        f"(?=.*({_SAMPLE})).*({_DATE}|{_TIME}).*|sampled( on| at)?|({_SAMPLE}) day",
         _named(f"{_DATE}|{_TIME}", f"{_DATE}|{_TIME}|and|y|e|et|und|utc|gmt|local|[dmyhs]+"),
-        rf"(?!.*(manufact|install|commission|fabric|next|due|prev|投运|出厂)).*(\b({_DATE}|{_TIME})\b|datum|日期|时间).*",
+        rf"(?!.*({_OTHER_DATE})).*(\b({_DATE}|{_TIME})\b|datum|日期|时间).*",
     ),
     "transformer": (
         _named(_TRANSFORMER, _ID),
         _named(f"{_ASSET}|{_EQUIPMENT}", _ID),
     ),
     "site": (_named("site|(sub)?station|subesta(cion|cao)|poste|umspannwerk|变电站|tank|compartment|相别", _ID),),
-    "sample": (_named("sample|lab|muestra|amostra|echantillon|proben?|样品", _ID),),
+    "sample": (
+        _named("sample|lab|muestra|amostra|echantillon|proben?|样品", _ID),
+        "(measurement|test|reading|analysis|report|medicion|messung) (id|no|nr|num|number)|seq(uence)?( no| number)?",
+    ),
+    "year": (_named(_YEAR, f"{_SAMPLE}|test|of|de"),),
+    "month": (_named("month|mes|mois|monat|月份?", f"{_SAMPLE}|test|of|de"),),
+    "day": (_named("day|dia|jour|tag|日", f"{_SAMPLE}|test|of|de"),),
+    "age": (
+        _named("age|edad|idade|alter|(运行|投运)年限", f"{_TRANSFORMER}|{_ASSET}|service|in|years?|yrs?|anos")
+        + "|years (in|of) (service|operation)|service years",
+    ),
+    "built": (f"(?=.*({_BUILT})).*({_YEAR}|{_DATE}).*|built|yom|baujahr|manufactured|installed|commissioned",),
+    "fluid": (
+        _named("fluid[eo]?|liquid[eo]?|oil|aceite|oleo|huile|油", f"{_TYPE}|insulating|insulation|of|de|kind|brand"),
+    ),
+    "compartment": (_named("compartment|compartim(ento|ent)|tank|(sampl(e|ing)) (point|location)", f"{_ID}|type"),),
     "value": (
         _named(_VALUE, "gas|test|measured|reported|final|numeric|medido|mesuree|ppmv?") + "|ppmv?",
         "reading|amount|level|measurement",
@@ -103,6 +121,10 @@ _ROLES = {
 }
 # Words that make a title speak of the gases, and not of the oil's other properties.
 ABOUT_GASES = _words("dga|gaz|gase?s?|units?|values?|results?|concentra[a-z]*|valores|valeurs|werte|einheit|unidad")
+_REMARK = re.compile(
+    r"\b(comment|remark|note|observ|bemerk|diagnos|recommend|action|cause|fault|alarm|verdict|expect|method|operator"
+    r"|technician|analyst|firmware|by\b)|备注|故障|诊断"
+)
 # A header under which "T1" is a transformer, and "Reactor" only a kind.
 VAGUE = re.compile(_EQUIPMENT)
 # A line such as "Transformer: T1" or "Serial no. 4711".
@@ -161,6 +183,23 @@ def is_unit(text: str) -> bool:
 
 def is_unit_header(header: str) -> bool:
     return bool(re.fullmatch("(gas |result )?(units?|uom|unidad(es?)?|unites?|einheit|单位)", plain(header)))
+
+
+def is_remark(header: str) -> bool:
+    """Tell whether a column says who took a reading or what they made of it, rather than where it is from."""
+    return bool(_REMARK.search(plain(_split_camel_case(header))))
+
+
+def is_other_date(header: str) -> bool:
+    """Tell whether a column of dates says that they are not those of the samples."""
+    return bool(re.search(_OTHER_DATE, plain(_split_camel_case(header))))
+
+
+def beside_gas(header: str) -> str:
+    """Return what a gas's header says besides the gas and its unit, in the user's own spelling."""
+    kept = _FILLER.sub("", _GAS.sub("", _spaced(header))).split()
+    spelling = {plain(word): word for word in re.findall(r"[^\W_]+", _split_camel_case(header))}
+    return " ".join(spelling.get(word, word) for word in kept)
 
 
 def changes_meaning(heading: str) -> bool:

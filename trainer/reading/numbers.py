@@ -23,23 +23,28 @@ BELOW_DETECTION = (
     r"|(n\.?d\W*)?(<=?|≤|less than|nd ?\() ?([0-9][0-9.,]*(e-[0-9]+)?|[.,][0-9]+|([a-z]\.?){2,3})[)*]?"
     r"|[0-9.,]+ ?(u|\(nd\)))$"
 )
+_AT_LEAST = r"^(?:>=?|≥|(?:greater|more) than|over|above) ?"
 
 
 def _number(mark: str, thousands: str) -> pl.Expr:
     """Read the text as a number with this decimal mark, or as null."""
     simple = f"([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)(e[+-]?[0-9]+)?"
     grouped = f"[1-9][0-9]{{0,2}}([{thousands} '’][0-9]{{3}})+([{mark}][0-9]*)?"
-    text = pl.col("text")
+    text = pl.col("text").str.replace(_AT_LEAST, "")
     digits = text.str.replace_all(f"[{thousands} '’]", "").str.replace(mark, ".", literal=True)
     return pl.when(text.str.contains(f"^[+-]?({simple}|{grouped})$")).then(digits.cast(pl.Float64, strict=False))
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """One column. `values` is NaN where the gas was not measured, and at the indices in `bad`."""
+    """One column. `values` is NaN where the gas was not measured, and at the indices in `bad`.
+
+    At the indices in `at_least` the gas was over the instrument's range, and the value is the top of that range.
+    """
 
     values: Floats
     bad: Ints
+    at_least: Ints
     below_detection: int
 
 
@@ -53,13 +58,15 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
     below = pl.col("text").str.contains(BELOW_DETECTION)
     value = pl.when(below).then(0.0).when(number.is_finite() & (number >= 0)).then(number.abs())
     bad = value.is_null() & ~pl.col("text").str.contains(NOT_MEASURED)
+    over = value.is_not_null() & pl.col("text").str.contains(_AT_LEAST)
     for gas, column in cells.items():
-        meanings = forms[gas].select("cell", value=value, bad=bad, below=below)
+        meanings = forms[gas].select("cell", value=value, bad=bad, over=over, below=below)
         found = column.filter(odd[gas]).to_frame().join(meanings, on="cell", how="left", maintain_order="left")
         values = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
         rows = odd[gas].arg_true().to_numpy().astype(np.int64)
         values[rows] = found["value"].to_numpy()
-        yield gas, Numbers(values, rows[found["bad"].to_numpy()], int(found["below"].sum()))
+        unreadable, at_least = (rows[found[name].to_numpy()] for name in ("bad", "over"))
+        yield gas, Numbers(values, unreadable, at_least, int(found["below"].sum()))
 
 
 def _forms(column: pl.Series, odd: pl.Series) -> pl.DataFrame:

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-ROLES = ("time", "transformer", "site", "label", "source", "sample", "value")
+from dgaforge.trainer.checks import check_range
+
+ROLES = ("time", "transformer", "site", "label", "source", "sample", "value", "age", "built", "fluid", "compartment")
+MAX_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -23,3 +26,7 @@ class ReadOptions:
     keep_labels: bool = False
     gases: tuple[str, ...] = ()
     gaps: Literal["drop-gas", "drop-rows"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.header_row is not None:
+            check_range("--header-row", self.header_row, 1, MAX_ROWS)

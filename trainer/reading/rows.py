@@ -37,7 +37,7 @@ def misaligned(layout: Layout) -> tuple[Mask, str]:
     body, width = layout.body, layout.header_width
     usual = int(np.bincount(body.widths).argmax())
     wrong: Mask = (body.widths < min(usual, width)) | (body.widths > max(usual, width))
-    for column in body.cells[:, width:]:
+    for column in body.cells[:, width : layout.tank]:
         wrong |= (column.str.strip_chars() != "").to_numpy()
     if not wrong.any():
         return wrong, ""

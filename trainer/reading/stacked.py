@@ -37,7 +37,7 @@ def unstack(layout: Layout, at: int, notes: list[str]) -> Layout:
             values = qualified(values, column)
         else:
             others.append(index)
-    table = _samples(layout, gases, others).with_columns(value=values, unit=units)
+    table = _samples(layout, gases, others, notes).with_columns(value=values, unit=units)
     stated = table.filter(pl.col("unit") != "").unique(["gas", "unit"], maintain_order=True)
     if len(mixed := stated.filter(pl.col("gas").is_duplicated())):
         raise InputError(f"{body.name} gives {mixed['gas'][0]} in several units. Give each its own file.")
@@ -81,7 +81,7 @@ def _gas_rows(layout: Layout, at: int, notes: list[str]) -> tuple[Layout, pl.Ser
     return replace(layout, body=layout.body.take(np.flatnonzero(kept))), gases.drop_nulls()
 
 
-def _samples(layout: Layout, gases: pl.Series, others: list[int]) -> pl.DataFrame:
+def _samples(layout: Layout, gases: pl.Series, others: list[int], notes: list[str]) -> pl.DataFrame:
     """Add each row's gas, and its `sample` as the index of that sample's first row."""
     body = layout.body
     table = body.cells.with_columns(gas=gases, one=0).with_row_index()
@@ -97,6 +97,12 @@ def _samples(layout: Layout, gases: pl.Series, others: list[int]) -> pl.DataFram
         twice = table.select(pl.struct("sample", "gas").is_first_distinct().not_().arg_true()).to_series()
         if not len(twice):
             break
+    if len(twice) and known:
+        # Samples that nothing tells apart are repeats, if each has every gas. The second H2 goes with the second CH4.
+        numbered = table.with_columns(turn=pl.int_range(pl.len()).over("gas", *known))
+        if numbered.select((pl.len().over("gas", *known).n_unique().over(known) == 1).all()).item():
+            notes.append(f"Repeat samples, as in row {body.rows[twice[0]]}, are paired in the order of their rows.")
+            table, twice = numbered.with_columns(sample=pl.col("index").first().over("turn", *known)), twice.clear()
     if len(twice) or 2 * table["sample"].n_unique() > len(table) + 1:
         cause = f"row {body.rows[twice[0]]} gives {quoted(gases[twice[0]])} again" if len(twice) else "few rows agree"
         by = listed(layout.called(int(index)) for index in key) or "no column"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import FAULT_GASES, GASES, Floats, Ints
-from dgaforge.trainer.reading.fleet import named_in_column, named_in_headings
+from dgaforge.trainer.reading.fleet import Fleet, complete, named_in_column, named_in_headings
 from dgaforge.trainer.reading.grid import Source, load_grid
 from dgaforge.trainer.reading.labels import read_labels
 from dgaforge.trainer.reading.layout import Layout, find_layout
@@ -18,6 +18,7 @@ from dgaforge.trainer.reading.qualifiers import qualify_columns, qualify_samples
 from dgaforge.trainer.reading.read_options import ReadOptions
 from dgaforge.trainer.reading.rows import keep_readings, misaligned
 from dgaforge.trainer.reading.stacked import unstack
+from dgaforge.trainer.reading.tanks import split_tanks
 from dgaforge.trainer.reading.times import Times, read_times
 from dgaforge.trainer.wording import SHOWN, counted, listed, located, quoted
 
@@ -36,6 +37,8 @@ class Readings:
     noun: str
     # For each gas that has a column. NaN is not measured, or unreadable.
     ppm: dict[str, Floats]
+    # For each gas with cells such as ">5000", the indices of those readings.
+    at_least: dict[str, Ints]
     # For each gas with unreadable cells, the place and the cause of the first.
     problems: dict[str, str]
     times: Times | None
@@ -43,6 +46,11 @@ class Readings:
     transformers: Texts | None
     labels: Texts | None
     sources: Texts | None
+    # These three are looked for along with both the time and the transformer. The numbers order samples with no dates.
+    sample_numbers: Floats | None
+    ages: Floats | None
+    # "tap changer", "ester" or "silicone" where the file says so, and otherwise null.
+    out_of_scope: pl.Series | None
     notes: tuple[str, ...]
 
     def __len__(self) -> int:
@@ -67,7 +75,7 @@ def read_table(
     roles: Collection[str] = (),
     optional_roles: Collection[str] = (),
 ) -> Readings:
-    """Read a CSV or TSV file, a workbook, a data frame, or a dict of columns.
+    """Read a CSV, TSV, Parquet or JSON file, a workbook, a data frame, or a dict of columns.
 
     Each of `gases` must have a column; other gases are read if that takes no guess. Of the columns for "time",
     "transformer", "label" and "source", only those in `roles` are looked for, and those in `optional_roles` if that
@@ -75,23 +83,30 @@ def read_table(
     """
     options = options or ReadOptions()
     whole = find_layout(load_grid(source, options), options)
+    histories = {"time", "transformer"} <= {*roles, *optional_roles}
     notes: list[str] = []
     if whole.stacked is not None:
         whole = unstack(whole, whole.stacked, notes)
+    elif histories:
+        whole = split_tanks(whole, notes)
     columns, scales = _gas_columns(whole, gases, notes)
     layout = keep_readings(whole, columns, notes)
     if layout.body.noun == "column":
         layout = qualify_samples(layout, columns, notes)
     body = layout.body
-    ppm, problems = _concentrations(layout, columns, scales, notes)
-    found = _role_columns(layout, roles, optional_roles, notes)
-    times, utc = _times(layout, found["time"], notes) if "time" in found else (None, False)
-    texts = {role: layout.column(index).str.strip_chars() for role, index in found.items()}
+    ppm, at_least, problems = _concentrations(layout, columns, scales, notes)
+    found, doubts = _role_columns(layout, roles, optional_roles, notes)
+    times, utc = _times(layout, found, roles, notes) if "time" in {*roles, *optional_roles} else (None, False)
+    texts = {role: layout.column(index).str.strip_chars() for role, index in found.items() if role != "time"}
     if "transformer" in found:
         texts["transformer"] = named_in_column(layout, texts["transformer"], notes)
     elif "transformer" in {*roles, *optional_roles} - {*options.columns}:
         headed = named_in_headings(whole, layout, notes)
         texts |= {} if headed is None else {"transformer": headed}
+    fleet = Fleet(texts.get("transformer"), times)
+    if histories:
+        fleet = complete(fleet, layout, ppm, columns, found, "transformer" in roles, "transformer" in doubts, notes)
+        texts |= {} if fleet.names is None else {"transformer": fleet.names}
     if "label" in found:
         texts["label"], renamed = read_labels(body.name, texts["label"], options)
         notes += [f"Labels read: {renamed}."] * bool(renamed)
@@ -104,21 +119,24 @@ def read_table(
     )
     summary = f"Read {counted(len(body.rows), 'reading')} from {body.name}: {', '.join(chosen)}."
     own = [index for index, name in enumerate(layout.header) if name or (layout.column(index) != "").any()]
-    header = tuple(layout.header[index] for index in own)
     return Readings(
-        body.name,
-        header,
-        body.cells[:, own],
-        body.rows,
-        body.noun,
-        ppm,
-        problems,
-        times,
-        utc,
-        transformers,
-        labels,
-        sources,
-        (summary, *notes),
+        name=body.name,
+        header=tuple(layout.header[index] for index in own),
+        cells=body.cells[:, own],
+        rows=body.rows,
+        noun=body.noun,
+        ppm=ppm,
+        at_least=at_least,
+        problems=problems,
+        times=fleet.times,
+        utc=utc,
+        transformers=transformers,
+        labels=labels,
+        sources=sources,
+        sample_numbers=fleet.sample_numbers,
+        ages=fleet.ages,
+        out_of_scope=fleet.out_of_scope,
+        notes=(summary, *notes),
     )
 
 
@@ -150,24 +168,23 @@ def _gas_columns(layout: Layout, needed: Collection[str], notes: list[str]) -> t
 
 def _role_columns(
     layout: Layout, roles: Collection[str], optional: Collection[str], notes: list[str]
-) -> dict[str, int]:
-    columns = {}
+) -> tuple[dict[str, int], set[str]]:
+    """Return the column of each role that has one, and the optional roles that were left in doubt."""
+    columns, doubts = {}, set()
     for role in (*roles, *optional):
-        try:
-            if (index := layout.find_role(role)) is not None:
-                columns[role] = index
-        except InputError as error:
-            if role in roles or role in layout.options.columns:
-                raise
-            notes.append(f"The {role} is not read. {error}")
+        noted = len(notes)
+        if (index := layout.find_role(role) if role in roles else layout.find_optional(role, notes)) is not None:
+            columns[role] = index
+        elif len(notes) > noted:
+            doubts.add(role)
     if "label" in roles and "label" not in columns:
         raise layout.missing(["label"])
-    return columns
+    return columns, doubts
 
 
 def _concentrations(
     layout: Layout, columns: dict[str, int], scales: dict[str, float], notes: list[str]
-) -> tuple[dict[str, Floats], dict[str, str]]:
+) -> tuple[dict[str, Floats], dict[str, Ints], dict[str, str]]:
     body = qualify_columns(layout, columns, notes)
 
     def place(row: int) -> str:
@@ -176,10 +193,13 @@ def _concentrations(
     shifted, cause = misaligned(layout)
     if shifted.all():
         raise InputError(f"{body.name}: {cause}")
-    ppm, problems, below = {}, {}, 0
+    ppm, at_least, problems, below = {}, {}, {}, 0
     for gas, numbers in read_numbers(body, columns, layout.options):
         ppm[gas] = np.where(shifted, np.nan, numbers.values * scales[gas])
         below += numbers.below_detection
+        if len(over := numbers.at_least[~shifted[numbers.at_least]]):
+            at_least[gas] = over
+            notes.append(f"{gas} is over range, so at least as stated: {located(body.rows[over], body.noun)}.")
         if scales[gas] != 1:
             notes.append(f"{gas} is multiplied by {scales[gas]:g} to give ppm.")
         if len(bad := numbers.bad[~shifted[numbers.bad]]):
@@ -191,17 +211,37 @@ def _concentrations(
         problems = dict.fromkeys(columns, cause) | problems
     if below:
         notes.append(f"Below detection, and read as 0: {counted(below, 'cell')}.")
-    return ppm, problems
+    return ppm, at_least, problems
 
 
-def _times(layout: Layout, index: int, notes: list[str]) -> tuple[Times, bool]:
+def _times(
+    layout: Layout, found: dict[str, int], roles: Collection[str], notes: list[str]
+) -> tuple[Times | None, bool]:
+    """Return the times, and whether they are UTC. Unless `roles` demands them, dates in doubt are noted and left."""
+    if "time" in found:
+        cells = layout.column(found["time"])
+    elif parts := layout.find_split_date():
+        year, month, *day = (layout.column(at).str.strip_chars().str.strip_suffix(".0") for at in parts)
+        cells = (year + "-" + month + "-" + (day[0] if day else "1")).str.replace(
+            r"^([0-9]+)-(\pL+)-([0-9]+)$", "$3 $2 $1"
+        )
+        notes.append(f"The date is from {listed(map(layout.called, parts))}.")
+    else:
+        return None, False
     clock = layout.find_clock()
-    times, utc, order = read_times(layout.body, index, clock, layout.options.dates)
+    try:
+        times, utc, order = read_times(layout.body, cells, clock, layout.options.dates)
+    except InputError as error:
+        if "time" in roles or "time" in layout.options.columns:
+            raise
+        found.pop("time", None)
+        notes.append(f"The dates are not used. {error}")
+        return None, False
     if order != "ymd":
         notes.append(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
     if clock is not None:
         notes.append(f"The time of day is from {layout.called(clock)}.")
     if len(bad := np.flatnonzero(np.isnat(times))):
         where = located(layout.body.rows[bad], layout.body.noun)
-        notes.append(f"No readable time in {where}, such as {quoted(layout.column(index)[int(bad[0])])}.")
+        notes.append(f"No readable time in {where}, such as {quoted(cells[int(bad[0])])}.")
     return times, utc

@@ -12,6 +12,7 @@ Times = NDArray[np.datetime64]
 
 # What looks like a date, and a time of day alone.
 DATE = r"[0-9]+[-/.年][0-9]+[-/.月][0-9]+|[0-9]+\W+\pL{3,}\W+[0-9]{2}|\pL{3,}\W+[0-9]+\W+[0-9]{4}"
+_MONTH_ALONE = r"^([0-9]{4}[-/][0-9]{1,2}|([0-9]{1,2}|\pL{3,})[-/ ][0-9]{4})$"
 CLOCK = r"^\s*[0-9]{1,2}[:h][0-9]{2}"
 
 _MONTHS = (
@@ -38,9 +39,9 @@ _STAMP = (
 _ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}
 
 
-def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> tuple[Times, bool, str]:
+def read_times(grid: Grid, cells: pl.Series, clock: int | None, order: str | None) -> tuple[Times, bool, str]:
     """Return the times (NaT if unreadable), whether they had zones and are now UTC, and the order of their parts."""
-    cells = grid.cells.to_series(index).str.strip_chars()
+    cells = cells.str.strip_chars()
     if clock is not None:
         hour = grid.cells.to_series(clock)
         cells = (cells.str.replace(" 00:00(:00)?$", "") + " " + hour).zip_with(hour.str.contains(CLOCK), cells)
@@ -62,9 +63,21 @@ def read_times(grid: Grid, index: int, clock: int | None, order: str | None) -> 
     return times.to_numpy().astype("datetime64[s]"), bool(zoned.any()), order
 
 
+def holds_dates(cells: pl.Series) -> bool:
+    """Tell whether nearly all of a column's first filled cells are dates, in any order of their parts."""
+    cells = cells.filter(cells != "").head(200).str.strip_chars()
+    if not cells.str.contains(f"{DATE}|{_MONTH_ALONE}|^(19|20)[0-9]{{6}}").any():
+        return False
+    dates = _parts(cells).select(pl.coalesce(map(_moment, _ORDERS))).to_series()
+    return bool(dates.count() > 0.7 * len(cells))
+
+
 def _parts(cells: pl.Series) -> pl.DataFrame:
     """Split each cell into numbers. A date with a month's name is first rewritten as day, month, year."""
     text = cells.str.normalize("NFKC").str.to_lowercase()
+    if text.str.contains(_MONTH_ALONE).any():  # a month stands for its first day
+        text = text.str.replace(r"^([0-9]{4})[-/]([0-9]{1,2})$", "$1-$2-1")
+        text = text.str.replace(r"^([0-9]{1,2})[-/ ]([0-9]{4})$", "$2-$1-1").str.replace(r"^\pL+\W[0-9]{4}$", "1 $0")
     text = text.str.replace(r"^([0-9]{8})[t _]?([0-9]{2})([0-9]{2})([0-9]{2}z?)$", "$1 $2:$3:$4")
     text = text.str.replace(r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])\b", "$1-$2-$3")
     if text.str.contains("[时午]").any():

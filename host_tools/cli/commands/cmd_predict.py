@@ -46,7 +46,7 @@ def predict(
     from dgaforge.host_tools import predict as diagnosis
 
     path = Path(data[0])
-    typed = "=" in " ".join(data[:2]) and not path.suffix[1:].isalpha() and not path.exists()
+    typed = bool({*"=<>≤≥"} & {*" ".join(data[:2])}) and not path.suffix[1:].isalpha() and not path.exists()
     if len(data) > 1 and not typed:
         raise click.UsageError("Give one file, or one reading as H2=290 CH4=80 ... Quote a name with spaces.")
     refuse_overwrite(output, path, model_path)

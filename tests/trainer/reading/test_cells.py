@@ -48,7 +48,7 @@ def test_numbers(saved, cells, separator, values):
 
 
 @pytest.mark.parametrize(
-    "cell", ["-1", "-999", "inf", "1e999", "approx 5", ">5000", "5%", "12 ppb", "1.2.3", "1,23,4", "12 5", "#DIV/0!"]
+    "cell", ["-1", "-999", "inf", "1e999", "approx 5", ">", ">-1", "5%", "12 ppb", "1.2.3", "1,23,4", "12 5", "#DIV/0!"]
 )
 def test_a_bad_cell_is_reported_and_never_zero(saved, cell):
     readings = hydrogen(saved(column(["5", cell])))

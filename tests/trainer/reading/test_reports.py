@@ -57,7 +57,7 @@ def test_a_qualifier_in_its_own_column_is_heeded(saved, content):
 
 def test_qualifiers_above_range_or_of_no_certain_gas(saved):
     readings = read(saved(f"H2 sign,{HEAD}\n>,5000,8,3,1,0"))
-    assert np.isnan(readings.ppm["H2"][0]) and '">5000"' in readings.problems["H2"]
+    assert readings.ppm["H2"][0] == 5000 and readings.at_least["H2"].tolist() == [0]
     assert readings.cells.row(0)[:2] == (">", "5000")
     assert matrix(saved(f"{HEAD},,Water\n1,1,1,1,1,<,5")) == [[1] * 5]
     with pytest.raises(InputError, match=r'"Flag" marks .* not of which gas'):
@@ -126,7 +126,7 @@ def test_gathered_readings_keep_what_their_rows_share(saved):
     ("content", "cause"),
     [
         (down("Sample,Gas,x", "1,{gas},1", "2,{gas},1"), "--column value="),
-        (down("Sample,Gas,Result", "1,{gas},1", "1,{gas},2"), 'row 7 gives "H2" again.*--column sample='),
+        (down("Sample,Gas,Result", "1,{gas},1") + "1,H2,2", 'row 7 gives "H2" again.*--column sample='),
         (down("Date,Gas,Result", "2024-01-1{index},{gas},1", "2024-02-1{index},{gas},2"), "few rows agree"),
         (down("Sample,Gas,Result,Unit", "1,{gas},1,ppm", "2,{gas},1,ppb"), "H2 in several units"),
         (down("Sample,Gas,Result (ppb)", "1,{gas},1", "2,{gas},1"), "--unit H2=ppb"),

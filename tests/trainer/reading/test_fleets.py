@@ -1,0 +1,246 @@
+"""Transformers are never merged, nor dates lost, in silence, whatever the columns are called."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.gases import FAULT_GASES
+from dgaforge.trainer.reading import ReadOptions, read_table, read_typed
+from tests.support import real_data
+
+HEAD = "H2,CH4,C2H6,C2H4,C2H2"
+LOW, HIGH = "11,6,3,2,0", "700,180,25,260,90"
+ROLES = ("time", "transformer")
+
+
+@pytest.fixture
+def read(saved):
+    def read(*lines, lenient=False, **options):
+        roles = {"optional_roles" if lenient else "roles": ROLES}
+        return read_table(saved("\n".join(lines)), ReadOptions(**options), **roles)
+
+    return read
+
+
+def days(readings):
+    return readings.times.astype("datetime64[D]").astype(str).tolist()
+
+
+def interleaved(names, gases, same_day):
+    return [
+        f"2024-{month:02}-{1 if same_day else 1 + 9 * at:02},{name},{reading}"
+        for month in (2, 5, 8, 11)
+        for at, (name, reading) in enumerate(zip(names, gases, strict=True))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("names", "gases", "same_day"),
+    [
+        (["Mill", "Quay"], [LOW, HIGH], True),
+        (["Mill", "Quay"], [LOW, HIGH], False),
+        (["Mill", "Quay"], [LOW, "12,7,3,2,0"], True),
+        (["T1", "T2", "T3"], [LOW, "12,7,3,2,0", "9,7,4,2,0"], False),
+    ],
+)
+def test_a_column_of_repeating_names_is_found_under_any_header(read, names, gases, same_day):
+    readings = read(f"When,Thing,{HEAD}", *interleaved(names, gases, same_day))
+    assert readings.transformers.tolist() == names * 4 and days(readings)[0] == "2024-02-01"
+    assert any('"Thing" is taken to name' in note for note in readings.notes)
+
+
+def test_a_name_that_two_places_share_is_kept_apart(read):
+    rows = [f"{row},Main 1" for row in interleaved(["Mill", "Quay"], [LOW, HIGH], False)]
+    readings = read(f"Date,Yard,{HEAD},Transformer", *rows, f"2024-01-01,Mill,{LOW},Spare")
+    assert list(readings.groups()) == ["Main 1 Mill", "Main 1 Quay", "Spare"]
+
+
+@pytest.mark.parametrize("people", [("Ann", "Raj"), ("crew 1", "crew 2")])
+def test_who_took_the_sample_does_not_split_a_history(read, people):
+    rows = [f"20{10 + year}-03-01,{people[year % 2]},{10 + 9 * year},6,3,2,0" for year in range(10)]
+    alone = read(f"Date,Who,{HEAD}", *rows)
+    assert alone.transformers is None and 'If "Who" names several' in alone.notes[-1]
+    assert list(read(f"Date,Who,{HEAD},Transformer", *(f"{row},A" for row in rows)).groups()) == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "advice"),
+    [
+        ("Date,Ref", interleaved([4001, 4002], [LOW, HIGH], True), 'transformer="Ref"'),
+        ("Date,Ref", interleaved([4001, 4002], [LOW, HIGH], False), 'transformer="Ref"'),
+        ("Date,Ref", interleaved(["x", "x"], [LOW, HIGH], True), "share a time.*transformer=NAME"),
+        ("Date,Bay", [f"2024-01-{n + 13},{'ABCDEF'[n]}a,{[HIGH, LOW][n % 2]}" for n in range(6)], 'transformer="Bay"'),
+    ],
+)
+def test_readings_that_do_not_look_like_one_transformers_are_not_made_a_history(read, header, rows, advice):
+    with pytest.raises(InputError, match=advice):
+        read(f"{header},{HEAD}", *rows)
+    lenient = read(f"{header},{HEAD}", *rows, lenient=True)
+    assert lenient.times is None and "seems to hold several" in " ".join(lenient.notes)
+    assert read(f"{header},{HEAD}", *rows, columns={"transformer": ""}).times is not None
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Drawn", ["01.03.2023", "01.09.2023"]),
+        ("Drawn", ["20230301", "20230901"]),
+        ("Period", ["Mar 2023", "Sep 2023"]),
+        ("Period", ["2023-03", "09/2023"]),
+        ("Year,Month,Day", ["2023,3,1", "2023,9,1"]),
+        ("Year,Month", ["2023,March", "2023,Sep"]),
+        ("Installed,Drawn,Exported", ["1990-01-05,2023-03-01,2024-01-01", "1990-01-05,2023-09-01,2024-01-01"]),
+        ("Time,Drawn", ["1,2023-03-01", "2,2023-09-01"]),
+    ],
+)
+def test_dates_are_found_by_their_content(read, header, cells):
+    assert days(read(f"{header},{HEAD}", *(f"{cell},{LOW}" for cell in cells))) == ["2023-03-01", "2023-09-01"]
+
+
+def test_two_columns_of_dates_are_a_question(read):
+    lines = f"Drawn,Booked,{HEAD}", f"2023-03-01,2023-03-04,{LOW}", f"2023-09-01,2023-09-05,{LOW}"
+    with pytest.raises(InputError, match='"Drawn" or "Booked"'):
+        read(*lines)
+    assert '"Drawn" or "Booked"' in read(*lines, lenient=True).notes[1]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["Date," + ",".join(f"{tank}: {gas} (ppm)" for tank in ("East", "Bank 2") for gas in FAULT_GASES)],
+        ["Date," + ",".join(f"{gas}_{tank}" for tank in ("East", "Bank_2") for gas in FAULT_GASES)],
+        [",East,,,,,Bank 2,,,,", f"Date,{HEAD},{HEAD}"],
+    ],
+)
+def test_tanks_side_by_side_each_have_a_history(read, header):
+    readings = read(*header, f"2024-01-01,{LOW},{HIGH}", f"2024-01-02,,,,,,{HIGH}")
+    assert readings.transformers.tolist() == ["East", "Bank 2", "Bank 2"]
+    assert readings.ppm["C2H4"].tolist() == [2, 260, 260]
+    assert (readings.rows - len(header)).tolist() == [1, 1, 2]
+
+
+def test_repeat_samples_of_one_gas_to_a_row_are_paired_in_order(read):
+    rows = [f"A,2024-05-20,{gas},{base + at}" for at, gas in enumerate(FAULT_GASES) for base in (10, 20)]
+    assert read("Unit,Date,Gas,ppm", *rows).matrix(FAULT_GASES).tolist() == [[*range(10, 15)], [*range(20, 25)]]
+
+
+@pytest.mark.parametrize("above", [[], ["id,a,b,c,d,e"], ["Export of 2024"]])
+@pytest.mark.parametrize("header_row", [False, True])
+def test_columns_by_number_lose_no_row(read, above, header_row):
+    columns = dict(zip(FAULT_GASES, "23456", strict=True))
+    readings = read(*above, "3,50,40,30,20,<1", f"4,{LOW}", columns=columns, header_row=1 if header_row else None)
+    assert readings.ppm["CH4"].tolist() == [40, 6] and readings.rows[0] == 1 + len(above)
+
+
+def test_a_header_of_column_numbers_is_not_taken_for_a_reading(read):
+    columns = dict(zip(FAULT_GASES, "12345", strict=True))
+    with pytest.raises(InputError, match="--header-row 1"):
+        read("1,2,3,4,5", LOW, columns=columns)
+    assert read("1,2,3,4,5", LOW, columns=columns, header_row=1).ppm["H2"].tolist() == [11]
+
+
+@pytest.mark.parametrize("row", [10**20, 0, -1])
+def test_an_impossible_header_row_is_refused(row):
+    with pytest.raises(InputError, match="--header-row is"):
+        ReadOptions(header_row=row)
+
+
+def test_csv_that_sits_in_one_column_of_a_workbook(saved):
+    book = saved({"a": [[HEAD.replace(",", ";")], ["1,5;2;3;4;5"]]})
+    assert read_table(book).matrix(FAULT_GASES).tolist() == [[1.5, 2, 3, 4, 5]]
+    with pytest.raises(InputError, match="whole header in one column"):
+        read_table(saved({"a": [[HEAD.replace(",", ";")], [1, "5;2;3;4;5"]]}))
+
+
+def test_parquet_and_json_records(saved, tmp_path):
+    gases = dict(zip(FAULT_GASES, [1.234, 2, 3, 4, None], strict=True))
+    records = [{"Unit": "A", "Date": "2024-01-13", **gases}, {"Unit": "B", "Date": "2024-02-01", **gases, "C2H2": "<1"}]
+    frame = pl.DataFrame(records).with_columns(pl.col("Date").str.to_datetime(time_unit="ns"))
+    frame.write_parquet(tmp_path / "lab.PARQUET")
+    nested = [{"Unit": r["Unit"], "Date": r["Date"], "gases": {gas: r[gas] for gas in gases}} for r in records]
+    for path in (
+        tmp_path / "lab.PARQUET",
+        saved(json.dumps(records), "a.json"),
+        saved(json.dumps(nested), "b.json"),
+        saved("\n".join(map(json.dumps, records)), "c.jsonl"),
+    ):
+        readings = read_table(path, roles=ROLES)
+        np.testing.assert_array_equal(readings.matrix(["H2", "C2H2"]), [[1.234, np.nan], [1.234, 0]])
+        assert (days(readings), list(readings.groups())) == (["2024-01-13", "2024-02-01"], ["A", "B"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.pdf", b"%PDF-1.4", "is a PDF document"),
+        ("a.docx", b"PK\x03\x04", "word processor"),
+        ("a.xyz", b"\xff\xfe\x00", r"is a \.xyz file"),
+        ("a.parquet", HEAD, "not Parquet records"),
+        ("a.json", "[{", "not JSON records"),
+        ("a.json", "12", "not JSON records"),
+        ("a.json", "[]", "is empty"),
+        ("a.json", '{"rows": [{"H2": 1}]}', "not a list of records"),
+    ],
+)
+def test_other_formats_are_named(saved, name, content, message):
+    with pytest.raises(InputError, match=message):
+        read_table(saved(content, name))
+
+
+@pytest.mark.parametrize("cell", [">5000", "> 5 000", "≥5000", ">=5000.0", "＞5000 ppm", '">5,000.0"'])
+def test_over_range_is_at_least_the_figure(read, cell):
+    readings = read(HEAD, LOW, f"{cell},1,1,1,1")
+    assert readings.ppm["H2"].tolist() == [11, 5000] and readings.at_least["H2"].tolist() == [1]
+
+
+def test_a_typed_reading_takes_signs():
+    readings = read_typed("H2=>5000 CH4>300 C2H4>=20 C2H2<0.5")
+    assert readings.matrix(["H2", "CH4", "C2H4", "C2H2"]).tolist() == [[5000, 300, 20, 0]]
+    with pytest.raises(InputError, match="quote them"):
+        read_typed("H2= CH4=3")
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "mark"),
+    [
+        ("Oil type", "Envirotemp FR3 (2019 fill)", "ester"),
+        ("Medium", "Synthetic ester", "ester"),
+        ("Aceite", "Silicona", "silicone"),
+        ("Compartment", "OLTC diverter, red", "tap changer"),
+        ("Equipment", "Tap changer", "tap changer"),
+        ("Transformer", "T7-LTC", "tap changer"),
+        ("Transformer", "Ester", None),
+        ("Transformer", "Auto 2 with LTC", None),
+        ("Kind", "LTC transformer", None),
+        ("Tap changer type", "OLTC", None),
+        ("Remarks", "OLTC", None),
+        ("Town", "Chester", None),
+        ("Fluid", "Mineral", None),
+    ],
+)
+def test_what_is_out_of_scope(read, header, cell, mark):
+    readings = read(f"{header},{HEAD}", f'"{cell}",{LOW}', f"other,{LOW}")
+    assert readings.out_of_scope.to_list() == [mark, None]
+
+
+def test_a_title_or_an_option_settles_the_scope(read):
+    assert read("Fluid: MIDEL 7131", HEAD, LOW).out_of_scope.to_list() == ["ester"]
+    assert read(f"Fluid,{HEAD}", f"ester,{LOW}", columns={"fluid": ""}).out_of_scope.to_list() == [None]
+
+
+def test_sample_numbers_and_ages(read):
+    numbered = read(f"Unit,k,Age (years),{HEAD}", f"A,2,31,{LOW}", f"A,1,30,{LOW}", f"B,1,,{LOW}")
+    assert numbered.sample_numbers.tolist() == [2, 1, 1]
+    np.testing.assert_array_equal(numbered.ages, [31, 30, np.nan])
+    assert read(f"Unit,MVA,{HEAD}", f"A,40,{LOW}", f"A,40,{LOW}", f"B,25,{LOW}").sample_numbers is None
+    assert read(f"Date,Year of manufacture,{HEAD}", f"2024-01-13,1990,{LOW}").ages.tolist() == [34]
+
+
+def test_the_real_fleets():
+    thai = read_table(real_data("as-saved/thai-fleet.parquet"), roles=ROLES)
+    assert len(thai.groups()) == 628 and not np.isnat(thai.times).any()
+    lab = read_table(real_data("as-saved/costa-rica-lab.csv"), ReadOptions(encoding="cp1252"), roles=ROLES)
+    assert len(lab.groups()) == 106 and lab.sample_numbers[:3].tolist() == [1, 2, 1]
