@@ -2,12 +2,15 @@
 
 from enum import IntEnum
 
-from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.device.fields import Access, Block, Register, block
 from dgaforge.codegen.monitor.rule import VERDICTS, ZONES, Paper, Reason
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.trainer.gases import FAULT_GASES, GASES
 
+SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
 MAX_FORCE_MINUTES = 24 * 60
+RELEASED_SETTINGS = 27  # those of 0.1.0, after which their block has no room
+MORE_SETTINGS = 744  # the address of the rest
 
 LOG_VERSION = 1
 LOG_GASES = GASES[:7]
@@ -28,6 +31,7 @@ class Event(IntEnum):
     COMMISSIONING = 7
     FORGET = 8
     SELF_TEST = 9
+    UPDATE = 10
 
 
 def _codes(names: type[IntEnum] | tuple[str, ...]) -> str:
@@ -63,15 +67,12 @@ VERDICT = block(
     handler="live",
 )
 
-MONITOR_SETTINGS = block(
-    "Monitor settings",
-    640,
-    *(
-        Register(name, "u32", f"{setting.meaning}; {_UNITS[setting.unit]}", access=_LOCKED, limits=setting.limits)
-        for name, setting in SETTINGS.items()
-    ),
-    handler="settings",
-)
+_SETTINGS = [
+    Register(name, "u32", f"{setting.meaning}; {_UNITS[setting.unit]}", access=_LOCKED, limits=setting.limits)
+    for name, setting in SETTINGS.items()
+]
+MONITOR_SETTINGS = block("Monitor settings", 640, *_SETTINGS[:RELEASED_SETTINGS], handler="settings")
+MORE = block("More monitor settings", MORE_SETTINGS, *_SETTINGS[RELEASED_SETTINGS:], handler="settings")
 
 CONTROL = block(
     "Clock and history",
@@ -143,4 +144,13 @@ LOG = block(
     handler="log",
 )
 
-MONITOR_BLOCKS = (VERDICT, MONITOR_SETTINGS, CONTROL, COMMISSIONING, REPLAY_REQUEST, REPLAY_REPLY, LOG)
+MONITOR_BLOCKS: tuple[Block, ...] = (
+    VERDICT,
+    MONITOR_SETTINGS,
+    CONTROL,
+    COMMISSIONING,
+    REPLAY_REQUEST,
+    REPLAY_REPLY,
+    LOG,
+)
+MONITOR_BLOCKS += (MORE,) * bool(MORE.registers)

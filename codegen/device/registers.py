@@ -34,6 +34,8 @@ class Status(IntFlag):
     COMMISSIONING = 0x0010
     UNLOCKED = 0x0020
     CLOCK_NOT_SET = 0x0040
+    STATE_LOST = 0x0100
+    SENSOR_FAULT = 0x0200
 
 
 SELF_TEST_FAILED = Status.CONSTANTS_DAMAGED | Status.KNOWN_ANSWER_FAILED
@@ -44,6 +46,7 @@ class Feature(IntFlag):
 
     MONITOR = 0x0001
     LINE = 0x0002  # the line settings and counters are in use, which they are not under a maker's own Modbus stack
+    ACKNOWLEDGEMENT = 0x0100  # and the other registers that the monitor gained after 0.1.0
 
 
 class ResetCause(IntEnum):
@@ -177,7 +180,7 @@ LIVE = block(
 )
 
 CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
-BLOCKS = CORE_BLOCKS + MONITOR_BLOCKS
+BLOCKS = tuple(sorted(CORE_BLOCKS + MONITOR_BLOCKS, key=lambda group: group.registers[0].address))
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())
 

@@ -23,7 +23,6 @@ MAX_STACK = 0x8000  # `stack_size` is one register
 _ANY_VALUE = (0, 0xFFFFFFFF)
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c")
-_LIVE_SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
 
 
 def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]:
@@ -48,7 +47,7 @@ def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]
 def _render_live() -> dict[str, str]:
     """Return the sources that implement `dga_live.h` on top of the library's monitor."""
     codes = render("monitor/dga_codes.h.j2", registers=monitor_registers, replay=Replay)
-    return {"dga_codes.h": codes} | {file: source(f"monitor/{file}") for file in _LIVE_SOURCES}
+    return {"dga_codes.h": codes} | {file: source(f"monitor/{file}") for file in monitor_registers.SOURCES}
 
 
 def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
@@ -122,7 +121,7 @@ def _constants(model: Model, board: Board, base: int) -> dict[str, dict[str, str
         },
         "The board": {
             "CPU_CODE": CORES[board.cpu].code,
-            "FEATURES": regs.Feature.MONITOR.value if board.monitor else 0,
+            "FEATURES": (regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT).value if board.monitor else 0,
             "STORAGE_ORIGIN": board.storage.origin,
             "PAGE_SIZE": board.page_size,
             "PAGE_COUNT": board.page_count,

@@ -36,7 +36,7 @@ static void poll_sensor(void)
         gas[i] = DGA_MISSING;
     }
     if (dga_port_sensor(gas)) {
-        dga_live_reading(0, gas);
+        (void)dga_live_reading(0, gas, DGA_FROM_SENSOR);
     }
 }
 
@@ -265,8 +265,7 @@ static uint8_t write_reading(uint8_t count, const uint16_t *words)
     for (uint8_t i = 0; i < ALL_GASES; i++) {
         gas[i] = dga_join_words(words + 2 + 2 * i);
     }
-    dga_live_reading(dga_join_words(words), gas);
-    return 0;
+    return dga_live_reading(dga_join_words(words), gas, unlock_seconds ? DGA_FROM_UNLOCKED_BUS : DGA_FROM_BUS);
 }
 
 uint8_t dga_input_write(dga_input_writable_t first, uint8_t count, const uint16_t *words)

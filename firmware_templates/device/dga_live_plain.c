@@ -77,8 +77,9 @@ void dga_live_poll(uint32_t uptime, bool trusted)
     }
 }
 
-void dga_live_reading(uint32_t time, const uint32_t gas[9])
+uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)
 {
+    (void)source;
     uint32_t used[DGA_GAS_COUNT];
     uint8_t count = 0;
     for (uint8_t i = 0; i < ALL_GASES; i++) {
@@ -92,6 +93,12 @@ void dga_live_reading(uint32_t time, const uint32_t gas[9])
     if (may_diagnose) {
         dga_classify(used, &result);
     }
+    return 0;
+}
+
+const char *dga_live_name(void)
+{
+    return "";
 }
 
 uint16_t dga_live_status(void)

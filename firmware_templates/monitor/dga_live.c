@@ -196,8 +196,9 @@ void dga_live_poll(uint32_t seconds, bool trusted)
     publish(now());
 }
 
-void dga_live_reading(uint32_t time, const uint32_t gas[9])
+uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)
 {
+    (void)source;
     const bool untimed = time == 0;
     bool again = untimed && reading_count && now() - reading_time < RETRY_SECONDS;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
@@ -233,6 +234,27 @@ void dga_live_reading(uint32_t time, const uint32_t gas[9])
     if (alarm_changed || new_day || (taken && reading_time - saved_time >= SAVE_SECONDS)) {
         save();
     }
+    return 0;
+}
+
+const char *dga_live_name(void)
+{
+    return "";
+}
+
+bool dga_live_alarm(void)
+{
+    return actual.result.alarm == DGA_VERDICT_FAULT;
+}
+
+void dga_live_flush(void)
+{
+    save();
+}
+
+void dga_live_log_update(uint8_t outcome, uint32_t release, uint32_t detail)
+{
+    record(DGA_LOG_EVENTS, DGA_EVENT_UPDATE, outcome, release, detail);
 }
 
 void dga_live_save_line(const dga_line_t *line)
@@ -378,16 +400,22 @@ uint8_t dga_live_write(dga_live_writable_t first, uint8_t count, const uint16_t 
 }
 
 /* The settings lie in the order of the monitor's array, so these two need no switch. */
+static uint32_t position(uint32_t address)
+{
+    return address < DGA_MORE_SETTINGS ? (address - DGA_REG_WATCH_H2) / 2
+                                       : (address - DGA_MORE_SETTINGS) / 2 + DGA_RELEASED_SETTINGS;
+}
+
 uint32_t dga_settings_read(dga_settings_register_t reg, uint8_t index)
 {
     (void)index;
-    return kept.monitor.setting[(reg - DGA_REG_WATCH_H2) / 2];
+    return kept.monitor.setting[position(reg)];
 }
 
 uint8_t dga_settings_write(dga_settings_writable_t first, uint8_t count, const uint16_t *words)
 {
     for (uint8_t at = 0; at < count; at += 2) {
-        const uint32_t index = ((uint32_t)first + at - DGA_WRITE_WATCH_H2) / 2, value = dga_join_words(&words[at]);
+        const uint32_t index = position((uint32_t)first + at), value = dga_join_words(&words[at]);
         const uint32_t before = kept.monitor.setting[index];
         if (value != before) {
             record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);

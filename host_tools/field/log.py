@@ -9,6 +9,7 @@ import polars as pl
 
 from dgaforge.codegen.device.monitor_registers import LOG_END, LOG_ENTRY_WORDS, LOG_GASES, LOG_VERSION, Event
 from dgaforge.codegen.device.registers import PARITIES, Status
+from dgaforge.codegen.device.update_registers import event_words
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.monitor.rule import VERDICTS, ZONES, Judgement, Reason
 from dgaforge.codegen.monitor.settings import SETTINGS
@@ -128,6 +129,8 @@ def _event_words(event: Event, first: int, second: int, third: int) -> str:
             return f"commissioning for {first} min: {VERDICTS[second]}, health pin {'on' if third else 'off'}"
         case Event.COMMISSIONING:
             return "commissioning ended"
+        case Event.UPDATE:
+            return event_words(first, second, third)
         case Event.SELF_TEST:
             return "self-test passes again" if first else "self-test failed"
     return "alarms and trend cleared"

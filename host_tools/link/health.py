@@ -18,9 +18,14 @@ PROBLEMS = {
     Status.CONSTANTS_DAMAGED: "The model's constants in flash are damaged, so diagnoses have stopped. Flash it again.",
     Status.KNOWN_ANSWER_FAILED: "The self-test got a known answer wrong, so diagnoses have stopped. Run verify.",
     Status.STORAGE_FAILED: "Storage has failed, so settings, history and events will not survive a loss of power.",
+    Status.STATE_LOST: (
+        "The stored state could not be read, so limits, trend and a standing alarm may be lost. "
+        "Check the settings with config, then run: config --unlock --acknowledge"
+    ),
 }
 NOTICES = {
     Status.STALE: "No recent reading has arrived. If a sensor is connected, check it.",
+    Status.SENSOR_FAULT: "The sensor is not measuring every gas that it should, so the health pin is low. Check it.",
     Status.COMMISSIONING: "Commissioning mode is on: readings and alarms are forced, not measured.",
     Status.UNLOCKED: "The settings are unlocked.",
     Status.CLOCK_NOT_SET: "The clock is not set. Set it with: config --unlock --clock now",

@@ -116,7 +116,7 @@ int main(int count, char **arguments)
             dga_live_poll(value[0], value[1]);
             break;
         case 'r':
-            dga_live_reading(value[0], &value[1]);
+            dga_live_reading(value[0], &value[1], DGA_FROM_BUS);
             break;
         case 'w':
             printf("%u", dga_map_write(handler_of(words[0]), words[0], (uint8_t)(size - 1), &words[1]));
