@@ -14,13 +14,16 @@ typedef const DGA_MAP_ROM dga_register_t *entry_t;
 
 dga_device_t dga_device;
 
-static uint32_t uptime, second_began, last_slice;
+/* When the present second began, by dga_port_micros(). A virtual board moves it back to let hours pass quickly. */
+uint32_t dga_second_began;
+
+static uint32_t uptime, last_slice;
 static uint8_t unlock_seconds;
 
 void dga_device_init(void)
 {
     const dga_line_t defaults = {DGA_DEFAULT_BAUD, DGA_DEFAULT_ADDRESS, DGA_DEFAULT_PARITY};
-    second_began = dga_port_micros();
+    dga_second_began = dga_port_micros();
     while (dga_proof.self_tests == 0u) {
         dga_proof_step();
     }
@@ -44,8 +47,8 @@ uint32_t dga_device_poll(void)
 {
     const uint32_t now = dga_port_micros();
     /* Signed, so that a timer that slips back a little does not pass for one that has wrapped. */
-    while ((int32_t)(now - second_began) >= (int32_t)SECOND) {
-        second_began += SECOND;
+    while ((int32_t)(now - dga_second_began) >= (int32_t)SECOND) {
+        dga_second_began += SECOND;
         uptime++;
         if (unlock_seconds) {
             unlock_seconds--;

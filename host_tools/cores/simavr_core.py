@@ -50,6 +50,20 @@ class Avr:
         """Write flash."""
         ctypes.memmove(self._shim.chip_flash(self._chip) + address, data, len(data))
 
+    def fetch(self, address: int, size: int) -> bytes:
+        """Read flash."""
+        return ctypes.string_at(self._shim.chip_flash(self._chip) + address, size)
+
+    def stand_in(self, address: int) -> None:
+        """Skip the `bool f(void *)` at `address`. A call gets the bytes on offer, once, or else returns false."""
+        self._shim.chip_stand_in(self._chip, address)
+
+    def offer(self, data: bytes) -> None:
+        self._shim.chip_offer(self._chip, data, len(data))
+
+    def taken(self) -> bool:
+        return bool(self._shim.chip_taken(self._chip))
+
     def read(self, address: int, size: int) -> bytes:
         """Read the data space: registers, I/O and RAM."""
         return ctypes.string_at(self._shim.chip_data(self._chip) + address, size)

@@ -18,6 +18,9 @@ typedef struct {
     int uart_full;
     uint32_t sent_count;
     uint8_t sent[4096];
+    uint32_t replaced; /* the address of a function that is skipped, or 0 */
+    uint32_t offered_count;
+    uint8_t offered[256];
 } chip_t;
 
 static void log_nothing(avr_t *avr, const int level, const char *format, va_list arguments)
@@ -122,11 +125,45 @@ void chip_reset(chip_t *chip, uint32_t address)
     avr_reset(chip->avr);
 }
 
+void chip_stand_in(chip_t *chip, uint32_t address)
+{
+    chip->replaced = address;
+}
+
+void chip_offer(chip_t *chip, const uint8_t *bytes, uint8_t count)
+{
+    memcpy(chip->offered, bytes, count);
+    chip->offered_count = count;
+}
+
+int chip_taken(chip_t *chip)
+{
+    return chip->offered_count == 0;
+}
+
+static void answer_call(chip_t *chip)
+{
+    avr_t *avr = chip->avr;
+    memcpy(&avr->data[avr->data[24] | avr->data[25] << 8], chip->offered, chip->offered_count);
+    avr->data[24] = chip->offered_count != 0;
+    chip->offered_count = 0;
+    uint16_t sp = stack_pointer(avr);
+    avr->pc = 0;
+    for (int byte = 0; byte < avr->address_size; byte++) {
+        avr->pc = avr->pc << 8 | avr->data[++sp] << 1;
+    }
+    avr->data[R_SPL] = (uint8_t)sp;
+    avr->data[R_SPH] = (uint8_t)(sp >> 8);
+}
+
 /* Returns 0 if the chip has crashed or stopped for good. */
 int chip_run(chip_t *chip, uint32_t cycles)
 {
     const avr_cycle_count_t end = chip->avr->cycle + cycles;
     while (chip->avr->cycle < end) {
+        if (chip->replaced && chip->avr->pc == chip->replaced) {
+            answer_call(chip);
+        }
         if (stopped(avr_run(chip->avr))) {
             return 0;
         }

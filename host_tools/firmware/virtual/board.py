@@ -1,20 +1,28 @@
 """Runs a build on its chip, in a thread, behind a serial port."""
 
+import struct
 import threading
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from os import PathLike
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Self
 
+from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.firmware.manifest import load_build
-from dgaforge.host_tools.firmware.virtual.chip import Storage
+from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
 from dgaforge.host_tools.firmware.virtual.lines import open_line
 from dgaforge.trainer.errors import CheckError, InputError
+from dgaforge.trainer.gases import GASES, to_units
 
+_SENSOR, _SECOND_BEGAN = "dga_port_sensor", "dga_second_began"
+_TICK = 0.05  # seconds within which firmware wakes by itself
+_SAMPLE_TICKS = 20  # for firmware to ask its sensor
+_LEAP = 1800  # seconds; the firmware compares times that lie within 2^31 microseconds
 _LONGEST_WAIT = 0.05  # seconds before the thread looks for an order
 _BACKLOG = 256  # bytes; the rest waits on the line until the chip has taken these
 
@@ -23,20 +31,28 @@ class VirtualBoard:
     """`with VirtualBoard(folder) as board:` serves `board.port`, which pyserial opens.
 
     `image` replaces the folder's firmware with other contents of flash. `storage` is a file that keeps settings and
-    history from one run to the next. `tcp` asks for a loopback socket: its port number, or 0 for any.
+    history from one run to the next. `tcp` asks for a loopback socket: its port number, or 0 for any. With
+    `scripted`, nothing happens unless a test says so: the firmware's own sensor driver never runs, and time passes
+    only in `advance` and in the milliseconds that each request takes.
     """
 
     def __init__(
-        self, folder: Path, *, image: bytes | None = None, storage: Path | None = None, tcp: int | None = None
+        self,
+        folder: str | PathLike[str],
+        *,
+        image: bytes | None = None,
+        storage: str | PathLike[str] | None = None,
+        tcp: int | None = None,
+        scripted: bool = False,
     ) -> None:
-        self.build = load_build(folder)
+        self.build = load_build(Path(folder))
         board = self.build.board
         if board.chip is None:
             raise InputError(f"There is no virtual {board.name}: its board.json names no chip that dgaforge emulates.")
         content = image or self.build.flash_contents()
-        self.storage = Storage(board, storage)
-        chip = CHIPS[board.chip]
-        self._power_on = partial(chip, board, content, self.storage)
+        self.storage = Storage(board, None if storage is None else Path(storage))
+        self._new_chip = partial(CHIPS[board.chip], board, content, self.storage)
+        self._scripted = self._sensing = scripted
         self._chip = self._power_on()
         self._line = open_line(tcp)
         self.port = self._line.port
@@ -81,23 +97,88 @@ class VirtualBoard:
 
         self._order(cycle)
 
+    def sense(self, **ppm: float) -> None:
+        """Have the board's sensor measure one sample, as in `sense(H2=20, CH4=9)`. Other gases are missing.
+
+        From then on, the firmware's own sensor driver no longer runs.
+        """
+        if unknown := [name for name in ppm if name not in GASES]:
+            raise InputError(f"There is no gas named {unknown[0]}. The gases are {', '.join(GASES)}.")
+        self.sense_units(to_units([ppm.get(gas, float("nan")) for gas in GASES]).tolist())
+
+    def sense_units(self, gas: Sequence[int]) -> None:
+        """Like `sense`, with the very array that `dga_port_sensor` fills."""
+        sample, address = struct.pack(f"<{len(GASES)}I", *gas), self._address(_SENSOR)
+
+        def deliver() -> None:
+            if not self._sensing:
+                self._sensing = True
+                self._chip.replace_sensor(address)
+            self._chip.samples.append(sample)
+            for _ in range(_SAMPLE_TICKS):
+                self._pass(_TICK)
+                if not self._chip.samples:
+                    return
+            raise Fault("does not ask its sensor for readings")
+
+        self._order(deliver)
+
     def advance(self, seconds: float) -> None:
-        """Let time pass quickly. The firmware runs after each of the longest jumps that its timer allows."""
+        """Let time pass quickly. The firmware runs at least once in each half hour of it."""
 
         def jump() -> None:
             left = seconds
             while left > 0:
-                self._chip.skip(min(left, self._chip.longest_skip))
-                left -= self._chip.longest_skip
-                self._settle()
+                if left >= 1 > self._chip.longest_skip and _SECOND_BEGAN in self._symbols:
+                    step = min(int(left), _LEAP)
+                    self._leap(step)
+                else:
+                    step = min(left, self._chip.longest_skip)
+                    self._pass(step)
+                left -= step
 
         self._order(jump)
+
+    def flip_bit(self, address: int, bit: int = 0) -> None:
+        """Damage flash under the running firmware, until the next `reset`."""
+        self._order(lambda: self._chip.write_memory(address, bytes([self._chip.read_memory(address, 1)[0] ^ 1 << bit])))
 
     def wait(self) -> None:
         """Block until the board is closed, or its firmware crashes."""
         # Ctrl-C in `join` would leave the thread marked as ended while it still uses the line.
         while self._thread.is_alive():
             time.sleep(0.2)
+
+    @cached_property
+    def _symbols(self) -> dict[str, int]:
+        return read_image(self.build.elf.read_bytes(), self.build.board.cpu).symbols
+
+    def _address(self, function: str) -> int:
+        if function not in self._symbols:
+            raise InputError(f"{self.build.elf} has no function named {function}. Build it without stripping or LTO.")
+        return self._symbols[function]
+
+    def _power_on(self) -> Chip:
+        chip = self._new_chip()
+        if self._sensing:
+            chip.replace_sensor(self._address(_SENSOR))
+        if self._scripted:
+            chip.stop_clock()
+        return chip
+
+    def _pass(self, seconds: float) -> None:
+        while seconds > 0:
+            self._chip.skip(min(seconds, self._chip.longest_skip))
+            seconds -= self._chip.longest_skip
+            self._settle()
+
+    def _leap(self, seconds: int) -> None:
+        """A timer that wraps within a second would need millions of jumps a day, so move the firmware's mark."""
+        self._settle()
+        address = self._symbols[_SECOND_BEGAN]
+        (began,) = struct.unpack("<I", self._chip.read_memory(address, 4))
+        self._chip.write_memory(address, struct.pack("<I", (began - seconds * 1_000_000) % 2**32))
+        self._pass(self._chip.run() + 1e-6)
 
     def _order(self, action: Callable[[], None]) -> None:
         """Have the board's own thread act between two slices of the firmware."""

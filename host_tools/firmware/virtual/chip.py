@@ -4,6 +4,7 @@ import mmap
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 from dgaforge.codegen.device.boards import Board
@@ -50,14 +51,31 @@ class Chip(ABC):
         self.received: deque[int] = deque()
         self.sent = bytearray()
         self.pins = {"alarm": False, "health": False}
-        self._epoch = time.monotonic()
+        self.samples: deque[bytes] = deque()  # for the sensor hook, once `replace_sensor` has been called
+        self._clock: Callable[[], float] = time.monotonic
+        self._epoch = self._clock()
 
     @abstractmethod
     def run(self) -> float:
         """Run for a moment. Return the seconds for which the chip will then sleep, unless a byte comes."""
 
+    @abstractmethod
+    def replace_sensor(self, address: int) -> None:
+        """Answer each call of the `dga_port_sensor` at `address` from `samples`. Flash stays as it is."""
+
+    @abstractmethod
+    def read_memory(self, address: int, size: int) -> bytes:
+        """Read flash or RAM, by the addresses of the ELF file."""
+
+    @abstractmethod
+    def write_memory(self, address: int, data: bytes) -> None: ...
+
+    def stop_clock(self) -> None:
+        """From now on, time passes only by `skip`."""
+        self._epoch, self._clock = -self.now(), lambda: 0.0
+
     def now(self) -> float:
-        return time.monotonic() - self._epoch
+        return self._clock() - self._epoch
 
     def skip(self, seconds: float) -> None:
         self._epoch -= seconds

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from dgaforge.codegen.device.boards import Board
 from dgaforge.host_tools.cores.machine import Fault
-from dgaforge.host_tools.cores.simavr_core import Avr
+from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET, Avr
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
 from dgaforge.host_tools.firmware.virtual.unicorn_chip import UnicornChip
 
@@ -218,7 +218,10 @@ class Atmega328p(Chip):
         for _ in range(taken):
             self.received.popleft()
         step = self._IDLE_STEP if idle else self._BUSY_STEP
+        self._avr.offer(self.samples[0] if self.samples else b"")
         self._asleep = self._avr.step(int(step * self._HZ))
+        if self.samples and self._avr.taken():
+            self.samples.popleft()
         self._simulated = self.now() if taken or not self._started else self._simulated + step
         self._started |= self._asleep
         if self._storage.broken:
@@ -226,6 +229,18 @@ class Atmega328p(Chip):
         self._storage.memory[:] = self._eeprom
         self.sent += self._avr.sent()
         return 0
+
+    def replace_sensor(self, address: int) -> None:
+        self._avr.stand_in(address)
+
+    def read_memory(self, address: int, size: int) -> bytes:
+        return self._avr.read(address - RAM_OFFSET, size) if address >= RAM_OFFSET else self._avr.fetch(address, size)
+
+    def write_memory(self, address: int, data: bytes) -> None:
+        if address >= RAM_OFFSET:
+            self._avr.write(address - RAM_OFFSET, data)
+        else:
+            self._avr.program(address, data)
 
 
 CHIPS: dict[str, Callable[[Board, bytes, Storage], Chip]] = {

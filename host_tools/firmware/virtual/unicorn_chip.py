@@ -81,6 +81,23 @@ class UnicornChip(Chip):
             raise Fault(f"stopped feeding its watchdog near {self._pc:#x}")
         return 0
 
+    def replace_sensor(self, address: int) -> None:
+        self._core.hook_add(unicorn.UC_HOOK_CODE, self._answer_sensor, begin=address & ~1, end=address & ~1)
+        self._core.ctl_remove_cache(address & ~1, address + 2)  # or code that has run before would miss the hook
+
+    def _answer_sensor(self, core: unicorn.Uc, address: int, size: int, _: object) -> None:
+        first, has_sample = self._architecture.arguments[0], bool(self.samples)
+        if has_sample:
+            core.mem_write(core.reg_read(first), self.samples.popleft())
+        core.reg_write(first, has_sample)
+        core.reg_write(self._architecture.pc, core.reg_read(self._architecture.link))
+
+    def read_memory(self, address: int, size: int) -> bytes:
+        return bytes(self._core.mem_read(address, size))
+
+    def write_memory(self, address: int, data: bytes) -> None:
+        self._core.mem_write(address, data)
+
     def read_timer(self) -> float:
         """Return the time. Firmware that does nothing but read it is waiting, so the clock skips ahead."""
         self._polls += 1
