@@ -98,6 +98,7 @@ UPDATE_STATE = block(
     Register("update_received", "u32", "Bytes of it that are in flash, and so the offset of the next"),
     Register("update_room", "u32", "Bytes that an image may have"),
     Register("update_release", "u32", "The release that runs: major × 2²⁴ + minor × 2¹⁶ + revision"),
+    handler="update",
 )
 
 UPDATE_COMMAND = block(
@@ -106,6 +107,7 @@ UPDATE_COMMAND = block(
     Register("update_command", "u16", _codes(list(Command)), access=_LOCKED, limits=(1, len(Command))),
     Register("update_image", "u32", "The image's tag: the first four bytes of its SHA-256", access=_LOCKED),
     Register("update_size", "u32", f"Its bytes, padded to a multiple of {CHUNK_UNIT}. Write all three", access=_LOCKED),
+    handler="update",
 )
 
 UPDATE_DATA = block(
@@ -122,6 +124,7 @@ UPDATE_DATA = block(
         count=CHUNK_SIZE // 2,
         access=Access.WRITE,
     ),
+    handler="update",
 )
 
 UPDATE_BLOCKS = (UPDATE_STATE, UPDATE_COMMAND, UPDATE_DATA)
