@@ -1,11 +1,10 @@
 #include "dga_store.h"
 
-#include "dga_map.h"
 #include "dga_port.h"
 
 #define ERASED UINT32_MAX
-#define HEADER_SIZE 8u
-#define ATTEMPTS 3
+#define HEADER_SIZE 8u /* bytes: the tag and the sequence number */
+#define ATTEMPTS 3u    /* pages that one append may try */
 
 static uint32_t last_sequence;
 
@@ -16,7 +15,7 @@ static uint32_t payload_size(uint32_t tag)
 
 static uint32_t record_size(uint32_t tag)
 {
-    return HEADER_SIZE + payload_size(tag) + 4;
+    return DGA_RECORD_SIZE(payload_size(tag));
 }
 
 static uint32_t page_start(uint32_t offset)
@@ -39,17 +38,27 @@ static uint32_t crc_word(uint32_t crc, uint32_t word)
     return crc;
 }
 
-bool dga_record_valid(uint32_t tag, uint32_t offset)
+/* Returns the sequence number of a whole record, or 0. Each word is read once, since a unit that lost power while it
+   was programmed may read differently each time. */
+static uint32_t sequence_at(uint32_t tag, uint32_t offset)
 {
     if (offset % 4 || !fits(tag, offset) || dga_port_storage_read(offset) != tag) {
-        return false;
+        return 0;
     }
-    const uint32_t last = offset + record_size(tag) - 4;
-    uint32_t crc = UINT32_MAX;
-    for (; offset < last; offset += 4) {
+    if (DGA_SEAL_SIZE > 0 && dga_port_storage_read(offset + record_size(tag) - 4) != tag) {
+        return 0;
+    }
+    const uint32_t sequence = dga_port_storage_read(offset + 4), last = offset + HEADER_SIZE + payload_size(tag);
+    uint32_t crc = crc_word(crc_word(UINT32_MAX, tag), sequence);
+    for (offset += HEADER_SIZE; offset < last; offset += 4) {
         crc = crc_word(crc, dga_port_storage_read(offset));
     }
-    return dga_port_storage_read(last) == ~crc;
+    return dga_port_storage_read(last) == ~crc ? sequence : 0;
+}
+
+bool dga_record_valid(uint32_t tag, uint32_t offset)
+{
+    return sequence_at(tag, offset) != 0;
 }
 
 uint32_t dga_record_after(uint32_t tag, uint32_t offset)
@@ -59,31 +68,36 @@ uint32_t dga_record_after(uint32_t tag, uint32_t offset)
 }
 
 /* A page fills in order, so its newest record is its last whole one. */
-static uint32_t newest_in_page(uint32_t tag, uint32_t page)
+static void search_page(dga_journal_t *journal, uint32_t page)
 {
-    for (uint32_t slot = DGA_PAGE_SIZE / record_size(tag); slot-- > 0;) {
-        const uint32_t offset = page + slot * record_size(tag);
-        if (dga_record_valid(tag, offset)) {
-            return offset;
-        }
-    }
-    return DGA_NO_RECORD;
-}
-
-void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count)
-{
-    const uint32_t start = (uint32_t)first_page * DGA_PAGE_SIZE, end = start + (uint32_t)page_count * DGA_PAGE_SIZE;
-    *journal = (dga_journal_t){.tag = tag, .start = start, .end = end, .newest = DGA_NO_RECORD};
-    for (uint32_t page = start; page < end; page += DGA_PAGE_SIZE) {
-        const uint32_t offset = newest_in_page(tag, page);
-        const uint32_t sequence = offset == DGA_NO_RECORD ? 0 : dga_port_storage_read(offset + 4);
+    const uint32_t size = record_size(journal->tag);
+    uint32_t sequence = 0;
+    for (uint32_t slot = DGA_PAGE_SIZE / size; sequence == 0 && slot > 0; slot--) {
+        const uint32_t offset = page + (slot - 1) * size;
+        sequence = sequence_at(journal->tag, offset);
         if (sequence > journal->sequence) {
             journal->newest = offset;
             journal->sequence = sequence;
         }
     }
+}
+
+void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count)
+{
+    const uint32_t start = (uint32_t)first_page * DGA_PAGE_SIZE, end = start + (uint32_t)page_count * DGA_PAGE_SIZE;
+    *journal = (dga_journal_t){tag, start, end, DGA_NO_RECORD, 0, DGA_NO_RECORD, false};
+    for (uint32_t page = start; page < end; page += DGA_PAGE_SIZE) {
+        search_page(journal, page);
+    }
     if (journal->sequence > last_sequence) {
         last_sequence = journal->sequence;
+    }
+}
+
+void dga_journal_follow(dga_journal_t *journal, const dga_journal_t *earlier)
+{
+    if (earlier->sequence > journal->sequence && earlier->newest >= journal->start && earlier->newest < journal->end) {
+        journal->followed = earlier->newest;
     }
 }
 
@@ -109,33 +123,70 @@ static bool blank(uint32_t tag, uint32_t offset)
     return true;
 }
 
-static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *bytes)
+/* Word `at` of a record, counted in bytes. */
+static uint32_t record_word(uint32_t tag, const uint8_t *payload, uint32_t crc, uint32_t at)
 {
-    uint32_t crc = crc_word(crc_word(UINT32_MAX, tag), ++last_sequence);
-    uint32_t at = offset + HEADER_SIZE;
-    if (!dga_port_storage_program(offset + 4, last_sequence)) {
-        return false;
+    const uint32_t crc_at = HEADER_SIZE + payload_size(tag);
+    if (at < HEADER_SIZE) {
+        return at == 0 ? tag : last_sequence;
     }
-    for (const uint8_t *const end = bytes + payload_size(tag); bytes < end; bytes += 4, at += 4) {
-        const uint32_t word = bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
-        if (!dga_port_storage_program(at, word)) {
+    if (at >= crc_at) {
+        return at == crc_at ? ~crc : ERASED;
+    }
+    const uint8_t *const bytes = &payload[at - HEADER_SIZE];
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *payload)
+{
+    uint32_t crc;
+    do { /* a CRC that reads as erased would not mark the place as taken */
+        last_sequence++;
+        crc = UINT32_MAX;
+        for (uint32_t at = 0; at < HEADER_SIZE + payload_size(tag); at += 4) {
+            crc = crc_word(crc, record_word(tag, payload, crc, at));
+        }
+    } while (~crc == ERASED);
+
+    const uint32_t seal_at = record_size(tag) - DGA_SEAL_SIZE;
+    for (uint32_t unit_end = seal_at; unit_end > 0; unit_end -= DGA_PROGRAM_SIZE) {
+        for (uint32_t at = unit_end - DGA_PROGRAM_SIZE; at < unit_end; at += 4) {
+            if (!dga_port_storage_program(offset + at, record_word(tag, payload, crc, at))) {
+                return false;
+            }
+        }
+    }
+    for (uint32_t at = seal_at; at < record_size(tag); at += 4) {
+        if (!dga_port_storage_program(offset + at, tag)) {
             return false;
         }
-        crc = crc_word(crc, word);
     }
-    return dga_port_storage_program(at, ~crc) && dga_port_storage_program(offset, tag) &&
-           dga_port_storage_read(offset + 4) == last_sequence && dga_record_valid(tag, offset);
+    return sequence_at(tag, offset) == last_sequence;
+}
+
+/* Returns the first place that is still free, or the start of a page. */
+static uint32_t next_place(const dga_journal_t *journal)
+{
+    if (journal->followed != DGA_NO_RECORD) {
+        return page_start(journal->followed) + DGA_PAGE_SIZE;
+    }
+    if (journal->newest == DGA_NO_RECORD) {
+        return journal->start;
+    }
+    /* What a power cut left half written cannot be programmed again. It may yet read as whole, so its sequence number
+       is passed over with it. */
+    uint32_t offset = dga_record_after(journal->tag, journal->newest);
+    while (offset % DGA_PAGE_SIZE && !blank(journal->tag, offset)) {
+        offset = dga_record_after(journal->tag, offset);
+        last_sequence++;
+    }
+    return offset;
 }
 
 void dga_journal_append(dga_journal_t *journal, const void *payload)
 {
-    const uint32_t tag = journal->tag;
-    const bool empty = journal->newest == DGA_NO_RECORD;
-    uint32_t offset = empty ? journal->start : dga_record_after(tag, journal->newest);
-    /* What a power cut left half written cannot be programmed again. */
-    while (offset % DGA_PAGE_SIZE && !blank(tag, offset)) {
-        offset = dga_record_after(tag, offset);
-    }
+    const uint32_t spared = journal->followed != DGA_NO_RECORD ? journal->followed : journal->newest;
+    uint32_t offset = next_place(journal);
 
     /* The search always starts from the newest record, so memory that keeps failing costs the same few pages. */
     journal->failed = true;
@@ -144,16 +195,17 @@ void dga_journal_append(dga_journal_t *journal, const void *payload)
             offset = journal->start;
         }
         if (offset % DGA_PAGE_SIZE == 0) {
-            if (!empty && offset == page_start(journal->newest)) {
+            if (offset == page_start(spared)) {
                 return;
             }
             if (!dga_port_storage_erase((uint8_t)(offset / DGA_PAGE_SIZE))) {
                 continue;
             }
         }
-        if (write_record(tag, offset, payload)) {
+        if (write_record(journal->tag, offset, payload)) {
             journal->newest = offset;
             journal->sequence = last_sequence;
+            journal->followed = DGA_NO_RECORD;
             journal->failed = false;
             return;
         }

@@ -2,31 +2,52 @@
 
    A journal is a ring of two or more pages, filled with records of one size:
 
-     tag, sequence number, payload, CRC-32 of all those
+     tag, sequence number, payload, CRC-32 of all those, and erased words up to a whole number of programming units
 
-   The tag is programmed last. A page is erased just before its first record, and never while it holds the newest one,
-   so pages wear alike and a cut can only lose the record being written. Sequence numbers rise across all journals. */
+   Each unit is programmed once, from the record's last to its first. The CRC thus marks a place as taken even if the
+   payload reads as erased, and the tag comes last. A page is erased just before its first record, and never while it
+   holds the newest one, so pages wear alike and a cut can only lose the record being written. Sequence numbers rise
+   across all journals. */
 #ifndef DGA_STORE_H
 #define DGA_STORE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "dga_map.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define DGA_NO_RECORD UINT32_MAX
 
 /* Names a payload: a letter, the version of its layout, and its size, which must be a multiple of 4. */
 #define DGA_TAG(letter, version, bytes) ((uint32_t)(letter) << 24 | (uint32_t)(version) << 16 | (uint32_t)(bytes))
+
+/* The unit that is programmed last must hold no payload, since after a cut it may read whole once and then not. A unit
+   of over 8 bytes has payload beside the tag, so the record then ends in a seal: one more unit, of the tag repeated. */
+#define DGA_SEAL_SIZE (DGA_PROGRAM_SIZE > 8u ? DGA_PROGRAM_SIZE : 0u)
+
+/* Bytes of flash that a record takes: the payload, three words, the rest of the last unit, and any seal. */
+#define DGA_RECORD_SIZE(payload_bytes) \
+    (((payload_bytes) + 12u + DGA_PROGRAM_SIZE - 1u) / DGA_PROGRAM_SIZE * DGA_PROGRAM_SIZE + DGA_SEAL_SIZE)
 
 typedef struct {
     uint32_t tag;
     uint32_t start, end; /* offsets in storage */
     uint32_t newest;     /* offset of the newest record, or DGA_NO_RECORD */
     uint32_t sequence;   /* its number, or 0 */
+    uint32_t followed;   /* offset of a still newer record with another tag, or DGA_NO_RECORD */
     bool failed;         /* the latest append did not hold */
 } dga_journal_t;
 
 /* Finds the newest record. Open every journal before appending to any. */
 void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count);
+
+/* For a change of layout. If `earlier`, which has another tag, holds a newer record in these pages, the next append
+   starts on the page after that record and leaves it whole. */
+void dga_journal_follow(dga_journal_t *journal, const dga_journal_t *earlier);
 
 /* Copies the newest payload. Returns false, and copies nothing, if there is none. */
 bool dga_journal_load(const dga_journal_t *journal, void *payload);
@@ -39,5 +60,9 @@ bool dga_record_valid(uint32_t tag, uint32_t offset);
 
 /* Where the record after the one at `offset` belongs. Records do not cross pages. */
 uint32_t dga_record_after(uint32_t tag, uint32_t offset);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
