@@ -25,7 +25,7 @@ from dgaforge.trainer.likely import likely_text
 from dgaforge.trainer.network import DenseLayer, Network, RadialLayer, Stage
 
 FORMAT = "dgaforge-model"
-VERSION = 1
+VERSION = 2  # the newest; a file states the oldest that has all of its operations, so that more releases open it
 MAX_BYTES = 64 << 20
 
 # The file names these types and their fields, so a change to either needs a new VERSION and a migration.
@@ -92,7 +92,8 @@ class Model:
 
     def to_json(self) -> str:
         parts = (self.network, self.program, self.agreement)
-        document = {"format": FORMAT, "version": VERSION, "identity": self.identity, "checksum": _digest(parts)}
+        version = self.program.version
+        document = {"format": FORMAT, "version": version, "identity": self.identity, "checksum": _digest(parts)}
         content = {"about": self.about, "agreement": self.agreement, "network": self.network, "program": self.program}
         text = json.dumps(document | content, default=_encode, indent=1, allow_nan=False)
         # One line for each list of numbers. Strings hold no line break, so this matches nothing inside one.
@@ -124,7 +125,8 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
         raise InputError(f"{source} has format version {version}, which is newer than {VERSION}. Upgrade dgaforge.")
     try:
         parts = tuple(_decode(document[name]) for name in ("network", "program", "agreement"))
-        if version != VERSION or [document["checksum"], document["identity"]] != [_digest(parts), _digest(parts[1])]:
+        stated = [version, document["checksum"], document["identity"]]
+        if stated != [parts[1].version, _digest(parts), _digest(parts[1])]:
             raise ValueError("its contents do not match its checksum")
         prove(parts[1])
         return Model(parts[0], parts[1], parts[2], dict(document["about"]))

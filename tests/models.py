@@ -78,6 +78,8 @@ KINDS = {
     "softmax": {"transfer": "softmax", "hidden": (6, 5)},
     "linear": {"transfer": "linear"},
     "mlp-ppm": {"inputs": "ppm"},
+    "relu": {"transfer": "relu", "inputs": "mixed", "hidden": (13, 8)},
+    "relu-ppm": {"transfer": "relu", "inputs": "ppm", "hidden": (40, 7), "tree": ((0, 3), 2, 1)},
     "rbf": {"transfer": "radial", "inputs": "mixed", "hidden": (21,)},
     "hrbf": {"gases": GASES, "transfer": "radial", "hidden": (32, 24, 12), "tree": PAPER_TREE},
     "hrbf-ppm": {"gases": GASES, "inputs": "ppm", "transfer": "radial", "hidden": (8, 6, 5), "tree": PAPER_TREE},

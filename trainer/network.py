@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from dgaforge.trainer.features import Features
 from dgaforge.trainer.gases import Floats, Ints
 
-Transfer = Literal["tanh", "logistic", "elliott", "softmax", "linear"]
+Transfer = Literal["tanh", "logistic", "elliott", "softmax", "linear", "relu"]
 
 
 def softmax(scores: Floats) -> Floats:
@@ -25,6 +25,7 @@ TRANSFERS: dict[Transfer, Callable[[Floats], Floats]] = {
     "elliott": lambda x: x / (1 + np.abs(x)),
     "softmax": softmax,
     "linear": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
 }
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Literal
 
+import numpy as np
+
 from dgaforge.codegen.c.constants import Constants
 from dgaforge.codegen.c.packing import Packing
 from dgaforge.codegen.cores import CORES, Tuning
@@ -38,7 +40,7 @@ Number = int | Field
 class Block:
     index: int
     form: Literal["dense", "sparse", "wide_dense", "wide_distance"]
-    finish: Literal["narrow", "exp2", "tanh", "elliott", "softmax", "route"]
+    finish: Literal["narrow", "relu", "wide_relu", "exp2", "tanh", "elliott", "softmax", "route"]
     rows: Number
     target: Number
     shift: Number | None = None  # None: each row has its own
@@ -142,7 +144,7 @@ class Layout:
             "dense",
             finish.table if isinstance(finish, ir.Lookup) else _FINISHES[type(finish)],
             self._number(f"ROWS_{index}", rows),
-            self._number(f"TARGET_{index}", [layer.outputs.start for layer in layers]),
+            self._number(f"TARGET_{index}", [(layer.outputs or layer.wide_outputs).start for layer in layers]),
         )
         ops = [layer.sums for layer in layers]
         shifts = [ir.shifts(op) for op in ops]
@@ -154,6 +156,9 @@ class Layout:
             block.first_row = self._number(f"FIRST_ROW_{index}", _starts(rows))
         if wide := [op for op in ops if isinstance(op, ir.WideDense)]:
             block.form = "wide_dense"
+            block.source = self._number(f"SOURCE_{index}", [ir.inputs(op).start for op in wide])
+            block.width = self._number(f"WIDTH_{index}", [len(ir.inputs(op)) for op in wide])
+            block.first_word = self._number(f"FIRST_WEIGHT_{index}", _starts([np.size(op.weights) for op in wide]))
             self.constants.add(f"bias_{index}", "int32", (op.bias for op in wide))
             self.constants.add(f"weight_{index}", "int32", (row for op in wide for row in op.weights))
         elif far := [op for op in ops if isinstance(op, ir.WideDistance)]:
@@ -224,7 +229,7 @@ class Layout:
             and max(block.width, *rows, len(table) - 2) < 256
             and block.shift is not None
             and all(least <= stage[0] <= 16 for stage in shifts)
-            and block.finish != "elliott"
+            and block.finish not in ("elliott", "relu")
         )
 
     def _weights(self, block: Block, rows: list[list[int]], stage_lengths: list[int]) -> None:
@@ -232,8 +237,10 @@ class Layout:
         block.first_word = self._number(f"FIRST_WORD_{block.index}", _starts(stage_lengths))
 
 
-_FINISHES: dict[type, Literal["narrow", "elliott", "softmax", "route"]] = {
+_FINISHES: dict[type, Literal["narrow", "relu", "wide_relu", "elliott", "softmax", "route"]] = {
     ir.Narrow: "narrow",
+    ir.Relu: "relu",
+    ir.WideRelu: "wide_relu",
     ir.Elliott: "elliott",
     ir.Softmax: "softmax",
     ir.Route: "route",

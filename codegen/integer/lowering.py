@@ -20,13 +20,15 @@ from dgaforge.trainer.network import TRANSFERS, DenseLayer, Network, RadialLayer
 _LOG2_E = float(np.log2(np.e))
 _MAX_SHIFT = 16  # more would only add weight bits far below a sum's last bit
 _WIDE_REACH = 12288  # a scaled difference whose square, 2 ** 27 or more, is past the end of the exp2 table
+_RELU_MARGIN = 1.5  # over the largest output on any probe, before a ReLU saturates
+_PROBES = 2000
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class _Form:
-    """matrix @ value + constant; or, with `raw`, matrix @ gas + constant."""
+    """matrix @ value + constant; or, with `raw`, matrix @ wide + constant."""
 
     matrix: Floats
     constant: Floats
@@ -82,7 +84,10 @@ class _Builder:
         self.exp2_unit, self.tanh_unit = 2.0**self.tables.exp2_bits, precision.tanh_steps << ir.FRACTION_BITS
         self.layers: list[ir.Layer] = []
         self.point: _Point | None = None
-        self.gas = to_units(ppm).astype(np.float64)
+        self.typical = slice(len(ppm))  # the rows that follow these are probes, which only set the scale of a ReLU
+        layers = [layer for stage in network.root.walk() for layer in stage.layers]
+        unbounded = any(isinstance(layer, DenseLayer) and layer.transfer == "relu" for layer in layers)
+        self.wide: Floats = np.vstack([to_units(ppm), *([_probes(ppm.shape[1])] if unbounded else [])]).astype(float)
         items = () if network.features.raw else network.features.items
         direct = {self._total(gases) for item in items if item.kind == "log" for gases in (item.gases, item.over)}
         totals = {self._total(gases) for item in items for gases in (item.gases, item.over) if gases}
@@ -91,7 +96,7 @@ class _Builder:
         self.logs = ir.Log2(order, round(network.features.offset * UNITS_PER_PPM))
         self.ranges: list[Range] = log_ranges(self.logs)
         members = np.array([np.isin(range(len(network.gases)), total) for total in order]).reshape(-1, ppm.shape[1])
-        self.samples: Floats = np.log2((self.gas + self.logs.offset) @ members.T) * 2**ir.LOG_BITS - ir.LOG_ZERO
+        self.samples: Floats = np.log2((self.wide + self.logs.offset) @ members.T) * 2**ir.LOG_BITS - ir.LOG_ZERO
 
     def features(self) -> _Form:
         """Lower the features, and return them as a form."""
@@ -130,6 +135,7 @@ class _Builder:
             form = self._radial(layer, form) if isinstance(layer, RadialLayer) else self._neurons(layer, form)
         scores = self._dense(form.against_last().scaled(_LOG2_E * self.exp2_unit))
         self.ranges, self.samples = self.ranges[:stored], self.samples[:, :stored]
+        self.wide = self.wide[:, : len(self.network.gases)]
         branches = tuple(self.stage(b, inputs, []) if isinstance(b, Stage) else int(b) for b in stage.branches)
         return (*layers, ir.Layer(scores, ir.Route(branches)))
 
@@ -139,6 +145,8 @@ class _Builder:
             return form
         if layer.transfer == "tanh":
             return self._tanh(form, self._aligned())
+        if layer.transfer == "relu":
+            return self._relu(form)
         if layer.transfer == "logistic":
             return self._tanh(form.scaled(0.5), self._aligned()).scaled(0.5, 0.5)
         outputs = TRANSFERS[layer.transfer](self._evaluate(form))
@@ -153,6 +161,21 @@ class _Builder:
     def _tanh(self, form: _Form, target: int) -> _Form:
         op = self._dense(form.scaled(self.tanh_unit, self.precision.tanh_reach * self.tanh_unit))
         return self._store(op, ir.Lookup(target, "tanh"), np.tanh(self._evaluate(form)), 2 / ir.VALUE_MAX, -1)
+
+    def _relu(self, form: _Form) -> _Form:
+        """A ReLU has no bound, so each neuron gets the unit in which its output fits for any reading at all."""
+        sums = self._evaluate(form)
+        alive = sums.max(axis=0) + (_RELU_MARGIN - 1) * np.ptp(sums, axis=0) > 0
+        form, sums = form.scaled(alive), sums * alive
+        # A neuron that is seldom active keeps a unit at which its weights still fit.
+        peak = np.maximum(_RELU_MARGIN * sums.max(axis=0), np.abs(sums).max(axis=0) / 2).clip(1e-12)
+        if not form.raw:
+            unit = peak / ir.VALUE_MAX
+            return self._store(self._dense(form.scaled(1 / unit)), ir.Relu(self._aligned()), sums.clip(0), unit)
+        unit, target = np.maximum(peak, np.abs(form.constant)) / ir.WIDE_VALUE_MAX, self.wide.shape[1]
+        self.layers.append(ir.Layer(self._dense(form.scaled(1 / unit)), ir.WideRelu(target)))
+        self.wide = np.hstack([self.wide, sums.clip(0) / unit])
+        return _Form(np.hstack([np.zeros((len(unit), target)), np.diag(unit)]), np.zeros(len(unit)), raw=True)
 
     def place(self, inputs: _Form, centres: Floats, width: int) -> None:
         """Store the point that every radial layer measures from, as large as the distances to `centres` allow."""
@@ -202,10 +225,12 @@ class _Builder:
         """Quantise a form, with the largest shifts at which its ranges can be proved."""
         used = np.flatnonzero(form.matrix.any(axis=0))
         if form.raw:
-            start, stop = 0, len(self.network.gases)
+            last = next((layer.wide_outputs for layer in self.layers[::-1] if layer.wide_outputs), None)
+            start, stop = last.start if last else 0, self.wide.shape[1]
         else:  # start on an even value, for cores that load two at once
             start, stop = (int(used[0]) // 2 * 2, int(used[-1]) + 1) if len(used) else (0, 1)
-        matrix, mean = form.matrix[:, start:stop], (self.gas if form.raw else self.samples)[:, start:stop].mean(axis=0)
+        matrix = form.matrix[:, start:stop]
+        mean = (self.wide if form.raw else self.samples)[self.typical, start:stop].mean(axis=0)
 
         headroom = self.precision.headroom and np.count_nonzero(matrix, axis=1).max() > 2
 
@@ -214,7 +239,9 @@ class _Builder:
             exact = matrix[rows] * scale[:, None]
             bias = form.constant[rows] + ((exact - np.rint(exact)) @ mean + (scale - 1) / 2) / scale
             weights, (whole, scaled, bits) = _matrix(exact), _matrix([bias, bias * scale, np.log2(scale)])
-            op = ir.WideDense(weights, whole, bits) if form.raw else ir.Dense(start, weights, scaled, bits)
+            op: ir.Dense | ir.WideDense = ir.Dense(start, weights, scaled, bits)
+            if form.raw:
+                op = ir.WideHidden(weights, whole, bits, start) if start else ir.WideDense(weights, whole, bits)
             self._sum_ranges(op)
             if headroom and isinstance(op, ir.Dense) and min(bits) > 0 and not leaves_headroom(self.logs, [op]):
                 raise ProofError("a weight leaves no headroom")
@@ -226,23 +253,26 @@ class _Builder:
         rows = [slice(row, row + 1) for row in range(len(matrix))]
         return build(slice(None), [_first(lambda shift: build(row, shift), candidates).shifts[0] for row in rows])  # noqa: B023
 
-    def _store(self, op: ir.Sums, finish: ir.Finish, outputs: Floats, unit: float, zero: float = 0.0) -> _Form:
+    def _store(self, op: ir.Sums, finish: ir.Finish, outputs: Floats, unit: float | Floats, zero: float = 0.0) -> _Form:
         """Append a layer whose values mean `value * unit + zero`, and are typically `outputs`."""
         layer = ir.Layer(op, finish)
         self.layers.append(layer)
         gap = layer.outputs.start - len(self.ranges)
         self.ranges = self.ranges + [(0, 0)] * gap + value_ranges(layer, self._sum_ranges(op), self.tables)
         self.samples = np.hstack([self.samples, np.zeros((len(outputs), gap)), (outputs - zero) / unit])
-        return _Form(np.eye(len(self.ranges))[layer.outputs.start :] * unit, np.full(len(layer.outputs), zero))
+        return _Form(
+            np.eye(len(self.ranges))[layer.outputs.start :] * np.reshape(unit, (-1, 1)),
+            np.full(len(layer.outputs), zero),
+        )
 
     def _sum_ranges(self, op: ir.Sums) -> list[Range]:
-        if isinstance(op, ir.WideDense | ir.WideDistance):
-            return sum_ranges(op, [(0, MAX_UNITS)] * len(self.network.gases))
-        width = len((op.weights if isinstance(op, ir.Dense) else op.centres)[0])
-        return sum_ranges(op, self.ranges[op.source : op.source + width])
+        inputs = ir.inputs(op)
+        if isinstance(op, ir.Dense | ir.Distance):
+            return sum_ranges(op, self.ranges[inputs.start : inputs.stop])
+        return sum_ranges(op, [(0, ir.WIDE_VALUE_MAX if inputs.start else MAX_UNITS)] * len(inputs))
 
     def _evaluate(self, form: _Form) -> Floats:
-        return (self.gas @ form.matrix.T if form.raw else self.samples @ self._padded(form).T) + form.constant
+        return (self.wide @ form.matrix.T if form.raw else self.samples @ self._padded(form).T) + form.constant
 
     def _padded(self, form: _Form) -> Floats:
         return np.pad(form.matrix, ((0, 0), (0, len(self.ranges) - form.matrix.shape[1])))
@@ -252,6 +282,14 @@ class _Builder:
 
     def _total(self, gases: tuple[str, ...]) -> ir.Vector:
         return tuple(index for index, gas in enumerate(self.network.gases) if gas in gases)
+
+
+def _probes(gases: int) -> Floats:
+    """Readings from the whole range of the input: every corner, and each gas at an end or anywhere between."""
+    random = np.random.default_rng(0)
+    corners = np.arange(1 << gases)[:, None] >> np.arange(gases) & 1
+    spread = np.rint(MAX_UNITS ** random.uniform(-0.3, 1.3, (_PROBES, gases)).clip(max=1))
+    return np.vstack([corners * MAX_UNITS, spread])
 
 
 def _first(attempt: Callable[[int], T], shifts: Iterable[int]) -> T:

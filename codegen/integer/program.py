@@ -4,6 +4,8 @@ The machine has the gases, clamped at `MAX_UNITS`, and an array `value` of 16-bi
 of the gases, then runs layers. A layer forms 32-bit sums, and finishes by storing values or by choosing a branch.
 Only logarithms can be negative values. `>>` rounds down; to round to nearest, the lowering adds half to the bias.
 
+A program on raw ppm takes no logarithms. It has an array `wide` of 27-bit numbers, which starts with the gases.
+
 Four functions are shared:
 
     lookup(table, x)   clamp x to 0 .. 256 * (len(table) - 1) - 1; with i = x >> 8 and f = x & 255,
@@ -39,6 +41,7 @@ ELLIOTT_BITS = 12
 WIDE_WEIGHT_BITS = 27
 WIDE_SHIFTS = range(14, 29)
 WIDE_LIMIT = 1 << 29
+WIDE_VALUE_MAX = (1 << 27) - 1
 WIDE_CENTRE_BITS = 4
 WIDE_GAIN_BITS = 16
 
@@ -107,6 +110,13 @@ class WideDense:
 
 
 @dataclass(frozen=True)
+class WideHidden(WideDense):
+    """A `WideDense` that reads wide[source + j] in place of gas[j]."""
+
+    source: int
+
+
+@dataclass(frozen=True)
 class WideDistance:
     """sum[k] = (sum of t[j] ** 2) >> shift, where, with d = abs(16 * gas[j] - centres[k][j]) >> drops[j],
     t[j] = (min(d, limits[j]) * gains[j] + 32768) >> 16.
@@ -122,6 +132,20 @@ class WideDistance:
 @dataclass(frozen=True)
 class Narrow:
     """value[target + k] = sum[k], which is proved to lie in 0 .. VALUE_MAX."""
+
+    target: int
+
+
+@dataclass(frozen=True)
+class Relu:
+    """value[target + k] = clamp(sum[k], 0, VALUE_MAX)."""
+
+    target: int
+
+
+@dataclass(frozen=True)
+class WideRelu:
+    """wide[target + k] = clamp(sum[k], 0, WIDE_VALUE_MAX)."""
 
     target: int
 
@@ -159,8 +183,11 @@ class Route:
     branches: "tuple[int | tuple[Layer, ...], ...]"
 
 
-Sums = Dense | Distance | WideDense | WideDistance
-Finish = Narrow | Lookup | Elliott | Softmax | Route
+Sums = Dense | Distance | WideDense | WideHidden | WideDistance
+Finish = Narrow | Relu | WideRelu | Lookup | Elliott | Softmax | Route
+
+# The version of the model file that first had an operation, where that is not 1.
+SINCE: dict[type, int] = {Relu: 2, WideRelu: 2, WideHidden: 2}
 
 
 @dataclass(frozen=True)
@@ -176,9 +203,16 @@ class Layer:
     @property
     def outputs(self) -> range:
         """The values that the layer stores."""
-        if isinstance(self.finish, Route):
+        if isinstance(self.finish, Route | WideRelu):
             return range(0)
         return range(self.finish.target, self.finish.target + len(self.matrix) + isinstance(self.finish, Softmax))
+
+    @property
+    def wide_outputs(self) -> range:
+        """The wide values that the layer stores."""
+        if isinstance(self.finish, WideRelu):
+            return range(self.finish.target, self.finish.target + len(self.matrix))
+        return range(0)
 
 
 @dataclass(frozen=True)
@@ -204,6 +238,16 @@ class Program:
         return max(len(self.logs.totals), *(layer.outputs.stop for layer in walk(self.layers)))
 
     @property
+    def wide_count(self) -> int:
+        """The length of `wide`, the gases included."""
+        return max(len(self.gases), *(layer.wide_outputs.stop for layer in walk(self.layers)))
+
+    @property
+    def version(self) -> int:
+        """The first version of the model file that can hold this program."""
+        return max(SINCE.get(type(op), 1) for layer in walk(self.layers) for op in (layer.sums, layer.finish))
+
+    @property
     def score_count(self) -> int:
         """The most scores that one softmax takes, its last zero included."""
         return 1 + max(len(layer.matrix) for layer in walk(self.layers) if isinstance(layer.finish, Softmax | Route))
@@ -212,6 +256,12 @@ class Program:
     def wide(self) -> bool:
         """Whether the program reads raw ppm rather than logarithms."""
         return not self.logs.totals
+
+
+def inputs(op: Sums) -> range:
+    """Return the places that an operation reads: in `value`, or in `wide` if it is a wide one."""
+    source = op.source if isinstance(op, Dense | Distance | WideHidden) else 0
+    return range(source, source + len((op.weights if isinstance(op, Dense | WideDense) else op.centres)[0]))
 
 
 def shifts(op: Sums) -> Vector:

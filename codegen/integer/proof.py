@@ -20,6 +20,7 @@ INT16: Range = (-(1 << 15), (1 << 15) - 1)
 INT32: Range = (-(1 << 31), (1 << 31) - 1)
 _SCORE: Range = (-(1 << 30), (1 << 30) - 1)  # so that the difference of two also fits 32 bits
 _SHIFT: Range = (0, 30)
+_WIDE_SUM: Range = (0, 1 << 58)  # of the products' sizes, so that the top part of any running sum fits 32 bits
 
 
 class ProofError(InputError):
@@ -41,7 +42,7 @@ def prove(program: ir.Program) -> None:
         _require(0 < len(total) == len(set(total)), "a total is empty or repeats a gas")
         _within("a gas index", total, (0, count - 1))
     _check_tables(program.tables)
-    _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs))))
+    _check_layers(program, program.layers, dict(enumerate(log_ranges(program.logs))), [(0, MAX_UNITS)] * count)
     _check_softmax(program)
     first, *others = ([_kind(layer) for layer in stage] for stage in ir.stages(program.layers))
     _require(all(kinds == first[-len(others[0]) :] for kinds in others), "its stages have different kinds of layers")
@@ -91,6 +92,8 @@ def sum_ranges(op: ir.Sums, inputs: Sequence[Range]) -> list[Range]:
         case ir.WideDense():
             _within("a wide weight", chain(*op.weights), (-(1 << ir.WIDE_WEIGHT_BITS), (1 << ir.WIDE_WEIGHT_BITS) - 1))
             _within("a wide shift", op.shifts, (ir.WIDE_SHIFTS[0], ir.WIDE_SHIFTS[-1]))
+            sizes = (_dot(tuple(map(abs, row)), inputs, 0)[1] for row in op.weights)
+            _within("a wide sum", sizes, _WIDE_SUM)
             _within("a wide bias", op.bias, (-ir.WIDE_LIMIT, ir.WIDE_LIMIT - 1))
             return [
                 (b - ir.WIDE_LIMIT, b + ir.WIDE_LIMIT) for b, _, _ in zip(op.bias, op.weights, op.shifts, strict=True)
@@ -116,12 +119,16 @@ def value_ranges(layer: ir.Layer, sums: list[Range], tables: ir.Tables) -> list[
         case ir.Lookup(table=name):
             table = {"exp2": tables.exp2, "tanh": tables.tanh}[name]
             return [(min(table), max(table))] * len(sums)
+        case ir.Relu():
+            return [(min(max(low, 0), ir.VALUE_MAX), min(max(high, 0), ir.VALUE_MAX)) for low, high in sums]
         case ir.Elliott():
             return [(0, ir.VALUE_MAX)] * len(sums)
     return [(0, ir.ONE)] * len(layer.outputs)
 
 
-def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dict[int, Range]) -> None:
+def _check_layers(
+    program: ir.Program, layers: tuple[ir.Layer, ...], values: dict[int, Range], wide: list[Range]
+) -> None:
     routes = [isinstance(layer.finish, ir.Route) for layer in layers]
     _require(routes.count(True) == 1 and routes[-1], "a list of layers does not end with its one route")
     first_free = len(program.logs.totals)
@@ -135,6 +142,9 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
             _require(isinstance(op, ir.Dense) or op.source >= len(program.logs.totals), "a point is not scaled")
             _require(all(slot in values for slot in slots), "a layer reads a value that nothing has stored")
             inputs, first_free = [values[slot] for slot in slots], max(slots.stop, first_free)
+        elif isinstance(op, ir.WideHidden):
+            _within("a wide layer's source", [op.source], (len(program.gases), len(wide) - width))
+            inputs = wide[op.source : op.source + width]
         else:
             _require(program.wide and width == len(program.gases), "a wide layer does not read each gas")
             inputs = [(0, MAX_UNITS)] * width
@@ -143,7 +153,11 @@ def _check_layers(program: ir.Program, layers: tuple[ir.Layer, ...], values: dic
             _require(len(layer.finish.branches) == len(sums) + 1, "a route's scores do not match its branches")
             for branch in layer.finish.branches:
                 if isinstance(branch, tuple):
-                    _check_layers(program, branch, dict(values))
+                    _check_layers(program, branch, dict(values), wide[: len(program.gases)])
+        elif isinstance(layer.finish, ir.WideRelu):
+            _require(isinstance(op, ir.WideDense), "wide values do not come from a wide sum")
+            _within("a wide layer's target", [layer.finish.target], (len(wide), len(wide)))
+            wide = wide + [(0, ir.WIDE_VALUE_MAX)] * len(sums)
         else:
             _within("a layer's target", [layer.outputs.start], (first_free, 16 * ir.MAX_WIDTH))
             values.update(zip(layer.outputs, value_ranges(layer, sums, program.tables), strict=True))

@@ -64,7 +64,7 @@ class Interpreter:
         for layer in ir.walk(self.program.layers):
             totals = self._totals(layer.sums, gas, values)
             sums = self._shifted(layer.sums, totals)
-            self._store(layer, sums, values)
+            self._store(layer, sums, gas, values)
             yield layer, totals, sums
 
     def lookup(self, table: str, x: Ints) -> Ints:
@@ -103,19 +103,19 @@ class Interpreter:
         return gas.astype(np.uint32, copy=False)
 
     def _start(self, units: NDArray[np.uint32]) -> tuple[Ints, Floats]:
-        """Return the clamped gases, and the values with the logarithms in place."""
+        """Return the wide values with the clamped gases in place, and the values with the logarithms in place."""
         gas, logs = np.minimum(units, MAX_UNITS).astype(np.int64), self.program.logs
         values = np.zeros((len(gas), self.program.value_count))
         for index, total in enumerate(logs.totals):
             values[:, index] = self.log2(gas[:, total].sum(axis=1) + len(total) * logs.offset) - ir.LOG_ZERO
-        return gas, values
+        return np.pad(gas, ((0, 0), (0, self.program.wide_count - gas.shape[1]))), values
 
     def _follow(
         self, layers: tuple[ir.Layer, ...], gas: Ints, values: Floats, share: Ints, rows: Ints, result: Result
     ) -> None:
         for layer in layers:
             sums = self._shifted(layer.sums, self._totals(layer.sums, gas, values))
-            self._store(layer, sums, values)
+            self._store(layer, sums, gas, values)
         shares, winner = self.softmax(sums, share)
         for index, branch in enumerate(ir.branches(layers)):
             below, won = ir.classes_below(branch), winner == index
@@ -138,7 +138,7 @@ class Interpreter:
                 totals = np.square(op.centres).sum(axis=1) - 2 * _product(point, op.centres)
                 totals += np.square(point).sum(axis=1, keepdims=True).astype(np.int64)
             case ir.WideDense():
-                totals = gas @ np.array(op.weights).T
+                totals = gas[:, ir.inputs(op)] @ np.array(op.weights).T
             case ir.WideDistance():
                 totals = np.zeros((len(gas), len(op.centres)), dtype=np.int64)
                 for j, centres in enumerate(np.array(op.centres).T):
@@ -153,11 +153,15 @@ class Interpreter:
         sums: Ints = totals >> np.array(ir.shifts(op))
         return np.clip(sums, -ir.WIDE_LIMIT, ir.WIDE_LIMIT) + op.bias if isinstance(op, ir.WideDense) else sums
 
-    def _store(self, layer: ir.Layer, sums: Ints, values: Floats) -> None:
+    def _store(self, layer: ir.Layer, sums: Ints, gas: Ints, values: Floats) -> None:
         slots = np.s_[:, layer.outputs.start : layer.outputs.stop]
         match layer.finish:
             case ir.Narrow():
                 values[slots] = sums
+            case ir.Relu():
+                values[slots] = sums.clip(0, ir.VALUE_MAX)
+            case ir.WideRelu():
+                gas[:, layer.wide_outputs] = sums.clip(0, ir.WIDE_VALUE_MAX)
             case ir.Lookup(table=table):
                 values[slots] = self.lookup(table, sums)
             case ir.Elliott():

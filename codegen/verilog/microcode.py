@@ -104,6 +104,8 @@ class _Translator:
                 self._sum(op, row)
                 if isinstance(finish, ir.Lookup):
                     self._lookup(finish.table)
+                elif isinstance(finish, ir.Relu):
+                    self._relu()
                 elif isinstance(finish, ir.Elliott):
                     self._elliott()
                 code.store(self.scores[row] if isinstance(finish, ir.Softmax | ir.Route) else layer.outputs[row])
@@ -139,6 +141,16 @@ class _Translator:
             for start, weights in _runs(op.weights[row]):
                 self.code.emit(Op.DOT, op.source + start, (len(weights), *weights))
             self.code.shift(op.shifts[row])
+
+    def _relu(self) -> None:
+        """acc = clamp(acc, 0, VALUE_MAX)."""
+        code = self.code
+        with code.only_if(When.NEGATIVE):
+            code.set(0)
+        code.constant(-ir.VALUE_MAX)
+        with code.only_if(When.NOT_NEGATIVE):
+            code.set(0)
+        code.constant(ir.VALUE_MAX)
 
     def _elliott(self) -> None:
         code, side = self.code, self.error

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from dgaforge.codegen.library import render_library
-from dgaforge.codegen.model import MAX_BYTES, load_model
+from dgaforge.codegen.model import MAX_BYTES, VERSION, load_model
 from dgaforge.codegen.vectors import make_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import KINDS, example, readings
@@ -40,6 +40,11 @@ def test_files_of_version_1_still_give_their_answers(path):
     assert result.probability.tolist() == model.about["probability"]
 
 
+@pytest.mark.parametrize(("kind", "version"), [("mlp", 1), ("relu", 2), ("relu-ppm", 2)])
+def test_a_file_has_the_oldest_version_that_holds_its_operations(kind, version):
+    assert json.loads(example(kind).to_json())["version"] == version
+
+
 def test_a_file_saved_again_by_an_editor_opens(tmp_path):
     text = json.dumps(json.loads(example().to_json()), indent=4, sort_keys=True).replace(": 1.0,", ": 1,")
     assert load_model(saved(tmp_path, text.replace("\n", "\r\n").encode("utf-8-sig"))).identity == example().identity
@@ -62,7 +67,7 @@ def changed(*path, to):
         (lambda: "[" * 100_000, "not valid JSON"),
         (lambda: b" " * (MAX_BYTES + 1), "over 64 MB"),
         (lambda: "[1, 2]", "not a dgaforge model"),
-        (lambda: changed("version", to=2), "newer.*Upgrade"),
+        (lambda: changed("version", to=VERSION + 1), "newer.*Upgrade"),
         (lambda: changed("program", "layers", 0, "sums", "weights", 0, 0, to=1), "checksum"),
         (lambda: changed("program", "classes", 0, to="T3"), "checksum"),
         (lambda: changed("network", "centre", 0, to=0.5), "checksum"),

@@ -27,6 +27,24 @@ def test_the_models_agree_on_readings_that_the_quantiser_never_saw(kind):
     assert np.quantile(np.abs(probability - model.predict_proba(ppm))[same].max(axis=1), 0.99) < 0.01
 
 
+@pytest.mark.parametrize("hidden", [(100,), (32, 16), (64, 32, 16)])
+@pytest.mark.parametrize("inputs", ["log", "ppm"])
+def test_a_relu_network_agrees_far_beyond_its_training_rows(inputs, hidden):
+    model = quantise(*network(inputs=inputs, hidden=hidden, transfer="relu"))
+    ppm = np.random.default_rng(1).lognormal(6, 3, (3000, 5)).clip(0.01, MAX_PPM).round(2)
+    probability, winner = model.network.classify(ppm)
+    assert np.mean(model.classes_[winner] == model.predict(ppm)) > 0.995
+    assert np.quantile(np.abs(probability - model.predict_proba(ppm)).max(axis=1), 0.99) < 0.01
+
+
+@pytest.mark.parametrize("inputs", ["log", "ppm"])
+@pytest.mark.parametrize(("weight", "bias"), [(0, 0), (1e-30, 1e-30), (0, 2), (-1, -1e4), (1e-9, -3)])
+def test_a_dead_or_constant_relu_costs_the_others_no_precision(inputs, weight, bias):
+    built, ppm = network(inputs=inputs, transfer="relu")
+    built.root.layers[0].weights[0], built.root.layers[0].bias[0] = weight, bias
+    assert quantise(built, ppm).agreement.error < 0.003
+
+
 def test_both_models_clamp_a_gas_alike():
     ppm = np.array([[MAX_PPM, 5, 5, 5, 5], [40 * MAX_PPM, 5, 5, 5, 5]])
     for probability in (example().network.classify(ppm)[0], example().predict_proba(ppm)):

@@ -18,6 +18,7 @@ _BACKWARD: dict[Transfer, Callable[[Floats, Floats], Floats]] = {
     "elliott": lambda y, d: d * (1 - np.abs(y)) ** 2,
     "softmax": lambda y, d: y * (d - (d * y).sum(axis=-1, keepdims=True)),
     "linear": lambda y, d: d,
+    "relu": lambda y, d: d * (y > 0),
 }
 _JACOBIAN_ROWS = 1024
 

@@ -20,7 +20,7 @@ from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.validation import out_of_fold
 from dgaforge.trainer.gases import FAULT_GASES
-from dgaforge.trainer.network import TRANSFERS, Network
+from dgaforge.trainer.network import Network, Transfer
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.options import TrainingOptions
@@ -29,6 +29,7 @@ from dgaforge.trainer.recipes.options import TrainingOptions
 Accept = Callable[[Network], str | None]
 
 # The bounds on the weights. The next is tried when no network under the last is accepted.
+PAPER_TRANSFERS: tuple[Transfer, ...] = ("tanh", "logistic", "elliott", "softmax", "linear")
 RBF_BOUNDS = (32.0, 8.0, 2.0, 0.5)
 MLP_BOUNDS = (500.0, 100.0, 20.0, 4.0)
 # The search trains a thousand networks, so it runs on a sample of a larger file. Its best shapes then learn all rows.
@@ -95,7 +96,8 @@ def cases(options: TrainingOptions) -> list[TrainingOptions]:
     """Return the pairs of training algorithm and transfer function that the options leave open: at most 60."""
     check_names(options.transfer or "tanh", options.algorithm or "trainbr")  # before any worker is started
     pairs = product(
-        [options.algorithm] if options.algorithm else ALGORITHMS, [options.transfer] if options.transfer else TRANSFERS
+        [options.algorithm] if options.algorithm else ALGORITHMS,
+        [options.transfer] if options.transfer else PAPER_TRANSFERS,
     )
     return [replace(options, algorithm=algorithm, transfer=transfer) for algorithm, transfer in pairs]
 

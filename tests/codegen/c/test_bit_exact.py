@@ -45,7 +45,7 @@ def test_every_output_is_the_same(kind, count):
 def models(draw):
     """Any architecture at any precision. The C must be exact whether or not the float model agrees."""
     gases = tuple(sorted(draw(st.sets(st.sampled_from(GASES), min_size=3)), key=GASES.index))
-    transfer = draw(st.sampled_from(["tanh", "radial", "logistic", "elliott", "softmax", "linear"]))
+    transfer = draw(st.sampled_from(["tanh", "radial", "logistic", "elliott", "softmax", "linear", "relu"]))
     built, ppm = network(
         gases,
         inputs=draw(st.sampled_from(["log", "mixed", "ppm"])),

@@ -50,7 +50,7 @@ def sums_of(op, gas, value):
         case ir.Distance():
             return [sum((value[op.source + j] - c) ** 2 for j, c in enumerate(row)) >> op.shift for row in op.centres]
         case ir.WideDense():
-            totals = [sum(w * gas[j] for j, w in enumerate(row)) for row in op.weights]
+            totals = [sum(w * gas[getattr(op, "source", 0) + j] for j, w in enumerate(row)) for row in op.weights]
             return [
                 b + min(max(t >> s, -(1 << 29)), 1 << 29) for t, s, b in zip(totals, op.shifts, op.bias, strict=True)
             ]
@@ -76,6 +76,10 @@ def classify(program, reading):
             match layer.finish:
                 case ir.Lookup(table=name):
                     sums = [lookup(getattr(tables, name), x) for x in sums]
+                case ir.Relu():
+                    sums = [min(max(x, 0), 32767) for x in sums]
+                case ir.WideRelu(target=target):
+                    gas[target:] = [min(max(x, 0), 2**27 - 1) for x in sums]
                 case ir.Elliott():
                     tails = [inverse(tables, abs(x) + 4096, 12) for x in sums]
                     sums = [tail if x < 0 else 32767 - tail for x, tail in zip(sums, tails, strict=True)]

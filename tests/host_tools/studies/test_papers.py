@@ -9,11 +9,11 @@ from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.studies.sample import write_sample
 from dgaforge.host_tools.training import train
-from dgaforge.trainer.network import TRANSFERS
+from dgaforge.trainer.papers.recipe import PAPER_TRANSFERS
 from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
 from tests.support import dgaforge, real_data
 
-NETWORKS = [("hrbf", None), ("rbf", None), *(("mlp", transfer) for transfer in TRANSFERS)]
+NETWORKS = [("hrbf", None), ("rbf", None), *(("mlp", transfer) for transfer in PAPER_TRANSFERS)]
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from dgaforge.host_tools.training import read_samples
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.gases import GASES
-from dgaforge.trainer.network import TRANSFERS, DenseLayer
+from dgaforge.trainer.network import DenseLayer
 from dgaforge.trainer.papers import recipe
-from dgaforge.trainer.papers.recipe import cases, fit_paper
+from dgaforge.trainer.papers.recipe import PAPER_TRANSFERS, cases, fit_paper
 from dgaforge.trainer.recipes.options import NORMALISATIONS, TrainingOptions
 from dgaforge.trainer.synthetic import synthetic_readings
 from tests.support import real_data
@@ -80,7 +80,9 @@ def test_if_every_network_is_refused_the_cause_is_named():
 
 def test_the_search_has_sixty_cases_which_options_narrow():
     assert len({(case.algorithm, case.transfer) for case in cases(TrainingOptions("adaptive-mlp", "paper"))}) == 60
-    assert {case.transfer for case in cases(TrainingOptions("mlp", "paper", algorithm="trainrp"))} == set(TRANSFERS)
+    assert {case.transfer for case in cases(TrainingOptions("mlp", "paper", algorithm="trainrp"))} == set(
+        PAPER_TRANSFERS
+    )
 
 
 def test_a_case_gives_the_same_network_alone_and_in_a_worker():
