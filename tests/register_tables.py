@@ -2,6 +2,7 @@
 
 from dgaforge.codegen.device.fields import Access
 from dgaforge.codegen.device.registers import BLOCKS, CORE_BLOCKS, Feature, ResetCause, Status
+from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.trainer.classes import CODES, OWN_CODES, describe
 from tests.support import ROOT
 
@@ -25,7 +26,8 @@ def _row(register):
 def page():
     text = PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK
     for block in BLOCKS:
-        title = block.title + ("" if block in CORE_BLOCKS else " (monitor only)")
+        only = "builds with a key" if block in UPDATE_BLOCKS else "monitor"
+        title = block.title + ("" if block in CORE_BLOCKS else f" ({only} only)")
         text += _table(title, ["Address", "Name", "Type", "Access", "Meaning"], map(_row, block.registers))
     codes = {"status": Status, "features": Feature, "reset_cause": ResetCause}
     rows = [

@@ -9,6 +9,8 @@ from dgaforge.codegen.device import monitor_registers
 from dgaforge.codegen.device import registers as regs
 from dgaforge.codegen.device.boards import Board
 from dgaforge.codegen.device.fields import Access, Register
+from dgaforge.codegen.device.slots import BOOT_PORT
+from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.rule import Replay
@@ -25,14 +27,16 @@ _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_pro
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c")
 
 
-def render_firmware(model: Model, board: Board, base: int = 0) -> dict[str, str]:
+def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: bool = False) -> dict[str, str]:
     """Return each file by its path: `src/` suits any board, and `board/` is the port. Registers start at `base`."""
-    sources = render_sources(model, board.cpu) | _render_map(model, board, base)
+    sources = render_sources(model, board.cpu) | _render_map(model, board, base, updatable)
     sources |= {name: source(f"device/{name}") for name in _HEADERS + _UNITS}
     sources |= _render_live() if board.monitor else {"dga_live.c": source("device/dga_live_plain.c")}
     start_up = CORES[board.cpu].family.start_up
     shared = ("board.h", "sensor.c", *start_up)
     port = {name: source(f"boards/common/{name}") for name in shared} | dict(board.files)
+    if not updatable:
+        port.pop(BOOT_PORT, None)
     files = {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
     if start_up:
         files[LINKER_SCRIPT] = port.get("board.ld") or render(
@@ -50,8 +54,9 @@ def _render_live() -> dict[str, str]:
     return {"dga_codes.h": codes} | {file: source(f"monitor/{file}") for file in monitor_registers.SOURCES}
 
 
-def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
-    registers = [r for block in (regs.BLOCKS if board.monitor else regs.CORE_BLOCKS) for r in block.registers]
+def _render_map(model: Model, board: Board, base: int, updatable: bool) -> dict[str, str]:
+    blocks = regs.BLOCKS if board.monitor else regs.CORE_BLOCKS
+    registers = [r for block in blocks if updatable or block not in UPDATE_BLOCKS for r in block.registers]
     if not 0 <= base <= regs.MAX_BASE:
         raise InputError(f"The base address must be from 0 to {regs.MAX_BASE}, so that the map fits.")
     if len(model.classes) > regs.MAX_CLASSES:
@@ -62,7 +67,7 @@ def _render_map(model: Model, board: Board, base: int) -> dict[str, str]:
     limits = list(dict.fromkeys(register.limits or _ANY_VALUE for register in registers))
     context = {
         "version": release,
-        "groups": _constants(model, board, base),
+        "groups": _constants(model, board, base, updatable),
         "handlers": _handlers(registers),
         "limits": limits,
         "registers": [_table_row(register, limits) for register in registers],
@@ -104,7 +109,7 @@ def _table_row(register: Register, limits: list[tuple[int, int]]) -> list[object
     return [name, register.size, register.width, access, limits.index(register.limits or _ANY_VALUE), handler]
 
 
-def _constants(model: Model, board: Board, base: int) -> dict[str, dict[str, str]]:
+def _constants(model: Model, board: Board, base: int, updatable: bool) -> dict[str, dict[str, str]]:
     parity = regs.DEFAULT_PARITY if regs.DEFAULT_PARITY in board.parities else board.parities[0]
     numbers = {
         "The map": {
@@ -122,6 +127,7 @@ def _constants(model: Model, board: Board, base: int) -> dict[str, dict[str, str
         "The board": {
             "CPU_CODE": CORES[board.cpu].code,
             "FEATURES": (regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT).value if board.monitor else 0,
+            "UPDATABLE": int(updatable),
             "STORAGE_ORIGIN": board.storage.origin,
             "PAGE_SIZE": board.page_size,
             "PAGE_COUNT": board.page_count,

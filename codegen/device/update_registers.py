@@ -50,25 +50,23 @@ class Outcome(IntEnum):
     REJECTED = 37
 
 
-_WORDS = {
-    Outcome.NONE: "is being received",
-    Outcome.ON_TRIAL: "started on trial",
-    Outcome.INSTALLED: "was installed",
-    Outcome.TOO_LARGE: "was refused: it is too large",
-    Outcome.MALFORMED: "was refused: it is cut short, or not an MCUboot image of the kind that this device takes",
-    Outcome.DAMAGED: "was refused: it is damaged",
-    Outcome.UNSIGNED: "was refused: it is unsigned",
-    Outcome.OTHER_KEY: "was refused: it is signed by another key, or its signature is damaged",
-    Outcome.OTHER_BOARD: "was refused: it is for another board",
-    Outcome.OTHER_PRODUCT: "was refused: it is for another product",
-    Outcome.OLDER_RELEASE: "was refused: it is an older release",
-    Outcome.CHECK_INTERRUPTED: "was refused: the device kept restarting while it checked the image",
-    Outcome.FLASH_FAILED: "was given up: the flash memory failed",
-    Outcome.RESTARTED: "was rolled back: it hung, crashed or lost power while on trial",
-    Outcome.SELF_TEST_FAILED: "was rolled back: it failed its self-test",
-    Outcome.STATE_UNREADABLE: "was rolled back: it could not read the stored settings and alarms",
-    Outcome.DEADLINE_MISSED: "was rolled back: no host confirmed it in time",
-    Outcome.REJECTED: "was rolled back: the host rejected it",
+_STAGES = {Outcome.NONE: "is being received", Outcome.ON_TRIAL: "started on trial", Outcome.INSTALLED: "was installed"}
+REASONS = {
+    Outcome.TOO_LARGE: "it is too large",
+    Outcome.MALFORMED: "it is cut short, or not an MCUboot image of the kind that the boot loader takes",
+    Outcome.DAMAGED: "it is damaged",
+    Outcome.UNSIGNED: "it is unsigned",
+    Outcome.OTHER_KEY: "it is signed by another key, or its signature is damaged",
+    Outcome.OTHER_BOARD: "it is for another board",
+    Outcome.OTHER_PRODUCT: "it is for another product",
+    Outcome.OLDER_RELEASE: "it is an older release",
+    Outcome.CHECK_INTERRUPTED: "the device kept restarting while it checked the image",
+    Outcome.FLASH_FAILED: "the flash memory failed",
+    Outcome.RESTARTED: "it hung, crashed or lost power while on trial",
+    Outcome.SELF_TEST_FAILED: "it failed its self-test",
+    Outcome.STATE_UNREADABLE: "it could not read the stored settings and alarms",
+    Outcome.DEADLINE_MISSED: "no host confirmed it in time",
+    Outcome.REJECTED: "the host rejected it",
 }
 
 
@@ -79,7 +77,10 @@ def release_text(release: int) -> str:
 
 def event_words(outcome: int, release: int, tag: int) -> str:
     """Say what became of an image. Its release is 0 where the device could not read one."""
-    words = _WORDS[Outcome(outcome)] if outcome in _WORDS else f"ended with code {outcome}"
+    if outcome in REASONS:
+        words = f"was {'refused' if outcome < Outcome.FLASH_FAILED else 'rolled back'}: {REASONS[Outcome(outcome)]}"
+    else:
+        words = _STAGES[Outcome(outcome)] if outcome in _STAGES else f"ended with code {outcome}"
     return f"firmware {f'{release_text(release)} ' if release else ''}(image {tag:08x}) {words}"
 
 

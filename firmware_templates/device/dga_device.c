@@ -4,6 +4,12 @@
 #include "dga_live.h"
 #include "dga_proof.h"
 
+#if DGA_UPDATABLE
+#include "dga_update.h"
+#else
+#define dga_update_status() 0u
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define TEXT(array, index) ((index) < COUNT(array) ? (array)[index] : 0u)
 #define SECOND 1000000u
@@ -65,7 +71,8 @@ uint32_t dga_device_poll(void)
 
 uint16_t dga_device_status(void)
 {
-    return (uint16_t)(dga_proof.failures | dga_live_status() | (unlock_seconds ? DGA_STATUS_UNLOCKED : 0u));
+    return (uint16_t)(dga_proof.failures | dga_live_status() | dga_update_status() |
+                      (unlock_seconds ? DGA_STATUS_UNLOCKED : 0u));
 }
 
 /* Returns the register that holds the word at `offset`, searching from `entry` on, or null. */
@@ -87,7 +94,8 @@ uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
     case DGA_REG_MAP_VERSION:
         return DGA_MAP_VERSION;
     case DGA_REG_FEATURES:
-        return DGA_FEATURES | (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
+        return DGA_FEATURES | (DGA_UPDATABLE ? DGA_FEATURE_UPDATE : 0u) |
+               (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
     case DGA_REG_MODEL_ID:
         return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;
     case DGA_REG_GAS_COUNT:

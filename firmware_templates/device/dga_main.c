@@ -4,6 +4,13 @@
 #include "dga_device.h"
 #include "dga_rtu.h"
 
+#if DGA_UPDATABLE
+#include "dga_update.h"
+#else
+#define dga_update_init() ((void)0)
+#define dga_update_poll(uptime) ((void)0)
+#endif
+
 #define PAINT 0xA5u
 #define PAINT_MARGIN 32u /* bytes left alone under main()'s own frame */
 
@@ -33,10 +40,12 @@ int main(void)
     paint_stack((uintptr_t)&measured_at);
     dga_device.stack_size = (uint16_t)((uintptr_t)dga_stack_top - (uintptr_t)dga_stack_bottom);
     dga_device.reset_cause = dga_port_init();
+    dga_update_init();
     dga_device_init();
     dga_rtu_init();
     for (;;) {
         const uint32_t uptime = dga_device_poll();
+        dga_update_poll(uptime);
         if (uptime != measured_at) {
             measured_at = uptime;
             measure_stack();

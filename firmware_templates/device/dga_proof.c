@@ -4,7 +4,6 @@
 
 #define SLICE 256u /* bytes of constants in one step */
 #define READING_WORDS (2u * DGA_GAS_COUNT)
-#define SEAL_START 2166136261u
 #define SEAL_PRIME 16777619u
 
 dga_proof_t dga_proof;
@@ -38,7 +37,7 @@ void dga_proof_step(void)
     }
 }
 
-static uint32_t seal(uint32_t hash, const uint16_t *words, uint16_t count)
+uint32_t dga_proof_seal(uint32_t hash, const uint16_t *words, uint16_t count)
 {
     while (count--) {
         hash = (hash ^ *words++) * SEAL_PRIME;
@@ -68,7 +67,7 @@ static uint8_t answer(uint16_t count, const uint16_t *words)
     dga_proof.answer_size = size;
     dga_proof.test_tag = words[0];
     dga_proof.test_count++;
-    dga_proof.test_seal = seal(seal(SEAL_START, words, count), dga_proof.answer, size);
+    dga_proof.test_seal = dga_proof_seal(dga_proof_seal(DGA_SEAL_START, words, count), dga_proof.answer, size);
     return 0;
 }
 

@@ -20,4 +20,8 @@ extern dga_proof_t dga_proof;
 /* Checks a slice of the constants, or one known answer. */
 void dga_proof_step(void);
 
+/* FNV-1a over 16-bit words. Begin with a `hash` of DGA_SEAL_START. */
+#define DGA_SEAL_START 2166136261u
+uint32_t dga_proof_seal(uint32_t hash, const uint16_t *words, uint16_t count);
+
 #endif

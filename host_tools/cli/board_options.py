@@ -23,3 +23,8 @@ board_option = click.option(
 def print_build(build: "Build") -> None:
     click.echo(f"Built model {build.identity} for {build.board_name} with {build.compiler}, in {build.folder}")
     print_table(footprint_rows(build.footprint))
+    if build.update:
+        from dgaforge.host_tools.update.offer import signing_advice
+
+        click.echo(f"A boot loader stands in front of it, and trusts the key {build.update['key'][:16]}.")
+        click.echo(signing_advice(build))

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,8 @@ from pathlib import Path
 from dgaforge.codegen.c.plan import Layout
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boards import Board, load_board
+from dgaforge.codegen.device.boot_sources import render_updatable
+from dgaforge.codegen.device.slots import divide
 from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.codegen.library import MODEL_FILE
@@ -21,7 +24,9 @@ from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
-from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build, Footprint, digest
+from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe
+from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, UPDATE, Build, Footprint, digest
+from dgaforge.host_tools.firmware.mcuboot import load_key
 from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 
@@ -39,16 +44,22 @@ def build(
     *,
     base: int = 0,
     compiler: str | None = None,
+    key: str | PathLike[str] | None = None,
 ) -> Build:
-    """Write the images, the model, every source and a manifest. `board` is a name, or the folder of a port."""
+    """Write the images, the model, every source and a manifest. `board` is a name, or the folder of a port.
+
+    `key` is a PEM file. It adds a boot loader that trusts the key and, if it is a private one, a signed image.
+    """
     target = load_board(board)
+    keyed = None if key is None else (divide(target), load_key(key))
+    target = keyed[0].firmware_board if keyed else target
     if target.cpu == "portable":
         raise InputError(f"dgaforge has no compiler for the {target.name}. Use --sources-only, and your own.")
     driver = find_compiler(target.cpu, compiler)
     constants = len(Layout(model.program, CORES[target.cpu].tuning).constants.data)
     if constants > target.flash.size:
         raise _too_large(target, "flash", constants - target.flash.size, "the model's constants alone are")
-    sources = render_firmware(model, target, base)
+    sources = render_updatable(model, keyed[0], base) if keyed else render_firmware(model, target, base)
     elf = compile_sources(sources, target, driver)
     image = read_image(elf, target.cpu)
     binary = to_binary(image)
@@ -56,11 +67,13 @@ def build(
 
     texts = sources | {MODEL_FILE: model.to_json(), HEX: to_hex(binary, target.flash.origin)}
     files = {name: text.encode() for name, text in texts.items()} | {ELF: elf, BIN: binary}
-    hashes = {name: digest(files[name]) for name in sorted(files)}
+    files |= add_boot_loader(*keyed, sources, elf) if keyed else {}
+    hashes = {name: digest(files[name]) for name in sorted(files) if name != UPDATE}  # which may be signed elsewhere
     tools = f"zig {version('ziglang')}" if driver.name == "zig" else driver.version()
     result = Build(
         folder, f"dgaforge {version('dgaforge')}", target.name, model.identity, base, tools, footprint, hashes
     )
+    result = replace(result, update=describe(*keyed)) if keyed else result
     _write(folder, {**files, MANIFEST: json.dumps(result.to_json(), indent=2) + "\n"})
     return result
 

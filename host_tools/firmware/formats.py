@@ -10,6 +10,8 @@ from dgaforge.host_tools.cores.image import Image
 _DATA, _END, _UPPER_ADDRESS = 0, 1, 4
 _RECORD_SIZE = 16
 _SYMBOL = struct.Struct("<14sH")  # it ends in the number of its section
+_SECTION, _SEGMENT = struct.Struct("<10I"), struct.Struct("<8I")
+_PROGRAM_BITS, _ALLOCATED, _LOAD, _READ_AND_RUN = 1, 2, 1, 5
 
 
 def without_debugging(content: bytes) -> bytes:
@@ -40,6 +42,32 @@ def without_debugging(content: bytes) -> bytes:
     elf.header["e_shoff"] = len(body)
     head: bytes = elf.structs.Elf_Ehdr.build(elf.header)
     return head + body[len(head) :] + table
+
+
+def with_section(content: bytes, name: str, address: int, data: bytes) -> bytes:
+    """Add contents of flash to a 32-bit ELF file. Each stored section gets a segment that loads nothing else."""
+    elf = ELFFile(io.BytesIO(content))
+    sections, segments = list(elf.iter_sections()), list(elf.iter_segments("PT_LOAD"))
+    names = sections[elf["e_shstrndx"]]
+    listed = names.data()
+    body = bytearray(content.ljust(len(content) + -len(content) % 4, b"\0"))
+    loads = [(len(body), address, address, len(data))]
+    added = _SECTION.pack(len(listed), _PROGRAM_BITS, _ALLOCATED, address, len(body), len(data), 0, 0, 1, 0)
+    body += data
+    for section in sections:
+        for segment in segments:
+            if section["sh_type"] != "SHT_NOBITS" and section["sh_size"] and segment.section_in_segment(section):
+                stored_at = section["sh_addr"] + segment["p_paddr"] - segment["p_vaddr"]
+                loads.append((section["sh_offset"], section["sh_addr"], stored_at, section["sh_size"]))
+    listed += name.encode() + b"\0"
+    names.header.update(sh_offset=len(body), sh_size=len(listed))
+    body += listed + bytes(-(len(body) + len(listed)) % 4)
+    elf.header.update(e_phoff=len(body), e_phnum=len(loads))
+    body += b"".join(_SEGMENT.pack(_LOAD, *load, load[-1], _READ_AND_RUN, 1) for load in loads)
+    elf.header.update(e_shoff=len(body), e_shnum=len(sections) + 1)
+    body += b"".join(elf.structs.Elf_Shdr.build(section.header) for section in sections) + added
+    head: bytes = elf.structs.Elf_Ehdr.build(elf.header)
+    return head + body[len(head) :]
 
 
 def to_binary(image: Image) -> bytes:

@@ -20,6 +20,7 @@ FORMAT = "dgaforge-firmware"
 VERSION = 1
 MANIFEST = "manifest.json"
 ELF, HEX, BIN = "firmware.elf", "firmware.hex", "firmware.bin"
+UPDATE, UNSIGNED, PUBLIC_KEY = "update.bin", "unsigned.bin", "boot/public.pem"  # of a build with a key
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Build:
     compiler: str
     footprint: Footprint
     sha256: Mapping[str, str]
+    update: Mapping[str, str] | None = None  # with a key: the `release`, the `key`'s hash, and a command to `sign`
 
     @cached_property
     def model(self) -> Model:
@@ -101,6 +103,7 @@ class Build:
             "compiler": self.compiler,
             "footprint": asdict(self.footprint),
             "sha256": dict(self.sha256),
+            **({"update": dict(self.update)} if self.update else {}),
         }
 
 
@@ -122,7 +125,9 @@ def load_build(folder: Path) -> Build:
         if type(data["base"]) is not int or not 0 <= data["base"] <= MAX_BASE:
             raise ValueError(f"its base is not from 0 to {MAX_BASE}")
         details = data["base"], str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
-        build = Build(Path(folder), next(names), next(names), next(names), *details)
+        build = Build(
+            Path(folder), next(names), next(names), next(names), *details, dict(data.get("update", {})) or None
+        )
         if not {ELF, HEX, BIN, MODEL_FILE} <= build.sha256.keys():
             raise ValueError("it does not list the firmware's files")
     except KeyError as error:

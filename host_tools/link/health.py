@@ -27,6 +27,7 @@ NOTICES = {
     Status.STALE: "No recent reading has arrived. If a sensor is connected, check it.",
     Status.SENSOR_FAULT: "The sensor is not measuring every gas that it should, so the health pin is low. Check it.",
     Status.COMMISSIONING: "Commissioning mode is on: readings and alarms are forced, not measured.",
+    Status.ON_TRIAL: "New firmware is on trial. Unless update confirms it, the old firmware will return.",
     Status.UNLOCKED: "The settings are unlocked.",
     Status.CLOCK_NOT_SET: "The clock is not set. Set it with: config --unlock --clock now",
 }

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     "--base", type=base_address, default="0", metavar="N", help="Address of the first register.  [default: 0]"
 )
 @click.option("--compiler", type=click.Choice(["zig", "gcc"]), help="[default: zig; gcc for the atmega328p]")
+@click.option("--key", type=FILE, help="Ed25519 key, private or public. Adds a boot loader, for dgaforge update.")
 @click.option("--sources-only", is_flag=True, help="Write the sources for your own build, and compile nothing.")
 @json_option
 def build(
@@ -33,6 +34,7 @@ def build(
     output: Path,
     base: int,
     compiler: str | None,
+    key: Path | None,
     sources_only: bool,
     as_json: bool,
 ) -> None:
@@ -42,13 +44,15 @@ def build(
     from dgaforge.host_tools.firmware.build import write_sources
 
     if sources_only:
+        if key:
+            raise click.UsageError("A boot loader needs a whole build, so --key does not go with --sources-only.")
         names = write_sources(load_model(model_path), board, output, base=base)
         if as_json:
             print_json({"files": names})
         else:
             click.echo(f"Wrote {len(names)} files to {output}. Start from {output / 'src' / 'dga_device.h'}.")
         return
-    result = build_firmware(load_model(model_path), board, output, base=base, compiler=compiler)
+    result = build_firmware(load_model(model_path), board, output, base=base, compiler=compiler, key=key)
     if as_json:
         print_json(result.to_json())
     else:

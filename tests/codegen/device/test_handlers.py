@@ -4,7 +4,9 @@ import pytest
 
 from dgaforge.codegen.device import registers
 from dgaforge.codegen.device.boards import load_board
+from dgaforge.codegen.device.boot_sources import render_updatable
 from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.device.slots import Slots
 from dgaforge.codegen.device.sources import render_firmware
 from dgaforge.host_tools.cores.compilers import CompileError
 from dgaforge.host_tools.firmware.build import compile_sources
@@ -31,8 +33,10 @@ def test_every_handler_switches_over_all_its_registers(monkeypatch, tmp_path):
         novel.append(block("Novel", 3000 + len(novel), register, handler=handler))
         expected += [f"DGA_{kind}_{name.upper()}" for kind in ("REG", "WRITE")[: 1 + writable]]
     monkeypatch.setattr(registers, "BLOCKS", (*registers.BLOCKS, *novel))
-    for name, text in render_firmware(example(), replace(load_board("nrf51"), cpu="portable")).items():
-        if name.startswith("src/"):
-            (tmp_path / name.removeprefix("src/")).write_text(text, encoding="utf-8")
+    board = load_board("nrf51")
+    slots = Slots(replace(board, cpu="portable"), board.flash, board.flash)
+    for name, text in render_updatable(example(), slots).items():
+        if name.startswith("src/") or name == "board/board.h":
+            (tmp_path / name.partition("/")[2]).write_text(text, encoding="utf-8")
     warnings = toolchain("portable", "gcc").run("-Wswitch", "-fsyntax-only", *tmp_path.glob("*.c"))
     assert [name for name in expected if name not in warnings] == []

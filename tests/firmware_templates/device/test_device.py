@@ -21,6 +21,7 @@ READING = [*GAS, *[MISSING] * 4]
 
 def test_every_register_of_the_map_is_served_and_nothing_else(either):
     blocks = regs.BLOCKS if either.read("features") & regs.Feature.MONITOR else regs.CORE_BLOCKS
+    blocks = [block for block in blocks if block not in regs.UPDATE_BLOCKS]
     mapped = {at for block in blocks for r in block.registers for at in range(r.address, r.end)}
     assert {at for at in range(0x10000) if not either.c.dga_device_read(at, 1, None) & 0xFF} == mapped
 

@@ -1,0 +1,1 @@
+"""Sends new firmware to a device over its line."""
