@@ -95,7 +95,6 @@ def _with_options(*options: Callable[[Command], Command]) -> Callable[[Command],
     return decorate
 
 
-reading_options = _with_options(*_TABLE)
 history_options = _with_options(*_TABLE, _DATES)
 labelled_options = _with_options(*_TABLE, *_LABELS)
 

@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
@@ -27,6 +28,9 @@ _PENTAGON_RADIUS = 40
 _MARKERS = {"●": "o", "▲": "^", "■": "s", "◆": "D", "▼": "v"}
 SYMBOLS = tuple(_MARKERS)
 _HALO = [withStroke(linewidth=2, foreground="white")]
+# Half a letter, and the room around a label, in the plots' units. A zone's name tries the nearest places first.
+_LETTER, _MARGIN = 1.1, 1.8
+_GRID = np.array(sorted(product(range(-30, 31, 2), repeat=2), key=lambda step: abs(complex(*step))), dtype=np.float64)
 _ZONE_NAMES = DESCRIPTIONS | {"S": "stray gassing"}
 
 
@@ -56,9 +60,15 @@ def duval_plots(
         with canvas(WIDTH / 2, WIDTH * 0.44) as figure:
             axes = figure.add_axes((0, 0, 1, 1), aspect="equal")
             axes.set_axis_off()
-            draw(axes)
+            taken = np.unique(points[wanted & placed].round() @ (1, 1j))
+            draw(axes, dots := np.column_stack([taken.real, taken.imag]))
+            names = np.array([text.get_position() for text in axes.texts])
             _draw_readings(axes, points, groups)
-            _draw_marks(axes, {text: points[row] for row, text in (marks or {}).items() if placed[row]})
+            _draw_marks(
+                axes,
+                {text: points[row] for row, text in (marks or {}).items() if placed[row]},
+                np.vstack([dots, names]),
+            )
             plots.append((Plot(TITLES[method], data_address(figure)), (wanted & placed).any()))
     if not any(filled for _, filled in plots):
         return []
@@ -86,10 +96,10 @@ def zone_outline(zone: Zone) -> Floats:
     return np.asarray(points[np.argsort(np.arctan2(y, x))])
 
 
-def _draw_triangle(axes: Axes) -> None:
+def _draw_triangle(axes: Axes, taken: Floats) -> None:
     axes.set(xlim=(-9, 109), ylim=(-12, 92))
     for name in dict.fromkeys(zone.name for zone in TRIANGLE_1.zones):
-        _draw_zone(axes, name, [zone_outline(zone) for zone in TRIANGLE_1.zones if zone.name == name], (7, 1))
+        _draw_zone(axes, name, [zone_outline(zone) for zone in TRIANGLE_1.zones if zone.name == name], taken)
     # Each gas grows clockwise along one side, towards its own corner.
     for index, (gas, angle) in enumerate(zip(TRIANGLE_1.gases, (60, -60, 0), strict=True)):
         start, side = _CORNERS[index - 1], _CORNERS[index] - _CORNERS[index - 1]
@@ -102,24 +112,31 @@ def _draw_triangle(axes: Axes) -> None:
         _write(axes, start + side / 2 + 9 * outward, f"% {gas}", rotation=angle)
 
 
-def _draw_pentagon(axes: Axes) -> None:
+def _draw_pentagon(axes: Axes, taken: Floats) -> None:
     axes.set(xlim=(-50, 50), ylim=(-41, 47))
     for name, polygon in pentagons.PENTAGON_1.items():
-        _draw_zone(axes, name, [np.array(polygon)], (-4.5, 0))
+        _draw_zone(axes, name, [np.array(polygon)], taken)
     for gas, direction in pentagons.AXES.items():
         _write(axes, np.array(direction) * (_PENTAGON_RADIUS + (3 if gas == "H2" else 5.5)), gas)
 
 
-def _draw_zone(axes: Axes, name: str, parts: list[Floats], beside: tuple[float, float]) -> None:
+def _draw_zone(axes: Axes, name: str, parts: list[Floats], taken: Floats) -> None:
     """Fill the parts over their outlines, which hides the edges between them. PD is too small to hold its name."""
     tint = tuple(1 - 0.13 * (1 - np.array(to_rgb(FAULT_COLOURS.get(name, GREY)))))
     for colour, width in ((GREY, 2), (tint, 1)):
         for part in parts:
             axes.fill(*part.T, facecolor=tint, edgecolor=colour, linewidth=width, joinstyle="round")
     centre = max(map(_area_and_centre, parts), key=lambda found: found[0])[1]
-    _write(
-        axes, centre + np.array(beside) * (name == "PD"), name, color=GREY, weight="bold", size=9, path_effects=_HALO
-    )
+    if name == "PD":
+        places = centre + np.array([(5, 1), (-5, 1), (7, 2), (-7, 2)])
+    else:
+        places = centre + _GRID
+        corners = (places + corner for corner in product((-2, 2), (-1.5, 1.5)))
+        inside = np.all(
+            [np.any([Path(part).contains_points(each) for part in parts], axis=0) for each in corners], axis=0
+        )
+        places = places[inside] if inside.any() else places[:1]
+    _write(axes, _clearest(places, taken, name), name, color=GREY, weight="bold", size=9, path_effects=_HALO)
 
 
 def _area_and_centre(polygon: Floats) -> tuple[float, Floats]:
@@ -137,20 +154,27 @@ def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group]) -> None:
         line.set(markersize=size, markeredgewidth=0, zorder=2 if crowded else 4, rasterized=crowded)
 
 
-def _draw_marks(axes: Axes, marks: Mapping[str, Floats]) -> None:
-    """Ring each point, and name it on the side towards the middle, clear of the names before it."""
-    middle = np.mean([axes.get_xlim(), axes.get_ylim()], axis=1)
-    written: list[Floats] = []
+def _draw_marks(axes: Axes, marks: Mapping[str, Floats], taken: Floats) -> None:
+    """Ring each point, and name it at the nearest place that is clear of what is `taken`, and of the other names."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    turns = np.exp(2j * np.pi * np.arange(16) / 16)
+    steps = np.outer((7, 10, 14, 19, 25), turns).ravel()
     for text, point in marks.items():
         axes.plot(*point, "o", color=INK, fillstyle="none", markersize=11, zorder=5)
-        inward = np.where(point < middle, 1, -1)
-        place = point + inward * (9, 4)
-        while any(np.abs(place - other).max() < 4 for other in written):
-            place = place + inward * (0, 4.1)
-        written.append(place)
+        places = point + np.column_stack([steps.real, steps.imag])
+        inside = ((places > (left + 6, bottom + 3)) & (places < (right - 6, top - 3))).all(axis=1)
+        place = _clearest(places[inside], taken, text)
+        taken = np.vstack([taken, place])
         leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.6, "shrinkB": 5.5}
         label = axes.annotate(text, (point[0], point[1]), (place[0], place[1]), arrowprops=leader, zorder=6)
         label.set(weight="bold", ha="center", va="center", path_effects=_HALO)
+
+
+def _clearest(places: Floats, taken: Floats, text: str) -> Floats:
+    """Return the first of `places` at which `text` touches nothing that is `taken`, or else the roomiest."""
+    reach = np.array([_MARGIN + _LETTER * len(text), _MARGIN + _LETTER])
+    room = np.array([(np.abs(taken - place) / reach).max(axis=1).min(initial=1) for place in places])
+    return np.asarray(places[room.argmax()])
 
 
 def _write(axes: Axes, place: Floats, text: str, **style: object) -> None:

@@ -12,17 +12,21 @@ from dgaforge.codegen.templates import render
 from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.evaluation.metrics import Estimate
 
-_NUMBER = re.compile(r"[-+]?[.,\d]*")
+_NUMBER = re.compile(r"[-+>]?[.,\d]*")
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`style` is a class of the style sheet, and `shade` the depth of its colour, from 0 to 1."""
+    """`style` is a class of the style sheet, and `shade` the depth of its colour, from 0 to 1.
+
+    `aside` follows the text in small print, and `below` stands under it.
+    """
 
     text: str
     style: str = ""
     aside: str = ""
     shade: float = 0
+    below: str = ""
 
     @classmethod
     def of(cls, value: object) -> "Cell":

@@ -1,5 +1,4 @@
-"""What the reports on diagnosed readings share. A table here has a row for each reading: `row`, `verdict`, `class`,
-`duval_triangle_1`, the gases, and `transformer` if the file names them."""
+"""The parts that pages on judged readings share. A table here is one of an `Assessment`'s, and is already ranked."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,48 +7,37 @@ from typing import Any
 import polars as pl
 
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS, gas_limits
+from dgaforge.host_tools.fleet.assessment import Assessment
+from dgaforge.host_tools.fleet.coming import SEVERE
+from dgaforge.host_tools.fleet.diagnoses import UNCLEAR
+from dgaforge.host_tools.fleet.limits import Limits
+from dgaforge.host_tools.fleet.ranking import CONCERN, GASES_SHOWN
+from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE
 from dgaforge.host_tools.report.drawing import VERDICT_COLOURS
 from dgaforge.host_tools.report.duval import Group, duval_plots
 from dgaforge.host_tools.report.model_facts import class_words, model_cautions
 from dgaforge.host_tools.report.page import Cell, Key, Names, Plots, Section, Table, badge
-from dgaforge.host_tools.report.summaries import NORMAL_CAUTION
-from dgaforge.trainer.classes import NORMAL
+from dgaforge.host_tools.report.summaries import ieee_text, ppm_text, when
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 from dgaforge.trainer.reading import Readings
 from dgaforge.trainer.synthetic import SOURCE as SYNTHETIC
-from dgaforge.trainer.wording import counted
+from dgaforge.trainer.wording import counted, listed
 
 Row = Mapping[str, Any]
-Settings = Mapping[str, int]
-Columns = Mapping[str, Callable[[Row], object]]
 
-# Worst first. What was not measured may hide a fault, so it comes before what is normal.
-CONCERN = ("fault", "watch", "no-data", "normal")
-ALARMS = ("fault", "watch")
 MAX_ROWS = 30
 MAX_NAMES = 5000
 MAX_NUMBERS = 200
 MAX_MARKS = 3
 DUVAL = "Duval triangle and pentagon"
-UNIT_COLUMN: Columns = {"Transformer": lambda row: Cell(unit_name(row), "name")}
-
-
-def limits(settings: Settings, kind: str) -> dict[str, float]:
-    return {gas: units / UNITS_PER_PPM for gas, units in zip(FAULT_GASES, gas_limits(settings, kind), strict=True)}
-
-
-def with_excess(table: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    """Add `excess`, the highest gas as a multiple of its fault limit, and a blank column for each absent gas."""
-    table = table.with_columns(pl.lit(None, pl.Float64).alias(gas) for gas in FAULT_GASES if gas not in table.columns)
-    multiples = (pl.col(gas) / limit for gas, limit in limits(settings, "fault").items())
-    return table.with_columns(excess=pl.max_horizontal(multiples))
-
-
-def ranked(table: pl.DataFrame, *then: str) -> pl.DataFrame:
-    """Sort by concern: by verdict, then by the columns `then` and by `excess`, highest first."""
-    order = pl.col("verdict").cast(pl.String).cast(pl.Enum(CONCERN[::-1]))
-    return table.sort(order, *then, "excess", descending=True, nulls_last=True, maintain_order=True)
+_MARKS = "Gases are in ppm: amber is above the watch limit, and red and underlined above the fault limit."
+_KINDS = {"watch": "Watch", "fault": "Fault", "severe": "Severe"}
+_RULE = (
+    "Fault means new gas, or a severe level. A level that is high but has stood still is watch. A reading with no"
+    " history is fault above a fault limit, unless the gas is ethane alone. A blank, a drop-out or a missing gas is"
+    " never normal. The likely classes only name a fault, and never change a verdict. IEEE is the status of a"
+    " laboratory sample by IEEE C57.104-2019: 1 is routine, 2 calls for closer surveillance, and 3 for an assessment."
+)
 
 
 def tally(table: pl.DataFrame) -> dict[str, int]:
@@ -75,106 +63,119 @@ def conclusion(table: pl.DataFrame, noun: str) -> str:
     return f"Of {counted(table.height, noun)}, {', '.join(first)}{' and ' * bool(first)}{last}"
 
 
-def unit_name(row: Row) -> str:
-    return str(row["transformer"][:200]) or "(no name)"
+def label(row: Row, noun: str) -> str:
+    """Name a transformer, or else the reading."""
+    return str(row["transformer"][:200]) or when(row, noun)
 
 
-def unnamed(units: pl.DataFrame) -> list[str]:
-    return ['Readings that name no transformer are counted as one, "(no name)".'] * ("" in units["transformer"])
+def finding(row: Row) -> str:
+    """Say why a reading has its verdict, what kind of fault it shows, and what to do."""
+    reason = str(row["reason"])
+    sentences = [reason[0].upper() + reason[1:]]
+    if row["verdict"] in ALARMS:
+        named = {None: "gives no class", UNCLEAR: "finds no clear fault type"}.get(row["likely"])
+        named = named or f"names {' or '.join(map(class_words, row['likely'].split(' or ')))}"
+        zone = f", and Duval triangle 1 gives {row['duval_triangle_1']}" if row["duval_triangle_1"] else ""
+        sentences.append(f"The model {named}{zone}")
+    return ". ".join([*sentences, f"Action: {row['action']}."])
 
 
-def diagnosis(row: Row) -> str:
-    """Say what the model and the triangle make of a reading with an alarm."""
-    named = {None: "gives no class", NORMAL: "finds no clear fault type"}.get(row["class"])
-    named = named or f"names {class_words(row['class'])}"
-    zone = f", and Duval triangle 1 gives {row['duval_triangle_1']}" if row["duval_triangle_1"] else ""
-    return f"The model {named}{zone}."
+def tabulate(result: Assessment, table: pl.DataFrame, lead: str, caption: str, ranks: bool = False) -> Table:
+    """Show each row's verdict, its gases against its own limits, and its action. `lead` heads the first column."""
+    noun, readings = result.readings.noun, result.readings
+    bounded = {gas: set(rows.tolist()) for gas, rows in readings.at_least.items()}
 
+    def name(row: Row) -> Cell:
+        named = lead == "Transformer" and row["transformer"]
+        return Cell(label(row, noun), "name", below=when(row, noun)) if named else Cell(when(row, noun), "time")
 
-def gas_columns(settings: Settings) -> Columns:
-    """Return the columns that show a reading's verdict, its gases against their limits, and its fault type."""
-    watch, fault = limits(settings, "watch"), limits(settings, "fault")
-
-    def ppm(gas: str) -> Callable[[Row], object]:
-        def cell(row: Row) -> Cell | None:
-            if row[gas] is None:
-                return None
-            value = round(row[gas], 2)
-            style = "over fault" if value > fault[gas] else "over watch" if value > watch[gas] else ""
-            return Cell(f"{round(value) if value >= 1000 else value:,.10g}", style)
+    def ppm(gas: str) -> Callable[[Row], Cell]:
+        def cell(row: Row) -> Cell:
+            settings = result.limits.of(row["transformer"])
+            units = round((row[gas] or 0) * UNITS_PER_PPM) * (row["verdict"] != OUT_OF_SCOPE)
+            over = [kind for kind in ALARMS if units > settings.get(f"{kind}_{gas.lower()}", units)]
+            return Cell(
+                ">" * (row["index"] in bounded.get(gas, ())) + ppm_text(row[gas]), f"over {over[0]}" if over else ""
+            )
 
         return cell
 
-    return {
-        "Verdict": lambda row: badge(row["verdict"]),
-        **{gas: ppm(gas) for gas in FAULT_GASES},
-        "Class": lambda row: _fault_type(row["class"]) if row["verdict"] in ALARMS else "",
-        "Duval": lambda row: row["duval_triangle_1"] or "-" if row["verdict"] in ALARMS else "",
+    def action(row: Row) -> Cell:
+        decided = row["ieee_reason"] and row["ieee_reason"] not in row["reason"]
+        why = row["reason"] + f". IEEE {ieee_text(row)}" * bool(decided)
+        return Cell(row["action"], "action fault" if row["action"] == "urgent" else "action", below=why)
+
+    columns: dict[str, Callable[[Row], object]] = {
+        lead: name,
+        "Verdict": lambda row: badge(row["verdict"], "no-data" if row["verdict"] == OUT_OF_SCOPE else None),
+        **({"Likely": lambda row: row["likely"] or ""} if table["likely"].count() else {}),
+        **({"IEEE": lambda row: row["ieee_status"]} if table["ieee_status"].count() else {}),
+        **{gas: ppm(gas) for gas in GASES_SHOWN if gas in readings.ppm},
+        "Action and reason": action,
     }
+    rows = [
+        [rank] * ranks + [cell(row) for cell in columns.values()]
+        for rank, row in enumerate(table.iter_rows(named=True), 1)
+    ]
+    marks = "Gases are in ppm." if OUT_OF_SCOPE in table["verdict"] else _MARKS
+    return Table(rows, ["#"] * ranks + [*columns], f"{caption} {marks}".strip(), "readings")
 
 
-def _fault_type(name: str | None) -> str:
-    return "unclear" if name == NORMAL else name or "-"
+def ranking(result: Assessment, table: pl.DataFrame, lead: str, caption: str, most: int = MAX_ROWS) -> list[Table]:
+    first = f" The first {most} of {table.height:,}." * (table.height > most)
+    several = table.height > 1
+    return [tabulate(result, table.head(most), lead, (caption + first) * several, several)] if table.height else []
 
 
-def tabulate(table: pl.DataFrame, columns: Columns, caption: str) -> Table:
-    rows = [[cell(row) for cell in columns.values()] for row in table.iter_rows(named=True)]
-    marks = " Gases are in ppm: amber is above the watch limit, and red and underlined above the fault limit."
-    return Table(rows, tuple(columns), caption + marks)
+def others(table: pl.DataFrame, noun: str, shown: int = MAX_ROWS) -> list[Names]:
+    """Name what `ranking` left out, in its order, unless there is nothing to do about it."""
+    blocks = []
+    for (verdict, action), part in table.slice(shown).group_by("verdict", "action", maintain_order=True):
+        most = 0 if action == "routine" else MAX_NAMES if part["transformer"][0] else MAX_NUMBERS
+        names = [label(row, noun) for row in part.head(most).iter_rows(named=True)]
+        names += [f"and {part.height - most:,} more, which -o FILE.csv lists"] * (part.height > most > 0)
+        blocks.append(
+            Names(f"{part.height:,} {verdict}: {action}", verdict if verdict in CONCERN else "no-data", names)
+        )
+    return blocks
 
 
-def ranking(table: pl.DataFrame, columns: Columns, order: str) -> Table:
-    """Show the first rows of a ranked table. `order` says what they are, and how they were ranked."""
-    if table.height == 1:
-        return tabulate(table, columns, "")
-    first = f" The first {MAX_ROWS} of {table.height:,}." * (table.height > MAX_ROWS)
-    head = table.head(MAX_ROWS).with_row_index("rank", 1)
-    return tabulate(head, {"#": lambda row: row["rank"], **columns}, order + first)
-
-
-def others(table: pl.DataFrame, noun: str | None = None) -> Section:
-    """Name what `ranking` left out, unless it is normal: transformers, or readings by the `noun` that numbers them."""
-    rest, blocks = table.slice(MAX_ROWS), []
-    for verdict, count in tally(rest).items():
-        most = 0 if verdict == "normal" else MAX_NUMBERS if noun else MAX_NAMES
-        shown = rest.filter(pl.col("verdict") == verdict).head(most).iter_rows(named=True)
-        names = [f"{noun} {row['row']}" if noun else unit_name(row) for row in shown]
-        names += [f"and {count - most:,} more, which -o FILE.csv lists"] * (count > most > 0)
-        blocks += [Names(f"{count:,} {verdict}", verdict, names)] * bool(count)
-    return Section(f"The other {counted(rest.height, 'reading' if noun else 'transformer')}, by concern", blocks)
-
-
-def verdict_plots(table: pl.DataFrame, subject: str, marks: Mapping[int, str] | None = None) -> list[Plots]:
-    """Draw the worse verdicts on top, and larger while they are few, so that one fault shows among a million."""
-    colours, crowd = VERDICT_COLOURS | {"normal": "#aab4bf"}, 0
+def alarm_plots(table: pl.DataFrame, subject: str, marks: Mapping[int, str] | None = None) -> list[Plots]:
+    """Draw the readings with an alarm: faults on top, and larger while they are few. Low gases have no fault type."""
     groups: list[Group] = []
-    for verdict, symbol in {"fault": "■", "watch": "▲", "normal": "●"}.items():
+    crowd = 0
+    for verdict, symbol in {"fault": "■", "watch": "▲"}.items():
         rows = (table["verdict"] == verdict).to_numpy()
         crowd += int(rows.sum())
-        groups.insert(0, Group(Key(symbol, colours[verdict], verdict), rows, crowd))
-    caption = f"{subject} {NORMAL_CAUTION}" if groups[0].rows.any() else subject
-    return duval_plots({gas: table[gas].to_numpy() for gas in FAULT_GASES}, groups, caption, marks)
-
-
-def file_name(readings: Readings) -> str:
-    path = Path(readings.name)
-    return path.name if path.exists() else counted(len(readings), "reading")
+        groups.insert(0, Group(Key(symbol, VERDICT_COLOURS[verdict], verdict), rows, crowd))
+    return duval_plots({gas: table[gas].to_numpy() for gas in FAULT_GASES}, groups, subject, marks) if crowd else []
 
 
 def ranked_plots(table: pl.DataFrame, subject: str) -> list[Plots]:
     """Number the first rows of a ranked table, if they have an alarm."""
     verdicts = table["verdict"].head(MAX_MARKS if table.height > 1 else 0)
     marks = {index: str(index + 1) for index, verdict in enumerate(verdicts) if verdict in ALARMS}
-    return verdict_plots(table, subject + " Numbers are ranks." * bool(marks), marks)
+    return alarm_plots(table, subject + " Numbers are ranks." * bool(marks), marks)
 
 
-def limits_section(settings: Settings, kinds: Mapping[str, str], rule: str) -> Section:
-    """`kinds` names each kind of limit that the `rule` uses."""
-    rows = [(title, *(f"{ppm:,.10g}" for ppm in limits(settings, kind).values())) for kind, title in kinds.items()]
-    own = [f"{name} = {SETTINGS[name].show(value)}" for name, value in settings.items() if value != DEFAULTS[name]]
-    origin = f"Set for this report: {', '.join(own)}." if own else "These are dgaforge's defaults."
-    rule += " The class only names a fault, and never changes a verdict."
-    return Section("How verdicts are reached", [rule, Table(rows, ("Limit, in ppm", *FAULT_GASES), origin)])
+def file_name(readings: Readings) -> str:
+    path = Path(readings.name.partition(', sheet "')[0])
+    return path.name if path.exists() else counted(len(readings), "reading")
+
+
+def limits_section(limits: Limits) -> Section:
+    rows = [
+        (
+            title,
+            *(ppm_text({**SEVERE, **limits.general}[f"{kind}_{gas.lower()}"] / UNITS_PER_PPM) for gas in FAULT_GASES),
+        )
+        for kind, title in _KINDS.items()
+    ]
+    changed = ", ".join(limits.changed())
+    origin = f"Set for this report: {changed}." if changed else "These are dgaforge's defaults."
+    own = [f"{name[:200]} ({', '.join(limits.changed(name)) or 'the same'})" for name in limits.own]
+    blocks = [f"Transformers with limits of their own: {listed(own, MAX_NUMBERS)}."] * bool(own)
+    return Section("How verdicts are reached", [_RULE, Table(rows, ("Limit, in ppm", *FAULT_GASES), origin), *blocks])
 
 
 def cautions(readings: Readings, model: Model) -> list[str]:

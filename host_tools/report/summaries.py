@@ -1,10 +1,11 @@
 """Results as rows of plain cells, worded once for the terminal and for reports. None is a figure that has no basis."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.firmware.manifest import Footprint
+    from dgaforge.host_tools.fleet.assessment import Assessment
     from dgaforge.host_tools.proof.verification import Verification
     from dgaforge.host_tools.training import Training
     from dgaforge.trainer.evaluation.comparison import MethodScore
@@ -13,7 +14,40 @@ if TYPE_CHECKING:
 Rows = list[tuple[object, ...]]
 Headed = tuple[Rows, tuple[str, ...]]
 
-NORMAL_CAUTION = "Where the verdict is normal the gases are low, and a fault class or zone is no sign of a fault."
+
+def ppm_text(ppm: float | None) -> str:
+    return "-" if ppm is None else f"{round(ppm) if ppm >= 1000 else round(ppm, 2):,.10g}"
+
+
+def when(row: Mapping[str, Any], noun: str) -> str:
+    """Place a reading by its time, or else by its sample number or its row, which a turned report calls a column."""
+    if time := row["time"]:
+        return str(time[:16].replace("T", " ").removesuffix(" 00:00") + " UTC" * time.endswith("+00:00"))
+    return f"{noun} {row['row']}" if row["sample"] is None else f"sample {row['sample']}"
+
+
+def ieee_text(row: Mapping[str, Any]) -> str:
+    return ": ".join(filter(None, [row["ieee_status"] and f"status {row['ieee_status']}", row["ieee_reason"]]))
+
+
+def diagnosis_rows(result: "Assessment", row: Mapping[str, Any]) -> Rows:
+    """Set the model's likely classes beside each classical method. Only a reading with an alarm has a fault type."""
+    from dgaforge.host_tools.fleet.verdicts import ALARMS
+    from dgaforge.trainer.classes import describe
+    from dgaforge.trainer.classical import TITLES
+
+    if row["verdict"] not in ALARMS:
+        return []
+    answers = result.judged.row(row["index"], named=True)
+    likely = [name for name in result.model.classes if f" or {name} or " in f" or {row['likely']} or "]
+    chances = (f"{', '.join(dict.fromkeys([name, describe(name)]))}: {answers[f'p_{name}']:.0%}" for name in likely)
+    rows = [
+        ("Likely", row["likely"]),
+        ("Probabilities", "; ".join(chances)),
+        ("Remark", answers["remark"]),
+        *((title, answers[method]) for method, title in TITLES.items()),
+    ]
+    return [each for each in rows if each[1]]
 
 
 def model_rows(training: "Training") -> Rows:

@@ -1,6 +1,7 @@
 """One transformer's gases over time, with its alarms marked."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -22,11 +23,16 @@ _PLOTTED = (*FAULT_GASES, "CO", "CO2")
 _MAX_DOTS = 150
 # A spike of this many times the watch limit, and the other readings, would flatten them on a linear axis.
 _SPIKE = 10
+# A zoom spans these days around an onset. It needs so many readings, and must magnify by so much.
+_ZOOM_DAYS = (-30, 45)
+_ZOOM_READINGS, _ZOOM_FACTOR = 8, 2
 
 
-def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], scale: float = 1) -> Plots:
+def trend_plots(
+    title: str, history: pl.DataFrame, settings: Mapping[str, int], scale: float = 1, gases: Sequence[str] = _PLOTTED
+) -> Plots:
     """`history` has dated rows of `Replayed.table`, oldest first. `scale` shrinks the plot's height."""
-    time = history.select(instant("time").dt.epoch("s") / DAY).to_series().to_numpy()  # as matplotlib counts it
+    time = _days(history)
     margin = (time[-1] - time[0]) / 100 or 1
     edges = np.linspace(time[0] - margin, time[-1] + margin, SLICES + 1)
     slices = np.searchsorted(edges, time, "right") - 1
@@ -42,7 +48,7 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], 
     # A drop-out's zeros are no measurement.
     measured = history.select(pl.any_horizontal(pl.col(gas) > 0 for gas in _PLOTTED if gas in history.columns))
     usable = measured.to_series().fill_null(False).to_numpy() | (verdict != Verdict.NO_DATA)
-    series = {gas: np.where(usable, history[gas].to_numpy(), np.nan) for gas in _PLOTTED if gas in history.columns}
+    series = {gas: np.where(usable, history[gas].to_numpy(), np.nan) for gas in gases if gas in history.columns}
     series = {gas: ppm for gas, ppm in series.items() if not np.isnan(ppm).all()}
 
     heights = [0.42, *(scale * (0.85 if gas in FAULT_GASES else 0.6) for gas in series)]
@@ -81,9 +87,35 @@ def trend_plots(title: str, history: pl.DataFrame, settings: Mapping[str, int], 
     return Plots([Plot(title, image)], caption, [Key("■", colour, name) for name, colour in VERDICT_COLOURS.items()])
 
 
-def instant(column: str) -> pl.Expr:
-    """Read a column of the ISO times that `replay` writes."""
-    return pl.col(column).str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S")
+def alarm_zooms(history: pl.DataFrame, settings: Mapping[str, int], most: int) -> tuple[list[Plots], int]:
+    """Draw the onsets of alarms that the whole trend is too long to show, and count them. Faults come first.
+
+    Each plot has the gases that its reasons name, or that are above their watch limits.
+    """
+    time, verdict = _days(history), history["verdict"].to_physical().to_numpy()
+    valid = np.flatnonzero(verdict != Verdict.NO_DATA)
+    level = verdict[valid].astype(np.int64)
+    onsets = valid[(level >= Verdict.WATCH) & (np.diff(level, prepend=0) > 0)]
+    windows: list[tuple[int, int, int]] = []
+    for onset in sorted(onsets.tolist(), key=lambda at: (verdict[at], at), reverse=True):
+        start, end = np.searchsorted(time, time[onset] + np.array(_ZOOM_DAYS)).tolist()
+        closer = end - start >= _ZOOM_READINGS and _ZOOM_FACTOR * (time[end - 1] - time[start]) <= time[-1] - time[0]
+        if closer and not any(first <= onset < last for _, first, last in windows):
+            windows.append((onset, start, end))
+    plots = []
+    for onset, start, end in windows[:most]:
+        part, row = history[start:end], history.row(onset, named=True)
+        named = set(re.findall(r"\w+", " ".join(part.filter(verdict[start:end] >= Verdict.WATCH)["reason"].unique())))
+        high = {gas for gas in FAULT_GASES if (part[gas] * UNITS_PER_PPM > settings[f"watch_{gas.lower()}"]).any()}
+        title = f"{row['verdict'].capitalize()} from {row['time'][:10]}: {row['reason']}"
+        drawn = trend_plots(title, part, settings, 0.8, [gas for gas in _PLOTTED if gas in named | high] or _PLOTTED)
+        plots.append(Plots(drawn.plots, ""))
+    return plots, len(windows)
+
+
+def _days(history: pl.DataFrame) -> Floats:
+    """Read the ISO times that `replay` writes, as matplotlib counts them."""
+    return (history["time"].str.head(19).str.to_datetime("%Y-%m-%dT%H:%M:%S").dt.epoch("s") / DAY).to_numpy()
 
 
 def extremes(values: Floats, slices: Ints) -> Ints:
@@ -125,7 +157,7 @@ def _draw_gas(axes: Axes, time: Floats, ppm: Floats, kept: Ints, longest: float)
 
 def _draw_scale(axes: Axes, gas: str, ppm: Floats, settings: Mapping[str, int]) -> None:
     """Show the watch limit always, and the fault limit once the gas nears it."""
-    kinds = ("watch", "fault") if gas in FAULT_GASES else ()
+    kinds = [kind for kind in ("watch", "fault") if f"{kind}_{gas.lower()}" in settings]
     limits = {kind: settings[f"{kind}_{gas.lower()}"] / UNITS_PER_PPM for kind in kinds}
     peak, usual = np.nanpercentile(ppm, (100, 99))
     reach = max(peak, limits.get("watch", 1))

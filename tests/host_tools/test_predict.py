@@ -42,7 +42,8 @@ def test_each_row_gets_the_integer_references_answer(run, tmp_path):
     model, ppm = example(), readings(FAULT_GASES)
     run("lab.csv", "-o", "out.csv", text="\n".join([HEAD, *(",".join(map(str, row)) for row in ppm)]))
     header, *rows = written(tmp_path / "out.csv")
-    assert header == [*FAULT_GASES, "class", "verdict", *(f"p_{name}" for name in model.classes), *TITLES, "remark"]
+    findings = ["remark", "reason", "action", "ieee_status", "ieee_reason", "likely"]
+    assert header == [*FAULT_GASES, "class", "verdict", *(f"p_{name}" for name in model.classes), *TITLES, *findings]
     result = model.classify(to_units(ppm))
     assert [row[5] for row in rows] == [model.classes[index] for index in result.class_index]
     assert [row[7:14] for row in rows] == [[f"{p / 32768:.5f}" for p in row] for row in result.probability.tolist()]
@@ -63,7 +64,7 @@ def test_a_bad_row_is_reported_and_keeps_its_place(run, tmp_path):
     assert [",".join(row[:6]) for row in rows] == lines
     assert [row[7] for row in rows] == ["normal", "no-data", "fault", "watch", "no-data", "normal", "fault"]
     assert [any(row[6:7] + row[8:15]) for row in rows] == [True, False, False, False, False, False, True]
-    assert [row[-1] for row in rows] == [
+    assert [row[-6] for row in rows] == [
         "",
         "no CH4",
         "no CH4",
@@ -110,9 +111,8 @@ def test_a_fleet_is_summed_up_worst_first(run):
         ("A", 0, 2),
     ]
     assert [(row["row"], row["verdict"]) for row in report["rows"]] == [(2, "normal"), (3, "fault"), (4, "normal")]
-    assert ["B", "1", "0", "0", "0", report["rows"][1]["class"]] in [
-        line.split() for line in run("lab.csv").splitlines()
-    ]
+    assert "--dates dmy" in report["notes"][1]
+    assert ["1", "B", "row", "3", "fault"] in [line.split()[:5] for line in run("lab.csv").splitlines()]
 
 
 def test_doubt_about_the_transformer_does_not_stop_it(run):
@@ -128,6 +128,11 @@ def test_a_typed_reading_gives_the_files_answer(run, words):
     assert json.loads(run(*words, "--json"))["rows"] == [expected | {"row": 1}]
     assert (expected["verdict"], expected["duval_triangle_1"]) == ("fault", "D1")
     assert "Duval triangle 1" in run(*words)
+
+
+def test_a_typed_reading_that_is_normal_names_no_fault(run):
+    text = run("H2=20", "CH4=15", "C2H6=10", "C2H4=8", "C2H2<1")
+    assert "routine" in text and not {"Likely", "Duval", "Probabilities"} & {*text.split()}
 
 
 def test_options_reach_the_reader_and_the_verdict(run):

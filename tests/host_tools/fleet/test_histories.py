@@ -65,7 +65,7 @@ def test_a_file_without_dates_gets_no_trend():
     columns = dict.fromkeys(["H2", "CH4", "C2H6", "C2H2"], np.ones(9)) | {"C2H4": np.arange(9) * 40.0}
     result = replay(columns, example())
     assert result.table["verdict"].to_list() == ["normal"] * 2 + ["watch"] * 6 + ["fault"]
-    assert result.rises() == 0 and result.table["time"].is_null().all() and "no time column" in result.notes[-1]
+    assert result.rises() == 0 and result.table["time"].is_null().all() and "no time column" in result.notes[1]
     assert result.changes()["verdict"].to_list() == ["watch"] * 6 + ["fault"]
 
 

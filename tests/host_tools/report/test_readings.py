@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dgaforge.codegen.monitor.settings import DEFAULTS, parse_settings
+from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.host_tools.fleet.histories import Comparison, replay
 from dgaforge.host_tools.predict import predict
 from dgaforge.host_tools.report.drawing import BLUE, VERDICT_COLOURS
@@ -43,9 +43,9 @@ def replayed(*arguments, **columns):
 def test_a_fleet_is_ranked_by_its_worst_readings_and_names_stay_text():
     page = predicted([NORMAL, FAULT, WATCH, BLANK, WORSE, NORMAL], transformer=["a", *AWKWARD, "b", "b"])
     assert page.conclusion.startswith("Of 5 transformers, 2 show a fault, 1 needs watching and 1 lacks data")
-    ranks = [(row["Transformer"], row["Verdict"]) for row in page.table("#")]
+    ranks = [(row["Transformer"].rpartition(" row ")[0], row["Verdict"]) for row in page.table("#")]
     assert ranks == list(zip(["b", *AWKWARD, "a"], ["fault", "fault", "watch", "no-data", "normal"], strict=True))
-    assert "C2H2 is 500 ppm, against a fault limit of 3" in page.text
+    assert "Of most concern is b. C2H2" in page.text and "Action: urgent." in page.text
     assert "mineral oil, main tank only" in page.text
     assert len(page.images) == 2
 
@@ -71,9 +71,8 @@ def test_the_conclusion_on_single_readings(readings, tone, conclusion):
 
 
 def test_the_users_own_limits_are_used_and_shown():
-    settings = {**DEFAULTS, **parse_settings(["watch_h2=15"])}
-    page = Read(prediction_page(predict(table([NORMAL]), example(), settings=settings)))
-    assert "H2 is 20 ppm, against a watch limit of 15" in page.text
+    page = Read(prediction_page(predict(table([NORMAL]), example(), settings={"watch_h2": 15})))
+    assert page.tone == "watch" and "watch_h2=15 ppm" in page.text
     assert page.table("Limit, in ppm")[0]["H2"] == "15"
 
 
@@ -86,7 +85,7 @@ def test_the_users_own_limits_are_used_and_shown():
         ([NORMAL, BLANK], [0, 1], "normal", "Normal on 2020-01-01"),
         ([NORMAL, ZEROS], [0, 3], "no-data", "No valid reading since 2020-01-01"),
         ([ZEROS, ZEROS], [0, 0], "no-data", "No valid reading"),
-        ([NORMAL, FAULT], [0, None], "fault", "Normal on 2020-01-01; alarm in 1 reading with no time"),
+        ([NORMAL, FAULT], [0, None], "fault", "Fault, in a reading with no time"),
     ],
 )
 def test_a_history_leads_with_its_latest_state(readings, days, tone, conclusion):
@@ -98,8 +97,9 @@ def test_a_fleets_history_is_ranked_by_the_latest_state():
     readings = [NORMAL, NORMAL, WORSE, NORMAL, NORMAL, FAULT]
     page = replayed(readings, [0, 366] * 3, transformer=np.repeat(AWKWARD, 2).tolist())
     first, second, third = page.table("#")
-    assert [row["Transformer"] for row in (third, second, first)] == AWKWARD
-    assert (first["Verdict"], second["Verdict"], second["Reason"]) == ("fault", "normal", "last alarm 2020-01-01")
+    assert [row["Transformer"] for row in (second, third, first)] == [f"{name} 2021-01-01" for name in AWKWARD]
+    assert (first["Verdict"], third["Verdict"]) == ("fault", "normal")
+    assert "last fault 2020-01-01" in third["Action and reason"] and not third["Likely"]
     assert len(page.images) == 5
 
 
@@ -139,9 +139,24 @@ def test_only_a_spike_bends_the_axis_and_the_labels_of_limits_stay_apart(hydroge
     assert np.diff(sorted(float(text.get("y")) for text in labels)).min() > 8
 
 
+def test_each_alarm_of_a_long_history_is_drawn_closer():
+    noise = np.random.default_rng(0).uniform(0, 1, 900)
+    arcs = [(20 + noise[day], 15, 10, 8, 60 * (day % 300 in range(200, 210))) for day in range(900)]
+    page = replayed(arcs, range(900))
+    assert "Each alarm, closer" in page.text and page.text.count("Fault from 20") == 3
+    assert "closer" not in replayed([NORMAL, FAULT], [0, 366]).text.partition("How verdicts")[0]
+
+
+def test_what_is_out_of_scope_or_has_no_name_is_listed_apart():
+    page = replayed([NORMAL, WORSE, FAULT, NORMAL], transformer=["a", "b", "", "a"], fluid=["", "ester", "", ""])
+    assert (page.tone, page.conclusion) == ("fault", "The transformer is normal")
+    assert "no transformer's name: 1 reading" in page.text and "out of scope: ester" in page.text
+    assert replayed([WORSE], fluid=["silicone"]).conclusion == "Every reading is out of scope"
+
+
 def test_a_history_shows_the_gases_of_its_latest_valid_reading():
     (latest,) = replayed([NORMAL, FAULT, WORSE, BLANK], [0, 100, 200, 201]).table("Time")
-    assert (latest["Time"], latest["C2H2"], latest["Rising"]) == ("2020-07-19", "500", "yes")
+    assert (latest["Time"], latest["C2H2"]) == ("2020-07-19", "500")
 
 
 @pytest.mark.parametrize("command", ["predict", "replay"])

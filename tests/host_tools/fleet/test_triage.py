@@ -1,0 +1,186 @@
+"""The ranking, the actions, and that every view gives the same of both."""
+
+import json
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+from dgaforge.host_tools.cli.main import main
+from dgaforge.host_tools.fleet.histories import replay
+from dgaforge.host_tools.predict import predict
+from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.reading import ReadOptions
+from tests.models import example
+from tests.pages import Read
+from tests.support import real_data
+
+HEAD = "H2,CH4,C2H6,C2H4,C2H2"
+LOW, BLANK = "11,6,3,2,0", ",,,,"
+ARC, TRACE, HOT, ETHANE = "800,200,30,300,1450", "5,3,1,2,3.1", "60,200,60,400,0", "11,6,600,2,0"
+
+
+@pytest.fixture
+def lab(tmp_path):
+    def write(*lines, name="lab.csv"):
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def states(path, **options):
+    return {row["transformer"]: row for row in replay(path, example(), **options).transformers.to_dicts()}
+
+
+def test_danger_orders_a_verdict_and_sets_the_action(lab):
+    gases = {
+        "ethane": ETHANE,
+        "low": LOW,
+        "trace": TRACE,
+        "blank": BLANK,
+        "hot": HOT,
+        "arc": ARC,
+        "warm": "11,60,3,2,0",
+    }
+    found = states(lab(f"Transformer,{HEAD}", *(f"{name},{reading}" for name, reading in gases.items())))
+    assert list(found) == ["arc", "hot", "trace", "ethane", "blank", "warm", "low"]
+    actions = [found[name]["action"] for name in ("arc", "trace", "blank", "warm", "low")]
+    assert actions == ["urgent", "investigate", "resample within 7 days", "resample within 30 days", "routine"]
+    assert found["warm"]["reason"] == "IEEE status 3: CH4 above 50 ppm (Table 2)" and found["warm"]["likely"] is None
+
+
+def test_of_two_equal_levels_the_faster_is_worse_and_may_be_urgent(lab):
+    rows = [f"{name},{day},{LOW}" for name, day in (("slow", "2022-06-01"), ("fast", "2024-05-22"))]
+    found = states(lab(f"Transformer,Date,{HEAD}", *rows, *(f"{n},2024-06-01,90,40,9,45,20" for n in ("slow", "fast"))))
+    assert [(name, row["action"]) for name, row in found.items()] == [("fast", "urgent"), ("slow", "investigate")]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "then"),
+    [("Date", "2020-01-01", "2023-01-01", "2020-01-01"), ("Sample no", 1, 2, "sample 1")],
+)
+def test_the_latest_state_counts_and_the_past_is_mentioned(lab, header, first, second, then):
+    rows = [f"mended,{second},{LOW}", f"mended,{first},{ARC}", f"new,{first},{LOW}", f"new,{second},{HOT}"]
+    found = states(lab(f"Transformer,{header},{HEAD}", *rows))
+    assert [(name, row["verdict"]) for name, row in found.items()] == [("new", "fault"), ("mended", "normal")]
+    assert found["mended"]["reason"].endswith(f"last fault {then}") and found["mended"]["class"] is None
+
+
+def test_what_cannot_be_ordered_counts_by_its_worst(lab):
+    assert states(lab(f"Transformer,{HEAD}", f"a,{ARC}", f"a,{LOW}", f"a,{BLANK}"))["a"]["row"] == 2
+    restarts = lab(
+        f"Transformer,Sample no,{HEAD}", f"a,1,{LOW}", f"a,2,{LOW}", f"a,3,{ARC}", f"a,4,{HOT}", f"a,1,{LOW}"
+    )
+    assert states(restarts)["a"]["row"] == 5 and "start again" in " ".join(replay(restarts, example()).notes)
+
+
+def test_an_old_sample_is_overdue_and_a_mistyped_year_makes_none_so(lab):
+    rows = [f"old,2021-01-01,{LOW}", f"recent,2023-03-01,{LOW}", f"new,2024-01-01,{LOW}", f"typo,2204-01-01,{LOW}"]
+    found = states(lab(f"Transformer,Date,{HEAD}", *rows))
+    assert [(name, row["action"]) for name, row in found.items() if row["overdue"]] == [
+        ("old", "resample within 30 days")
+    ]
+    assert "overdue" in found["old"]["reason"]
+
+
+def test_what_is_out_of_scope_or_has_no_name_is_listed_apart(lab):
+    rows = [
+        f"a,2024-01-13,Main,{LOW}",
+        f"a,2024-01-13,OLTC,{ARC}",
+        f",2024-01-13,Main,{HOT}",
+        f",2024-01-14,Main,{LOW}",
+    ]
+    result = predict(lab(f"Transformer,Date,Part,{HEAD}", *rows), example())
+    assert result.transformers.select("transformer", "verdict").rows() == [("a", "normal")]
+    assert result.unnamed.select("row", "verdict").rows() == [(4, "fault"), (5, "normal")]
+    assert result.out_of_scope.select("transformer", "reason").rows() == [("a", "out of scope: tap changer")]
+    answers = {name for name, value in result.answers.row(1, named=True).items() if value is not None}
+    assert answers == {"verdict", "remark", "reason", "action"}
+
+
+def test_a_lower_bound_raises_an_alarm_but_is_never_normal(lab):
+    answers = predict(lab(HEAD, ">5000,6,3,2,0", "11,6,3,2,>3", ">20,6,3,2,0"), example()).answers
+    assert answers["verdict"].to_list() == ["fault", "fault", "no-data"] and answers["action"][0] == "urgent"
+
+
+def test_much_acetylene_with_little_hydrogen_hints_at_a_tap_changer(lab):
+    reasons = predict(lab(HEAD, "10,6,3,2,21", "10,6,3,2,20", "0,6,3,2,1"), example()).answers["reason"]
+    assert reasons.str.contains("tap changer").to_list() == [True, False, False]
+
+
+def test_no_fault_type_stands_beside_normal_and_no_n_beside_an_alarm():
+    answers = predict(real_data("pool.csv")).answers
+    alarm = answers["verdict"].is_in(["watch", "fault"])
+    assert (answers["likely"].is_not_null() == alarm).all() and "D1 or D2" in answers["likely"]
+    assert not answers["likely"].str.contains(r"\bN\b").any()
+
+
+def test_settings_are_in_ppm(lab):
+    path = lab(HEAD, "110,6,3,2,0")
+    assert [
+        run(str(path), settings={"watch_h2": ppm}).verdicts()["normal"]
+        for run in (predict, replay)
+        for ppm in (120, 100)
+    ] == [1, 0] * 2
+    assert replay(lab(HEAD, "11,,,,0"), settings={"required_gases": ["H2", "C2H2"]}).verdicts()["normal"] == 1
+    with pytest.raises(InputError, match="no setting 'wach_h2'"):
+        predict(path, settings={"wach_h2": 1})
+
+
+@pytest.mark.parametrize("day", ["2024-01-13", ""])
+def test_each_transformer_may_have_its_own_limits(lab, day):
+    path = lab(f"Transformer,Date,{HEAD}", f"a,{day},11,6,3,2,40", f"b,{day},11,6,3,2,40")
+    limits = lab(
+        "Why;Transformer;Watch C2H2 (ppm);fault_c2h2;watch_h2", "leak;a;45,5;80;", ";gone;4;5;", name="own.csv"
+    )
+    found = states(path, limits=limits)
+    assert [(name, row["verdict"]) for name, row in found.items()] == [("b", "fault"), ("a", "normal")]
+    assert 'no readings: "gone"' in " ".join(predict(path, example(), limits=limits).notes)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["unit,watch_h2,watch_h3", "a,1,1"], "row 2: There is no setting 'watch_h3'"),
+        (["unit,watch_h2", "a,lots"], "row 2: watch_h2 takes"),
+        (["unit,watch_h2", "a,1,500"], "row 2: There are more cells"),
+        (["unit,watch_h2", "a,1", "a,2"], 'row 3: "a" has limits twice'),
+        (["unit,watch_h2", "A1,1"], "no transformer of the readings"),
+        (["unit,H2", "a,1"], "no header of settings"),
+    ],
+)
+def test_a_bad_table_of_limits_is_refused(lab, lines, message):
+    with pytest.raises(InputError, match=message):
+        states(lab(f"Transformer,{HEAD}", f"a,{LOW}"), limits=lab(*lines, name="own.csv"))
+
+
+def test_every_view_of_both_commands_gives_one_answer(lab, tmp_path):
+    series = {
+        "U1": [LOW] * 3,
+        "U2": [HOT] * 3,
+        "U3": [LOW, LOW, ARC],
+        "U4": [ARC, LOW, LOW],
+        "U5": [LOW, ETHANE, TRACE],
+    }
+    rows = [f"{name},{2020 + at}-05-13,{gases}" for name, each in series.items() for at, gases in enumerate(each)]
+    path, seen = lab(f"Transformer,Date,{HEAD}", *rows), []
+    for command in ("predict", "replay"):
+        arguments = [command, str(path), "-o", str(tmp_path / f"{command}.csv")]
+        units = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)["transformers"]
+        text = CliRunner().invoke(main, [*arguments, "--report", str(tmp_path / f"{command}.html")]).stdout
+        order = [(unit["transformer"], unit["verdict"]) for unit in units]
+        assert [tuple(line.split()[1:4:2]) for line in text.splitlines() if line[:1].isdigit()] == order
+        page = Read(tmp_path / f"{command}.html").table("#")
+        assert [(row["Transformer"].split()[0], row["Verdict"]) for row in page] == order
+        table = pl.read_csv(tmp_path / f"{command}.csv")
+        table = table.sort("row") if command == "replay" else table
+        seen.append((units, table.select("verdict", "class", "likely", "reason", "action", "ieee_status").rows()))
+    assert seen[0] == seen[1] and order[0] == ("U3", "fault")
+
+
+def test_the_costa_rican_fleet_is_judged_by_its_last_samples():
+    result = predict(real_data("as-saved/costa-rica-lab.csv"), reading=ReadOptions(encoding="cp1252"))
+    assert (result.transformers.height, result.unnamed.height) == (105, 933)
+    assert result.transformers.select("transformer", "action").row(0) == ("T43", "urgent")
+    assert result.judged.filter(ieee_status=3, action="routine").is_empty()
