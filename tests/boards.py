@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 from dgaforge.codegen.model import load_model
 from dgaforge.host_tools.firmware.build import build
 from tests.support import need
@@ -32,6 +34,8 @@ def built(board, compiler=None):
 @contextmanager
 def qemu(board, elf=None):
     """Yield the board's pseudo-terminal and its gdb server. Without `elf` the board is blank, and halted."""
+    if board not in MACHINES:
+        pytest.skip(f"QEMU has no {board}")
     program = "qemu-system-riscv32" if board == "fe310" else "qemu-system-arm"
     need(program)
     with socket.create_server(("127.0.0.1", 0)) as server:

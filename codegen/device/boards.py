@@ -16,7 +16,7 @@ from typing import Any
 from dgaforge.codegen.cores import CORES
 from dgaforge.trainer.errors import InputError
 
-BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p")
+BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p", "stm32g0b1")
 BOARD_FILE = "board.json"
 VERSION = 1
 NAME_BYTES = 32  # of `vendor` and `product`, in UTF-8

@@ -142,5 +142,6 @@ CHIP_TOOLS = {
     "stm32f405": ("openocd", "stm32flash", "gdb"),
     "fe310": ("openocd", "gdb"),
     "atmega328p": ("avrdude",),
+    "stm32g0b1": ("gdb",),
     None: ("gdb",),
 }

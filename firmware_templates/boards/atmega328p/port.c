@@ -13,10 +13,21 @@
 
 static volatile bool woken;
 static volatile uint32_t ticked;
+static uint8_t double_speed;
+
+/* The Uno's stock boot loader clears the cause of a reset. So a main loop that has stopped for three quarters of the
+   watchdog's period leaves a mark, in RAM that start-up does not touch. */
+#define STARVED_TICKS (WATCHDOG_SECONDS * 750000ul / TICK_MICROS)
+#define STARVED 0x57A12BEDul
+static volatile uint8_t unfed_ticks;
+static volatile uint32_t mark __attribute__((section(".noinit")));
 
 ISR(TIMER1_COMPA_vect)
 {
     ticked += TICK_MICROS;
+    if (++unfed_ticks == STARVED_TICKS) {
+        mark = STARVED;
+    }
     woken = true;
 }
 
@@ -30,9 +41,10 @@ ISR(USART_RX_vect)
 
 uint8_t dga_port_init(void)
 {
-    /* The flags must be cleared before the watchdog takes a new period. A boot loader may have cleared them already. */
-    const uint8_t flags = MCUSR;
+    /* The flags must be cleared before the watchdog takes a new period. */
+    const uint8_t flags = MCUSR ? MCUSR : mark == STARVED ? _BV(WDRF) : 0u;
     MCUSR = 0;
+    mark = 0;
     wdt_enable(WDTO_8S);
 
     DDRD |= _BV(DRIVE_PIN);
@@ -74,6 +86,8 @@ uint32_t dga_port_micros(void)
 void dga_port_idle(bool may_sleep)
 {
     wdt_reset();
+    unfed_ticks = 0;
+    mark = 0;
     if (may_sleep) {
         cli();
         if (!woken) {
@@ -90,10 +104,12 @@ void dga_port_idle(bool may_sleep)
 void dga_port_open(const dga_line_t *line)
 {
     const uint8_t parity = line->parity == DGA_PARITY_ODD ? _BV(UPM01) | _BV(UPM00) : _BV(UPM01);
+    /* At this one rate the Uno's USB bridge divides by 16, for 58,824 baud. Double speed would be 2.9 % below that. */
+    double_speed = line->baud == 57600u ? 0u : _BV(U2X0);
     UCSR0B = 0;
-    UCSR0A = _BV(U2X0);
+    UCSR0A = double_speed;
     UCSR0C = (uint8_t)(_BV(UCSZ01) | _BV(UCSZ00) | (line->parity == DGA_PARITY_NONE ? _BV(USBS0) : parity));
-    UBRR0 = (uint16_t)((CORE_HZ / 8u + line->baud / 2u) / line->baud - 1u);
+    UBRR0 = (uint16_t)((CORE_HZ / (double_speed ? 8u : 16u) + line->baud / 2u) / line->baud - 1u);
     UCSR0B = _BV(RXCIE0) | _BV(RXEN0) | _BV(TXEN0);
 }
 
@@ -109,7 +125,7 @@ void dga_port_send(uint8_t byte)
     ATOMIC_BLOCK(ATOMIC_RESTORESTATE)
     {
         UDR0 = byte;
-        UCSR0A = _BV(U2X0) | _BV(TXC0); /* writing a one clears "complete" */
+        UCSR0A = double_speed | _BV(TXC0); /* writing a one clears "complete" */
     }
 }
 

@@ -6,6 +6,10 @@
 #include "dga_port.h"
 #include "dga_rtu.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define REG(address) (*(volatile uint32_t *)(uintptr_t)(address))
 #define BIT(number) ((uint32_t)1 << (number))
 
@@ -35,9 +39,24 @@ static inline uint8_t copy_serial(uint8_t *serial, uint32_t address, uint8_t byt
     return bytes;
 }
 
+/* A chip's own flash by address, where its folder has a flash.c. These need no timer, interrupt or dga_port_init(), so
+   a boot loader can use them too. Programming takes one unit of DGA_PROGRAM_SIZE bytes, and erasing one page. A word
+   that error correction cannot recover reads 0, if board_flash_nmi() handles the interrupt on a chip that raises one. */
+uint32_t board_flash_read(uint32_t address);
+bool board_flash_program(uint32_t address, const uint32_t *words);
+bool board_flash_erase(uint32_t address);
+void board_flash_nmi(void);
+
+/* Where a chip needs work done before memory is used: does it, and goes on to board_start(). */
+void board_reset(void);
+
 /* Prepares memory and calls main(). The stack pointer must be at dga_stack_top. */
 void board_start(void);
 
 extern uint8_t dga_stack_top[];
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

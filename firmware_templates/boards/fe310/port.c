@@ -46,6 +46,7 @@ enum { PLL_SELECT = 1 << 16, PLL_FROM_CRYSTAL = 1 << 17, PLL_BYPASS = 1 << 18 };
 #define UART_IP REG(0x10013014u)
 #define UART_DIV REG(0x10013018u)
 
+#define SPI_SCKDIV REG(0x10014000u)
 #define SPI_CSMODE REG(0x10014018u)
 #define SPI_FORMAT REG(0x10014040u)
 #define SPI_TXDATA REG(0x10014048u)
@@ -56,7 +57,7 @@ enum { CS_AUTO = 0, CS_HOLD = 2 };
 
 #define FLASH_BASE 0x20000000u
 enum { PAGE_PROGRAM = 0x02, READ_STATUS = 0x05, WRITE_ENABLE = 0x06, SECTOR_ERASE = 0x20 };
-#define FLASH_POLLS 0x40000u /* of over 100 cycles each, so 1.6 s at least; an erase takes up to 0.3 s */
+#define FLASH_POLLS 0x80000u /* of over 32 cycles each, so 1 s at least; an erase takes up to 0.3 s */
 
 #define READY BIT(31) /* of an oscillator */
 #define EMPTY BIT(31)
@@ -152,6 +153,8 @@ static void start_clock(void)
         PLL_DIVIDER = BIT(8); /* by 1 */
         PLL_CONFIG |= PLL_SELECT;
     }
+    /* Constants have no cache, and are read from flash at each use. Its clock becomes half the core's, from an eighth. */
+    SPI_SCKDIV = 0;
 }
 
 static void set_pin(uint8_t pin, bool high)

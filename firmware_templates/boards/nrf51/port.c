@@ -1,7 +1,8 @@
 /* nRF51822 with a 16 MHz crystal, wired as the BBC micro:bit v1. Not yet tried on a physical board. */
+#define BOARD_RESET board_reset
 #include "cortex_m.h"
+#include "pins.h"
 
-enum { TX_PIN = 24, RX_PIN = 25, DRIVE_PIN = 3, ALARM_PIN = 2, HEALTH_PIN = 1 };
 enum { UART_IRQ = 2, TIMER_IRQ = 8 };
 
 #define DEVICE_ID 0x10000060u /* 64 random bits, set in the factory */
@@ -37,17 +38,6 @@ enum { UART_IRQ = 2, TIMER_IRQ = 8 };
 #define WATCHDOG_TICKS REG(0x40010504u)
 #define WATCHDOG_RELOAD REG(0x40010600u)
 
-#define NVMC_READY REG(0x4001E400u)
-#define NVMC_CONFIG REG(0x4001E504u)
-#define NVMC_ERASE_PAGE REG(0x4001E508u)
-enum { NVMC_READ, NVMC_WRITE, NVMC_ERASE };
-#define NVMC_TIMEOUT 100000u /* microseconds; an erase takes 23 ms */
-
-#define GPIO_SET REG(0x50000508u)
-#define GPIO_CLEAR REG(0x5000050Cu)
-#define GPIO_OUTPUTS REG(0x50000518u)
-#define GPIO_CONFIG(pin) REG(0x50000700u + 4u * (pin))
-
 static volatile bool woken;
 static uint32_t bit_micros;
 static bool second_stop_bit;
@@ -74,11 +64,6 @@ static void on_timer(void)
 }
 
 VECTOR_TABLE = {CORE_VECTORS, [FIRST_IRQ_VECTOR + UART_IRQ] = {on_uart}, [FIRST_IRQ_VECTOR + TIMER_IRQ] = {on_timer}};
-
-static void set_pin(uint8_t pin, bool high)
-{
-    *(high ? &GPIO_SET : &GPIO_CLEAR) = BIT(pin);
-}
 
 uint8_t dga_port_init(void)
 {
@@ -171,26 +156,15 @@ uint8_t dga_port_serial(uint8_t serial[DGA_SERIAL_BYTES])
 
 uint32_t dga_port_storage_read(uint32_t offset)
 {
-    return REG(DGA_STORAGE_ORIGIN + offset);
-}
-
-/* The chip halts its core meanwhile, and the UART holds six bytes, so a request that meets an erase is lost. */
-static bool change_flash(uint32_t mode, volatile uint32_t *target, uint32_t value)
-{
-    NVMC_CONFIG = mode;
-    WAIT_UNTIL(NVMC_READY, NVMC_TIMEOUT)
-    *target = value;
-    WAIT_UNTIL(NVMC_READY, NVMC_TIMEOUT)
-    NVMC_CONFIG = NVMC_READ;
-    return NVMC_READY != 0u;
+    return board_flash_read(DGA_STORAGE_ORIGIN + offset);
 }
 
 bool dga_port_storage_program(uint32_t offset, uint32_t word)
 {
-    return change_flash(NVMC_WRITE, &REG(DGA_STORAGE_ORIGIN + offset), word);
+    return board_flash_program(DGA_STORAGE_ORIGIN + offset, &word);
 }
 
 bool dga_port_storage_erase(uint8_t page)
 {
-    return change_flash(NVMC_ERASE, &NVMC_ERASE_PAGE, DGA_STORAGE_ORIGIN + page * DGA_PAGE_SIZE);
+    return board_flash_erase(DGA_STORAGE_ORIGIN + page * DGA_PAGE_SIZE);
 }

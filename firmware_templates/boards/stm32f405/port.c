@@ -11,7 +11,6 @@ enum { TX_PIN = 9, RX_PIN = 10, DRIVE_PIN = 8, ALARM_PIN = 6, HEALTH_PIN = 7 };
 enum { USART_IRQ = 37 };
 
 #define UNIQUE_ID 0x1FFF7A10u /* 96 bits */
-#define VTOR REG(0xE000ED08u)
 
 #define WATCHDOG_KEY REG(0x40003000u)
 #define WATCHDOG_PRESCALER REG(0x40003004u)

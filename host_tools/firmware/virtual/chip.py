@@ -7,17 +7,23 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from dgaforge.codegen.device.boards import Board
+from dgaforge.codegen.device.boards import WORD, Board
+from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.errors import InputError
 
 
 class Storage:
-    """A board's flash pages or EEPROM, in memory or in a file. While `broken` is set, writes have no effect."""
+    """A board's flash pages or EEPROM, in memory or in a file. While `broken` is set, writes have no effect.
+
+    Units of more than a word have error correction. Each is programmed once for each erase, and can be torn.
+    """
 
     def __init__(self, board: Board, path: Path | None) -> None:
         self.broken = False
-        self._page_size = board.page_size
+        self.torn: set[int] = set()  # the offsets of units
+        self._programmed: set[int] = set()
+        self._page_size, self._unit = board.page_size, board.program_size
         erased = b"\xff" * board.storage.size
         if path is None:
             self.memory = mmap.mmap(-1, len(erased))
@@ -32,14 +38,28 @@ class Storage:
 
     def program(self, offset: int, data: bytes) -> None:
         """Programming flash only clears bits."""
-        if not self.broken:
-            for at, byte in enumerate(data, offset):
-                self.memory[at] &= byte
+        if self.broken:
+            return
+        if self._unit > WORD:
+            if offset in self._programmed or self.memory[offset : offset + self._unit].strip(b"\xff"):
+                raise Fault(f"programmed the unit at {offset:#x} in storage twice without erasing it")
+            self._programmed.add(offset)
+        for at, byte in enumerate(data, offset):
+            self.memory[at] &= byte
+
+    def tear(self, offset: int) -> None:
+        """Leave a unit as a power cut may. From the next start, reading it raises the non-maskable interrupt."""
+        if self._unit == WORD:
+            raise InputError("This board's storage has no error correction, so no unit of it can be torn.")
+        self.torn.add(offset & -self._unit)
+        self._programmed.add(offset & -self._unit)
 
     def erase(self, offset: int) -> None:
         if not self.broken:
             start = offset - offset % self._page_size
             self.memory[start : start + self._page_size] = b"\xff" * self._page_size
+            for units in (self.torn, self._programmed):
+                units.difference_update(range(start, start + self._page_size, self._unit))
 
 
 class Chip(ABC):

@@ -8,13 +8,23 @@ from dgaforge.codegen.device.boards import Board
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET, Avr
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
-from dgaforge.host_tools.firmware.virtual.unicorn_chip import UnicornChip
-
-_SYSTICK_VECTOR, _FIRST_IRQ_VECTOR = 15, 16
+from dgaforge.host_tools.firmware.virtual.stm32g0b1 import Stm32g0b1
+from dgaforge.host_tools.firmware.virtual.unicorn_chip import FIRST_IRQ_VECTOR, SYSTICK_VECTOR, UnicornChip
 
 
 class Nrf51(UnicornChip):
-    pages = (0x10000000, 0x40000000, 0x40002000, 0x40008000, 0x40010000, 0x4001E000, 0x50000000, 0xE000E000)
+    pages = (
+        0x10000000,
+        0x40000000,
+        0x40002000,
+        0x40006000,
+        0x40008000,
+        0x40010000,
+        0x4001E000,
+        0x50000000,
+        0xE000E000,
+        0xF0000000,
+    )
     pin_numbers: ClassVar = {"drive": 3, "alarm": 2, "health": 1}
     _NVMC_MODE, _UART_INTERRUPTS = 0x4001E504, 0x40002304
 
@@ -41,8 +51,8 @@ class Nrf51(UnicornChip):
 
     def pending(self) -> int | None:
         if self.received and self.values.get(self._UART_INTERRUPTS):
-            return _FIRST_IRQ_VECTOR + 2
-        return _FIRST_IRQ_VECTOR + 8 if self.now() >= self._due else None
+            return FIRST_IRQ_VECTOR + 2
+        return FIRST_IRQ_VECTOR + 8 if self.now() >= self._due else None
 
     def next_tick(self) -> float:
         return self._due
@@ -92,8 +102,8 @@ class Stm32f405(UnicornChip):
 
     def pending(self) -> int | None:
         if self.received and self.values.get(self._USART_CONTROL):
-            return _FIRST_IRQ_VECTOR + 37
-        return _SYSTICK_VECTOR if self.now() >= self.next_tick() else None
+            return FIRST_IRQ_VECTOR + 37
+        return SYSTICK_VECTOR if self.now() >= self.next_tick() else None
 
     def next_tick(self) -> float:
         return (self._wraps_seen + 1) * (self.values.get(self._RELOAD, math.inf) + 1) / self._HZ
@@ -248,4 +258,5 @@ CHIPS: dict[str, Callable[[Board, bytes, Storage], Chip]] = {
     "stm32f405": Stm32f405,
     "fe310": Fe310,
     "atmega328p": Atmega328p,
+    "stm32g0b1": Stm32g0b1,
 }

@@ -14,6 +14,7 @@ from dgaforge.host_tools.cores.unicorn_core import PAGE, new_core
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
 
 SERIAL = bytes.fromhex("0123456789ABCDEF00D6AF01")
+NMI_VECTOR, SYSTICK_VECTOR, FIRST_IRQ_VECTOR = 2, 15, 16
 
 _SLICE = 100_000  # instructions between two looks at the line
 _WATCHDOG_SLICES = 1280  # eight seconds at 16 MHz
@@ -30,7 +31,7 @@ class UnicornChip(Chip):
     """
 
     pages: ClassVar[tuple[int, ...]]
-    pin_numbers: ClassVar[dict[str, int]]  # drive, alarm and health
+    pin_numbers: ClassVar[dict[str, int]]  # drive, alarm and health, unless board.json has them
 
     def __init__(self, board: Board, image: bytes, storage: Storage) -> None:
         super().__init__()
@@ -39,8 +40,10 @@ class UnicornChip(Chip):
         self.writers: dict[int, Callable[[int], None]] = {}
         self._board, self._image, self._storage = board, image, storage
         self._stores: list[tuple[int, bytes]] = []
-        self._driving = self._asleep = False
+        self.driving = self._asleep = False
         self._polls = self._unfed = 0
+        self._nmi_due = self._nmi_taken = False
+        self._fault: Fault | None = None
         self._core, self._architecture = new_core(board.cpu)
         self._map(image)
         self._pc = board.flash.origin
@@ -61,22 +64,31 @@ class UnicornChip(Chip):
     def next_tick(self) -> float:
         """Return the time at which the timer interrupts."""
 
+    def check_access(self, address: int) -> None:
+        """Raise a `Fault` if firmware may not use this register now."""
+
+    def read_torn(self, address: int) -> None:
+        """Set the flags with which the chip reports a torn unit. The non-maskable interrupt follows."""
+
     def run(self) -> float:
         core, architecture = self._core, self._architecture
         try:
+            if self._nmi_due:
+                self._nmi_due, self._nmi_taken = False, True
+                self._interrupt(NMI_VECTOR)
             # Firmware sleeps with interrupts masked, and unmasks them as soon as one wakes it.
-            if (self._asleep or self._unmasked()) and (interrupt := self.pending()) is not None:
+            elif (self._asleep or self._unmasked()) and (interrupt := self.pending()) is not None:
                 self._interrupt(interrupt)
             elif self._asleep:
                 return max(self.next_tick() - self.now(), 0)
-            core.emu_start(self._pc | architecture.thumb, _RETURN_ADDRESS, count=_SLICE)
+            self._execute(self._pc | architecture.thumb, _SLICE)
         except unicorn.UcError as error:
             raise Fault(f"crashed near {core.reg_read(architecture.pc):#x}: {error}") from None
         self._pc = core.reg_read(architecture.pc)
         wfi = b"\x30\xbf" if architecture.thumb else b"\x73\x00\x50\x10"
         offset = self._pc - self._board.flash.origin
         self._asleep = offset > 0 and self._image.endswith(wfi, 0, offset)
-        self._unfed += 1
+        self._unfed += not self._nmi_due
         if self._unfed > _WATCHDOG_SLICES:
             raise Fault(f"stopped feeding its watchdog near {self._pc:#x}")
         return 0
@@ -119,14 +131,15 @@ class UnicornChip(Chip):
     def send_byte(self, value: int) -> None:
         """As through an RS-485 transceiver, a byte reaches the line only while the direction pin is high."""
         self._polls = 0
-        if self._driving:
+        if self.driving:
             self.sent.append(value & 0xFF)
 
     def set_pins(self, high: int, low: int) -> None:
-        levels = self.pins | {"drive": self._driving}
+        levels = self.pins | {"drive": self.driving}
         for name, number in self.pin_numbers.items():
+            number = self._board.pins.get(name, number)
             levels[name] = bool(high >> number & 1 or (levels[name] and not low >> number & 1))
-        self._driving = levels.pop("drive")
+        self.driving = levels.pop("drive")
         self.pins = levels
 
     def program(self, address: int, data: bytes) -> None:
@@ -136,12 +149,19 @@ class UnicornChip(Chip):
     def erase(self, address: int) -> None:
         self._storage.erase(self._offset(address))
 
-    def settle_stores(self, allowed: bool) -> None:
-        """Unicorn lets a store to flash through whole. Take it back, and program it if the controller allows."""
+    def take_stores(self) -> list[tuple[int, bytes]]:
+        """Unicorn lets a store to flash through whole. Take each back, and return its address and bytes, in order."""
+        taken = []
         while self._stores:
             address, before = self._stores.pop()
             place = slice(self._offset(address), self._offset(address) + len(before))
-            written, self._storage.memory[place] = self._storage.memory[place], before
+            taken.append((address, self._storage.memory[place]))
+            self._storage.memory[place] = before
+        return taken[::-1]
+
+    def settle_stores(self, allowed: bool) -> None:
+        """Program what was stored to flash, if the controller allows."""
+        for address, written in self.take_stores():
             if allowed:
                 self.program(address, written)
 
@@ -161,17 +181,43 @@ class UnicornChip(Chip):
         pointer = ctypes.addressof(ctypes.c_char.from_buffer(self._storage.memory))
         core.mem_map_ptr(board.storage.origin, board.storage.size, unicorn.UC_PROT_READ, pointer)
         core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._store)
+        if self._storage.torn:
+            end = board.storage.origin + board.storage.size - 1
+            core.hook_add(unicorn.UC_HOOK_MEM_READ, self._load, begin=board.storage.origin, end=end)
         for page in self.pages:
             core.mmio_map(page, PAGE, self._read, page, self._write, page)
 
     def _read(self, core: unicorn.Uc, offset: int, size: int, page: int) -> int:
-        reader = self.readers.get(page + offset)
-        return reader() & 0xFFFFFFFF if reader else self.values.get(page + offset, 0)
+        try:
+            self.check_access(page + offset)
+            reader = self.readers.get(page + offset)
+            return reader() & 0xFFFFFFFF if reader else self.values.get(page + offset, 0)
+        except Fault as fault:  # Unicorn needs a number even so
+            self._fault = fault
+            core.emu_stop()
+            return 0
+
+    def _execute(self, start: int, count: int) -> None:
+        self._core.emu_start(start, _RETURN_ADDRESS, count=count)
+        if self._fault:
+            raise self._fault
 
     def _write(self, core: unicorn.Uc, offset: int, size: int, value: int, page: int) -> None:
+        self.check_access(page + offset)
         if writer := self.writers.get(page + offset):
             writer(value)
         self.values[page + offset] = value
+
+    def _load(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> None:
+        """A read of a torn unit stops for the interrupt, and is then made again."""
+        if self._offset(address) & -self._board.program_size not in self._storage.torn:
+            return
+        if self._nmi_taken:
+            self._nmi_taken = False
+        else:
+            self._nmi_due = True
+            self.read_torn(address)
+            core.emu_stop()
 
     def _store(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> bool:
         offset = self._offset(address)
@@ -200,7 +246,7 @@ class UnicornChip(Chip):
             core.reg_write(riscv_const.UC_RISCV_REG_MEPC, _RETURN_ADDRESS)
             core.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, _MPP | _MPIE)
         self._polls = 0
-        core.emu_start(handler, _RETURN_ADDRESS, count=_HANDLER_LIMIT)
+        self._execute(handler, _HANDLER_LIMIT)
         if core.reg_read(architecture.pc) != _RETURN_ADDRESS:
             raise Fault(f"did not return from the interrupt handler at {handler:#x}")
         core.context_restore(interrupted)

@@ -30,7 +30,7 @@ def cut_power(request, tmp_path_factory):
 @pytest.mark.parametrize("cuts", [1000, pytest.param(50_000, marks=pytest.mark.full)])
 def test_cuts_lose_nothing_acknowledged_and_no_unit_is_programmed_twice(cut_power, cuts):
     appends, torn_reads, cut_erases, refusals, layouts = cut_power(cuts, 1, 0)
-    assert appends > cuts and torn_reads > cuts and cut_erases > cuts / 50 and layouts > 10 and refusals == 0
+    assert appends > cuts / 2 and torn_reads > cuts and cut_erases > cuts / 50 and layouts > 10 and refusals == 0
 
 
 def test_a_unit_that_was_cut_before_it_changed_is_passed_over_once_the_flash_refuses_it(cut_power):

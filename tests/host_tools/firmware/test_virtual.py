@@ -116,7 +116,7 @@ def test_settings_survive_a_power_cut_and_the_end_of_the_emulator(tmp_path, boar
         assert device.read("baud") == {"baud": 9600}
 
 
-@pytest.mark.parametrize("board", BOARDS[:3])
+@pytest.mark.parametrize("board", [board for board in BOARDS if board != "atmega328p"])
 def test_used_flash_is_erased_and_the_pins_follow_the_verdict(tmp_path, board):
     firmware, file = built(board), tmp_path / "storage"
     file.write_bytes(bytes(firmware.board.storage.size))
