@@ -1,6 +1,5 @@
 """The generated folder: the C sources, and what build systems, people and `check` need beside them."""
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ from dgaforge.codegen.monitor import render_monitor
 from dgaforge.codegen.templates import render
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Units, to_units
+from dgaforge.trainer.outputs import digest
 
 FORMAT = "dgaforge-library"
 VERSION = 1
@@ -90,10 +90,6 @@ def with_manifest(files: Mapping[str, str], model: Model, language: str, cpu: st
         "sha256": {path: digest(text) for path, text in sorted(listed.items())},
     }
     return listed | {MANIFEST: json.dumps(manifest, indent=2) + "\n"}
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def render_vectors(model: Model, gas: Units, expected: Result, name: str, *, header: bool) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import wraps
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ def report_option(command: Command) -> Command:
             if report_path.suffix.lower() not in (".html", ".htm"):
                 raise InputError(f"A report is a web page, which a browser prints. Name it {report_path.stem}.html.")
             others = list(_paths(tuple(values.values())))
-            if any(report_path.resolve() == path.resolve() for path in others):
+            if any(realpath(report_path) == realpath(path) for path in others):
                 raise InputError(f"{report_path} is named twice in this command. Give the report another name.")
             refuse_overwrite(report_path, *others)
         return command(*args, report_path=report_path, **values)

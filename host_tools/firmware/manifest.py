@@ -1,6 +1,5 @@
 """A build folder, and the manifest that says what is in it."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -14,7 +13,9 @@ from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary
+from dgaforge.host_tools.system.files import altered
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import digest as digest
 
 FORMAT = "dgaforge-firmware"
 VERSION = 1
@@ -86,10 +87,7 @@ class Build:
 
     def altered(self) -> list[str]:
         """Return the files that are missing, or differ from those that were built."""
-        paths = {name: self.folder / name for name in self.sha256}
-        return [
-            name for name, path in paths.items() if not path.is_file() or digest(path.read_bytes()) != self.sha256[name]
-        ]
+        return altered(self.folder, self.sha256)
 
     def to_json(self) -> dict[str, Any]:
         """Return the manifest."""
@@ -105,10 +103,6 @@ class Build:
             "sha256": dict(self.sha256),
             **({"update": dict(self.update)} if self.update else {}),
         }
-
-
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def load_build(folder: Path) -> Build:

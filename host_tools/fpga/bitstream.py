@@ -9,8 +9,8 @@ from dgaforge.codegen.templates import rename
 from dgaforge.host_tools.fpga.synthesis import NETLIST_JSON, synthesise
 from dgaforge.host_tools.fpga.tools import require, run, scratch_copy
 from dgaforge.host_tools.generated.folder import Library
-from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.errors import CheckError, InputError
+from dgaforge.trainer.outputs import write_file
 
 LOGIC_CELLS, BLOCK_RAMS, MULTIPLIERS = 5280, 30, 8  # in the UP5K
 

@@ -10,9 +10,9 @@ from dgaforge.codegen.templates import rename
 from dgaforge.codegen.verilog.microcode import translate
 from dgaforge.host_tools.fpga.synthesis import NETLIST_VERILOG, synthesise
 from dgaforge.host_tools.fpga.tools import absent, require, run, scratch_copy
-from dgaforge.host_tools.system.files import write_file
 from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError, UnavailableError
+from dgaforge.trainer.outputs import write_file
 
 # The programs that each simulator needs, the faster simulator first.
 SIMULATORS = {"verilator": ("verilator", "make", "c++"), "icarus": ("iverilog", "vvp")}

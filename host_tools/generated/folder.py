@@ -9,7 +9,7 @@ from dgaforge.codegen import library
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.firmware.manifest import ELF
-from dgaforge.host_tools.system.files import recorded, write_folder
+from dgaforge.host_tools.system.files import altered, recorded, write_folder
 from dgaforge.trainer.errors import InputError
 
 _DAMAGED = "is damaged. Restore it, or run `dgaforge generate` again."
@@ -31,11 +31,7 @@ class Library:
 
     def edited(self) -> list[str]:
         """Return the files that are gone, or that differ in more than their line endings."""
-        return [
-            path
-            for path, digest in self.sha256.items()
-            if not (self.folder / path).is_file() or library.digest(self.read(path)) != digest
-        ]
+        return altered(self.folder, self.sha256)
 
 
 def generate(model: Model, folder: Path, cpu: str = "portable", language: str = "c", name: str = "dga") -> Library:
@@ -93,7 +89,7 @@ def _parse_manifest(content: str | bytes) -> tuple[str, dict[str, Any]]:
 
 
 def _refuse_other_work(folder: Path, name: str) -> None:
-    if ELF in recorded(folder):  # which may hold the only copy of a trained model
+    if ELF in recorded(folder):
         raise InputError(f"{folder} holds a firmware build. Give the library a folder of its own with -o.")
     try:
         _, earlier = _parse_manifest((folder / library.MANIFEST).read_bytes())

@@ -9,8 +9,8 @@ from os import PathLike
 from pathlib import Path
 
 from dgaforge.codegen.templates import render
-from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.evaluation.metrics import Estimate
+from dgaforge.trainer.outputs import write_file
 
 _NUMBER = re.compile(r"[-+>]?[.,\d]*")
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from dgaforge.codegen.quantise import QuantisationError, quantise
-from dgaforge.host_tools.system.files import replacing
 from dgaforge.host_tools.training import Data, in_class_names, read_samples
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.network import Network
+from dgaforge.trainer.outputs import replacing
 from dgaforge.trainer.papers.mlp_tables import MlpTables, mlp_tables
 from dgaforge.trainer.papers.rbf_tables import RbfTables, rbf_tables
 from dgaforge.trainer.progress import Progress, silent

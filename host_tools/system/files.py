@@ -1,65 +1,90 @@
-"""Writing outputs so that a failure leaves nothing half written, and nothing of the user's is replaced."""
+"""Folders of generated files, under the rule of `trainer.outputs`: writing them, and telling what was edited."""
 
-import hashlib
-import logging
-import tempfile
+import os
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import SCRATCH, create_like, digest, keep_unless, writable, writing
+from dgaforge.trainer.outputs import write_file as write_file
 
 # Lists the files that `write_folder` put in a folder, which are the only ones that it may replace or delete.
 RECORD = ".dgaforge-files"
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
-    target = path.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".dgaforge-", dir=target.parent) as folder:
-        scratch = Path(folder, target.name)
-        yield scratch
-        scratch.replace(target)
-
-
-def write_file(path: Path, content: str | bytes) -> None:
-    _write_all({path: content})
+_LOCK = ".dgaforge-lock"
 
 
 def write_folder(folder: Path, files: Mapping[str, str | bytes], *, add: bool = False) -> None:
-    """Put `files` in `folder`, in place of an earlier run's unless `add` is set, and leave every other file alone.
-
-    A file of an earlier run that has been edited since is kept under another name.
-    """
+    """Put `files` in `folder`, in place of an earlier run's unless `add` is set, and leave every other file alone."""
     contents = {name: content.encode() if isinstance(content, str) else content for name, content in files.items()}
-    earlier, hashes = recorded(folder), {name: _hash(content) for name, content in contents.items()}
-    kept = earlier if add else {}
-    leaving = (earlier.keys() - kept.keys()) | hashes.keys()
-    found = {name: (folder / name).read_bytes() for name in sorted(leaving) if (folder / name).exists()}
-    copies = {}
-    for name, content in found.items():
-        if name not in earlier and _hash(content) != hashes[name]:
-            raise InputError(f"{folder / name} exists and dgaforge did not write it. Choose another folder with -o.")
-        if name not in earlier:  # the user's own copy, such as the model file, stays theirs
-            del contents[name], hashes[name]
-        elif _hash(content) not in (earlier[name], hashes.get(name)):
-            copies[folder / f"{name}.{_hash(content)[:8]}.bak"] = content
-    listing = "".join(f"{digest} {name}\n" for name, digest in sorted((kept | hashes).items()))
-    _write_all({folder / RECORD: listing} | {folder / name: content for name, content in contents.items()} | copies)
-    for path in copies:
-        logging.getLogger(__name__).warning("A generated file had been edited. That version is now %s.", path)
-    for name in found.keys() - files.keys():
-        (folder / name).unlink()
+    with holding(folder), writing(folder):
+        earlier, hashes = recorded(folder), {name: digest(content) for name, content in contents.items()}
+        for name in [name for name in contents if name not in earlier and (folder / name).exists()]:
+            if altered(folder, {name: hashes.pop(name)}):
+                raise InputError(
+                    f"{folder / name} exists and dgaforge did not write it. Choose another folder with -o."
+                )
+            del contents[name]  # the user's own copy, such as the model file, stays theirs
+        kept = earlier if add else {}
+        leaving = sorted(earlier.keys() - kept.keys() - hashes.keys())
+        targets = {name: writable(folder / name) for name in (*contents, *leaving)}
+        scratch = {name: folder / SCRATCH / str(number) for number, name in enumerate(contents)}
+        (folder / SCRATCH).mkdir(exist_ok=True)
+        for name, content in contents.items():
+            create_like(scratch[name], targets[name])
+            scratch[name].write_bytes(content)
+        for name, target in targets.items():
+            if target.exists():
+                keep_unless(target, hashes.get(name, ""), _expendable(name, earlier[name]))
+        _record(folder, hashes | earlier)  # so that a run which is killed from here on can be repeated
+        for name in contents:
+            targets[name].parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(scratch[name], targets[name])
+        for name in leaving:
+            (folder / name).unlink(missing_ok=True)
+        _record(folder, kept | hashes)
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep every other run from writing into `folder`, and clear away the scratch files of this one or a killed one."""
+    from filelock import FileLock, Timeout
+
+    with writing(folder):
+        recorded(folder)
+        created = [path for path in (folder, *folder.parents) if not path.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.resolve() / _LOCK, timeout=0, is_singleton=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"Another dgaforge is writing into {folder}. Wait for it, or choose another -o.") from None
+    try:
+        yield
+    finally:
+        shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+        if lock.lock_counter == 1:
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
+                for path in created:
+                    path.rmdir()  # only if nothing was written
+        lock.release()
+
+
+def altered(folder: Path, hashes: Mapping[str, str]) -> list[str]:
+    """Return the files that are gone, or that no longer have their hash."""
+    paths = {name: folder / name for name in hashes}
+    return [name for name, path in paths.items() if not path.is_file() or digest(path.read_bytes()) != hashes[name]]
 
 
 def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:
-    """Stop before an output takes the place of one of the command's own inputs."""
-    if output and output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input of this command. Choose another name for the output.")
+    """Stop, before the work begins, if an output cannot be written or is one of the command's own inputs."""
+    if output:
+        with writing(output):
+            target = writable(output)
+        if target.exists() and any(path and path.exists() and target.samefile(path) for path in inputs):
+            raise InputError(f"{output} is also an input of this command. Choose another name for the output.")
 
 
 def recorded(folder: Path) -> dict[str, str]:
@@ -69,16 +94,19 @@ def recorded(folder: Path) -> dict[str, str]:
     record = folder / RECORD
     lines = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.exists() else []
     entries = (line.partition(" ") for line in lines)
-    return {name: digest for digest, _, name in entries if folder.resolve() in (folder / name).resolve().parents}
+    inside = Path(os.path.realpath(folder))
+    return {name: found for found, _, name in entries if inside in Path(os.path.realpath(folder / name)).parents}
 
 
-def _hash(content: bytes) -> str:
-    """Line endings do not count, since version control may change them."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+def _expendable(name: str, written: str) -> str:
+    """Return the hash of a file that can be made again. Of models, only the built-in one can."""
+    from dgaforge.codegen.library import MODEL_FILE
+    from dgaforge.codegen.model import load_model
+
+    return digest(load_model().to_json()) if name == MODEL_FILE else written
 
 
-def _write_all(files: Mapping[Path, str | bytes]) -> None:
-    """Write every file beside its target before any target is replaced."""
-    with ExitStack() as stack:
-        for path, content in files.items():
-            stack.enter_context(replacing(path)).write_bytes(content.encode() if isinstance(content, str) else content)
+def _record(folder: Path, hashes: Mapping[str, str]) -> None:
+    scratch = folder / SCRATCH / RECORD
+    scratch.write_bytes("".join(f"{found} {name}\n" for name, found in sorted(hashes.items())).encode())
+    scratch.replace(folder / RECORD)

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from dgaforge.host_tools.system.files import replacing
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import replacing
 
 Column = pl.Series | NDArray[Any] | Sequence[object]
 
@@ -25,7 +25,11 @@ def named(names: tuple[str, ...], indices: ArrayLike) -> pl.Series:
 
 
 def write_csv(
-    path: Path, columns: Mapping[str, Column] | Iterable[tuple[str, Column]], decimals: int | None = None
+    path: Path,
+    columns: Mapping[str, Column] | Iterable[tuple[str, Column]],
+    decimals: int | None = None,
+    *,
+    derived: bool = True,
 ) -> None:
     """Write named columns as UTF-8, atomically. Names may repeat, and None and NaN become empty cells.
 
@@ -39,7 +43,7 @@ def write_csv(
     body = [pl.Series(values).alias(str(index)) for index, (_, values) in enumerate(pairs)]
     wide = any((text.str.len_bytes() != text.str.len_chars()).any() for text in map(_texts, (*header, *body)))
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, derived=derived) as scratch, scratch.open("wb") as file:
         pl.DataFrame([*map(_inert, header)]).write_csv(
             file, include_header=False, include_bom=wide, separator=separator
         )

@@ -10,9 +10,9 @@ from dgaforge.codegen.integer.reference import Result
 from dgaforge.codegen.library import render_vectors
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.vectors import Vectors, make_vectors
-from dgaforge.host_tools.system.files import write_file
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import write_file
 
 FORMAT = "dgaforge-vectors"
 VERSION = 1

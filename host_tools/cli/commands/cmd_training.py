@@ -9,7 +9,8 @@ from dgaforge.host_tools.cli.common import FILE, json_option, model_option, prin
 from dgaforge.host_tools.cli.reading_options import labelled_options, print_notes
 from dgaforge.host_tools.cli.report_option import report_option
 from dgaforge.host_tools.cli.training_options import print_details, print_headline, print_training, training_options
-from dgaforge.host_tools.system.files import refuse_overwrite, write_file
+from dgaforge.host_tools.system.files import refuse_overwrite
+from dgaforge.trainer.outputs import write_file
 from dgaforge.trainer.recipes.options import TrainingOptions
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def train(
     refuse_overwrite(output, *data, Path(training.confirmed) if training and training.confirmed else None)
     with progress("Training") as report:
         result = work.train(data, training, reading, report)
-    write_file(output, result.model.to_json())
+    write_file(output, result.model.to_json(), derived=False)
     if as_json:
         print_json({"output": str(output)} | result.to_json())
         return

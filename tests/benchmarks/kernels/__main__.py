@@ -12,7 +12,7 @@ import re
 import click
 
 from dgaforge.host_tools.cores.compilers import families
-from dgaforge.host_tools.system.files import write_file
+from dgaforge.trainer.outputs import write_file
 from tests.benchmarks.kernels.figures import CORES, RECORD, compiler_version, measure, misses, recorded
 from tests.benchmarks.kernels.models import MODELS, benchmark_model
 from tests.benchmarks.kernels.rivals import rivals

@@ -1,0 +1,101 @@
+"""Writing a file. One rule holds for every output: nothing is lost that cannot be made again.
+
+A file is replaced whole or not at all, and keeps its permissions. What it held stays beside it as NAME.HASH.bak,
+unless dgaforge itself derived it from other files and nobody has edited it since.
+"""
+
+import codecs
+import hashlib
+import logging
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from dgaforge.trainer.errors import InputError
+
+SCRATCH = ".dgaforge-scratch"
+
+
+def digest(content: str | bytes) -> str:
+    """Return the SHA-256 by which edits are told. A text's line endings and byte-order mark do not count."""
+    data = content.encode() if isinstance(content, str) else content
+    if b"\0" not in data:
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    return hashlib.sha256(data).hexdigest()
+
+
+def write_file(path: str | PathLike[str], content: str | bytes, *, derived: bool = True) -> None:
+    """Write text as UTF-8. A model or a device's log is not `derived`: no later output may simply replace it."""
+    with replacing(Path(path), derived=derived) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path, *, derived: bool = True) -> Iterator[Path]:
+    """Yield a scratch path, with the same extension, that takes the place of `path` if the block succeeds."""
+    with writing(path):
+        target = writable(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        key = digest(os.fsencode(target))[:32]
+        for stale in target.parent.glob(f"{SCRATCH}-{key}-*"):  # of a run that was killed
+            stale.unlink(missing_ok=True)
+        scratch = target.with_name(f"{SCRATCH}-{key}-{os.getpid()}{path.suffix}")
+        receipt = user_cache_path("dgaforge") / "outputs" / key  # holds the hash of what was derived there
+        try:
+            create_like(scratch, target)
+            yield scratch
+            new = digest(scratch.read_bytes())
+            if target.exists():
+                known = receipt.read_text() if os.access(receipt, os.R_OK) else ""
+                keep_unless(target, new, known)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    with suppress(OSError):  # without a receipt, the next run keeps a copy
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.write_text(new if derived else "")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a failure under the name that the user gave."""
+    try:
+        yield
+    except (FileExistsError, NotADirectoryError):
+        raise InputError(f"Cannot write {path}: a file stands where a folder is needed.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def writable(path: Path) -> Path:
+    """Return the file that `path` leads to, once it is sure that it may be replaced."""
+    with suppress(FileNotFoundError):
+        mode = path.stat().st_mode
+        if not stat.S_ISREG(mode):
+            raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
+        if not mode & stat.S_IWUSR or not os.access(path, os.W_OK):
+            raise InputError(f"Cannot write {path}: it is read-only. Choose another name, or make it writable.")
+    return path.resolve()
+
+
+def create_like(path: Path, model: Path) -> None:
+    """Create an empty file that no more people may read than may read `model`, if that exists."""
+    path.touch()
+    if model.exists():
+        shutil.copymode(model, path)
+
+
+def keep_unless(path: Path, *expendable: str) -> None:
+    """Copy a file that is about to go, unless it is empty or has one of the `expendable` hashes."""
+    content = path.read_bytes()
+    if content and (found := digest(content)) not in expendable:
+        copy = path.with_name(f"{path.name}.{found[:8]}.bak")
+        create_like(copy, path)
+        copy.write_bytes(content)
+        logging.getLogger(__name__).warning("The earlier %s is kept as %s.", path.name, copy)
