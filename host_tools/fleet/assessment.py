@@ -13,11 +13,11 @@ from dgaforge.codegen.model import Model, load_model
 from dgaforge.codegen.monitor.rule import VERDICTS
 from dgaforge.codegen.monitor.settings import required_gases
 from dgaforge.host_tools.fleet import ranking
+from dgaforge.host_tools.fleet.chronology import Chronology, chronology
 from dgaforge.host_tools.fleet.diagnoses import diagnoses
 from dgaforge.host_tools.fleet.ieee import ieee_status
 from dgaforge.host_tools.fleet.limits import Limits, with_own_limits
 from dgaforge.host_tools.fleet.ranking import CONCERN, GASES_SHOWN
-from dgaforge.host_tools.fleet.timeline import Timeline, timeline
 from dgaforge.host_tools.fleet.triage import triage
 from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE, judge, levels
 from dgaforge.trainer.classes import NORMAL
@@ -46,7 +46,7 @@ class Assessment:
     readings: Readings
     model: Model
     limits: Limits
-    histories: Timeline
+    histories: Chronology
     judged: pl.DataFrame
     notes: tuple[str, ...]
 
@@ -69,7 +69,7 @@ class Assessment:
             limits = with_own_limits(limits, own_limits, encoding, filter(None, names.unique()), notes)
         scope = readings.out_of_scope
         in_scope = pl.repeat(True, count, eager=True) if scope is None else scope.is_null()
-        histories = timeline(readings, in_scope & (names != "") if named else in_scope, names, notes)
+        histories = chronology(readings, in_scope & (names != "") if named else in_scope, names, notes)
         table = judge(readings, model, limits, names, histories, in_scope.to_numpy(), progress)
         alarm = table["verdict"].is_in(ALARMS).to_numpy()
         table = table.hstack(diagnoses(readings, model, in_scope.to_numpy(), alarm, notes))
@@ -165,7 +165,7 @@ class Assessment:
         )
 
 
-def _facts(readings: Readings, names: pl.Series, histories: Timeline) -> pl.DataFrame:
+def _facts(readings: Readings, names: pl.Series, histories: Chronology) -> pl.DataFrame:
     """Return what the file says of each reading, and its place in the histories."""
 
     def blank(kind: pl.DataType) -> pl.Series:
@@ -190,7 +190,7 @@ def _facts(readings: Readings, names: pl.Series, histories: Timeline) -> pl.Data
     return table.with_row_index()
 
 
-def _with_triage(table: pl.DataFrame, readings: Readings, histories: Timeline, limits: Limits) -> pl.DataFrame:
+def _with_triage(table: pl.DataFrame, readings: Readings, histories: Chronology, limits: Limits) -> pl.DataFrame:
     """Add the IEEE status of laboratory samples, and then the action. Status 1 is never given for lack of data."""
     ppm, valid = levels(readings), table["verdict"] != "no-data"
     status, words = ieee_status(ppm, readings.ages, histories.only((valid & ~table["monitored"]).to_numpy()))

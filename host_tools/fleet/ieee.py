@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from dgaforge.host_tools.fleet.timeline import Timeline
+from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.system.spreadsheet import named
 from dgaforge.trainer.gases import Floats, Ints
 
@@ -66,7 +66,7 @@ _WORDS = {
 _ANY = {3: "{gas} up since the sample before", 4: "{gas} rising over several samples"}
 
 
-def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Timeline) -> tuple[Ints, pl.Series]:
+def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Chronology) -> tuple[Ints, pl.Series]:
     """Return each reading's status, 1 to 3, and the limit that decided it. A check that lacks data is skipped.
 
     Of several limits that give the status, the one that is passed by the largest factor is named.
@@ -90,7 +90,7 @@ def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Timelin
 
 
 def _checks(
-    ppm: Mapping[str, Floats], ages: Floats | None, samples: Timeline
+    ppm: Mapping[str, Floats], ages: Floats | None, samples: Chronology
 ) -> Iterator[tuple[int, str, Ints, Floats, Ints]]:
     """Yield a table's number, a gas, the readings that can be checked, their values, and their columns of the table."""
     everyone = np.arange(len(next(iter(ppm.values()))))
@@ -109,7 +109,7 @@ def _checks(
         yield 4, gas, order[rated], _slopes(series, rated, windows), 2 * half[order[rated]] + long
 
 
-def _windows(samples: Timeline) -> tuple[Ints, Floats, Ints]:
+def _windows(samples: Chronology) -> tuple[Ints, Floats, Ints]:
     """Return the places that have a rate; for each, the years back to its samples, or NaN; and 1 for a long span."""
     fewest, most = RATE_SAMPLES
     if samples.seconds is None or not len(samples.order):

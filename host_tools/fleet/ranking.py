@@ -94,8 +94,8 @@ def _with_past(worst: pl.DataFrame, table: pl.DataFrame, limits: Limits) -> pl.D
         },
     )
     earlier = pl.coalesce(
-        pl.when(_verdict != "fault").then("last fault " + pl.col("last_fault")),
-        pl.when(~_verdict.is_in(ALARMS)).then("last watch " + pl.col("last_watch")),
+        pl.when(_verdict != "fault").then("last fault " + _at("last_fault")),
+        pl.when(~_verdict.is_in(ALARMS)).then("last watch " + _at("last_watch")),
     )
     news = pl.coalesce(
         pl.when("overdue").then("overdue: no valid reading since " + _day("newest")),
@@ -107,6 +107,10 @@ def _with_past(worst: pl.DataFrame, table: pl.DataFrame, limits: Limits) -> pl.D
         reason=pl.concat_str(_reason, earlier, news, separator="; ", ignore_nulls=True),
         action=pl.when(pl.col("overdue") & (pl.col("action") > resample)).then(resample).otherwise("action"),
     ).drop("newest", "silent", *(f"sample_{name}" for name in ALARMS))
+
+
+def _at(column: str) -> pl.Expr:
+    return pl.col(column).str.replace("^sample", "in sample")
 
 
 def _day(column: str) -> pl.Expr:

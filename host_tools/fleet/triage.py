@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from dgaforge.codegen.monitor.rule import DAY
+from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.limits import Limits
-from dgaforge.host_tools.fleet.timeline import Timeline
 from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 
@@ -37,7 +37,7 @@ ACTIONS = {
 Action = pl.Enum(list(ACTIONS))
 
 
-def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Timeline, limits: Limits) -> pl.DataFrame:
+def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Chronology, limits: Limits) -> pl.DataFrame:
     """Add `danger` and `action` to judged readings, and to their `reason` what the rule does not know."""
     names = table["transformer"]
     danger, acute = np.zeros(table.height), np.zeros(table.height, dtype=bool)
@@ -71,7 +71,7 @@ def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Timeline, limi
     )
 
 
-def _spans(valid: Timeline) -> list[tuple[Ints, Floats]]:
+def _spans(valid: Chronology) -> list[tuple[Ints, Floats]]:
     """Return the earlier places to compare each place with, and the days since: the one before, and one a week back.
 
     Samples that have only numbers are taken to be a year apart.

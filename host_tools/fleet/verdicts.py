@@ -10,9 +10,9 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import Steps, answer_steps, history_modes
 from dgaforge.codegen.monitor.rule import VERDICTS, Judgement, Paper, Replay, Verdict
 from dgaforge.codegen.monitor.words import PAPER_WORDS, reason_words
+from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.coming import single_judgements
 from dgaforge.host_tools.fleet.limits import Limits
-from dgaforge.host_tools.fleet.timeline import Timeline
 from dgaforge.host_tools.system.spreadsheet import named
 from dgaforge.trainer.gases import FAULT_GASES, GASES, UNITS_PER_PPM, Floats, Ints, Mask, to_units
 from dgaforge.trainer.progress import Progress
@@ -42,7 +42,7 @@ class Plan:
     order: Ints
 
 
-def plan(ppm: Mapping[str, Floats], histories: Timeline, alone: Ints) -> Plan:
+def plan(ppm: Mapping[str, Floats], histories: Chronology, alone: Ints) -> Plan:
     """Lay out the dated `histories`, and then the readings that each stand `alone`."""
     dated = histories.order if histories.seconds is not None else alone[:0]
     order = np.concatenate([dated, alone])
@@ -61,7 +61,7 @@ def judge(
     model: Model,
     limits: Limits,
     names: pl.Series,
-    histories: Timeline,
+    histories: Chronology,
     in_scope: Mask,
     progress: Progress | None,
 ) -> pl.DataFrame:

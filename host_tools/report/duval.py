@@ -30,7 +30,8 @@ SYMBOLS = tuple(_MARKERS)
 _HALO = [withStroke(linewidth=2, foreground="white")]
 # Half a letter, and the room around a label, in the plots' units. A zone's name tries the nearest places first.
 _LETTER, _MARGIN = 1.1, 1.8
-_GRID = np.array(sorted(product(range(-30, 31, 2), repeat=2), key=lambda step: abs(complex(*step))), dtype=np.float64)
+_FEW_PLACES = 10
+_GRID = np.array(sorted(product(range(-24, 25), repeat=2), key=lambda step: abs(complex(*step))), dtype=np.float64)
 _ZONE_NAMES = DESCRIPTIONS | {"S": "stray gassing"}
 
 
@@ -131,10 +132,12 @@ def _draw_zone(axes: Axes, name: str, parts: list[Floats], taken: Floats) -> Non
         places = centre + np.array([(5, 1), (-5, 1), (7, 2), (-7, 2)])
     else:
         places = centre + _GRID
-        corners = (places + corner for corner in product((-2, 2), (-1.5, 1.5)))
-        inside = np.all(
-            [np.any([Path(part).contains_points(each) for part in parts], axis=0) for each in corners], axis=0
-        )
+        # In a zone that is narrower than its name, only the middle of the name must be inside.
+        for half_width, half_height in ((2, 1.5), (0.5, 0.5)):
+            corners = product((-half_width, half_width), (-half_height, half_height))
+            held = [np.any([Path(part).contains_points(places + at) for part in parts], axis=0) for at in corners]
+            if (inside := np.all(held, axis=0)).sum() > _FEW_PLACES:
+                break
         places = places[inside] if inside.any() else places[:1]
     _write(axes, _clearest(places, taken, name), name, color=GREY, weight="bold", size=9, path_effects=_HALO)
 

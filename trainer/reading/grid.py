@@ -151,6 +151,8 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
                 yield record or [""]
 
         remaining = records()
+        if not padded and b'"' not in content:
+            return _from_plain_lines(name, lines(), separator, height)
         while chunk := list(islice(remaining, _CHUNK)):
             _limit_shape(name, height, max(widths[-_CHUNK:]))
             parts.append(_frame(zip_longest(*chunk, fillvalue="")))
@@ -169,6 +171,20 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
         raise InputError(f"{name}, row {rows[-1] + 1}: a cell's quotes are not closed properly ({error}).") from None
     cells = pl.concat(parts, how="diagonal", rechunk=False).fill_null("")
     return Grid(name, "text", cells, np.array(rows[:-1]) + 1, np.array(widths), separator)
+
+
+def _from_plain_lines(name: str, lines: Iterator[str], separator: str, height: int) -> Grid:
+    """With no quotes, each line is a row, and can be split many times faster than the csv module does it."""
+    parts, widths = [], []
+    while chunk := list(islice(lines, 10 * _CHUNK)):
+        text = pl.Series(chunk).str.strip_chars_end("\r\n")
+        widths.append(((text.str.count_matches(separator, literal=True) + 1) * (text != "")).to_numpy())
+        _limit_shape(name, height, width := max(int(widths[-1].max()), 1))
+        split = text.str.split_exact(separator, width - 1).struct.rename_fields([*map(str, range(width))])
+        parts.append(split.struct.unnest())
+    counts = np.concatenate(widths).astype(np.int64)
+    cells = pl.concat(parts, how="diagonal", rechunk=False).fill_null("")
+    return Grid(name, "text", cells, np.arange(len(counts)) + 1, counts, separator)
 
 
 def _from_workbook(name: str, content: bytes, options: ReadOptions) -> Grid:

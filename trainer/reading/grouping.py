@@ -120,9 +120,9 @@ class Grouping:
 
     def _pairs(self, rows: Ints, units: pl.Series | None) -> tuple[Ints, Ints]:
         """Return each reading that has a next in its history, and that next. `rows` are in order of time."""
-        if units is None:
+        if units is None or not len(rows):
             return rows[:-1], rows[1:]
-        codes = units.rank("dense").to_numpy()
+        codes = units.cast(pl.Categorical).to_physical().to_numpy()
         rows = rows[np.argsort(codes[rows], kind="stable")]
         same = codes[rows[:-1]] == codes[rows[1:]]
         return rows[:-1][same], rows[1:][same]

@@ -13,7 +13,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import TOP, Grid
 from dgaforge.trainer.reading.header import find_header, join_header
 from dgaforge.trainer.reading.read_options import ROLES, ReadOptions
-from dgaforge.trainer.reading.times import CLOCK, DATE, holds_dates
+from dgaforge.trainer.reading.times import CLOCK, DATE, holds_counts, holds_dates
 from dgaforge.trainer.wording import listed, quoted
 
 
@@ -99,6 +99,11 @@ class Layout:
         """Return the columns of a date that is written as a year, a month and perhaps a day."""
         year, month, day = (list(self._ranks(role)) for role in ("year", "month", "day"))
         return year + month + day[:1] if len(year) == len(month) == 1 and "time" not in self.options.columns else []
+
+    def find_counted_dates(self) -> list[int]:
+        """Return the columns that could be a spreadsheet's day counts or Unix times, and as well anything else."""
+        free = (index for index, name in enumerate(self.header) if not names.gases_in(name))
+        return [index for index in free if "time" not in self.options.columns and holds_counts(self.column(index))]
 
     def find_places(self) -> list[int]:
         """Return the columns, such as the site and the tank, that keep apart transformers of one name."""

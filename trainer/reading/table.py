@@ -227,6 +227,8 @@ def _times(
         )
         notes.append(f"The date is from {listed(map(layout.called, parts))}.")
     else:
+        for index in layout.find_counted_dates():
+            notes.append(f"{layout.called(index)} may hold dates as numbers. If so, say --column time={index + 1}.")
         return None, False
     clock = layout.find_clock()
     try:

@@ -57,8 +57,7 @@ def read_times(grid: Grid, cells: pl.Series, clock: int | None, order: str | Non
         raise InputError(
             f"{grid.name}, {grid.noun} {grid.rows[row]}: {quoted(cells[row])} has no time zone, but others have."
         )
-    counts = cells.str.replace(",", ".").cast(pl.Float64, strict=False).to_frame("count").select(_from_count())
-    times = times.fill_null(counts.to_series())
+    times = times.fill_null(_from_counts(cells))
     order = order if parts["a"].str.len_bytes().lt(4).any() else "ymd"
     return times.to_numpy().astype("datetime64[s]"), bool(zoned.any()), order
 
@@ -70,6 +69,12 @@ def holds_dates(cells: pl.Series) -> bool:
         return False
     dates = _parts(cells).select(pl.coalesce(map(_moment, _ORDERS))).to_series()
     return bool(dates.count() > 0.7 * len(cells))
+
+
+def holds_counts(cells: pl.Series) -> bool:
+    """Tell whether all of a column's first filled cells are numbers that could count days or seconds."""
+    times = _from_counts(cells.head(200).replace("", None).drop_nulls())
+    return not times.has_nulls() and times.n_unique() > 1
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:
@@ -118,15 +123,15 @@ def _moment(order: str) -> pl.Expr:
     return pl.when(valid).then(date + pl.duration(hours=hour, minutes=minute - offset, seconds=second, time_unit="ms"))
 
 
-def _from_count() -> pl.Expr:
+def _from_counts(cells: pl.Series) -> pl.Series:
     """Read a spreadsheet's count of days, or Unix time in seconds or milliseconds. Their ranges do not meet."""
-    count = pl.col("count")
+    count = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
     seconds = (
         pl.when(count.is_between(25_569, 73_050)).then((count - 25_569) * 86_400)
         .when(count.is_between(3e8, 4.1e9)).then(count)
         .when(count.is_between(3e11, 4.1e12)).then(count / 1000)
     )  # fmt: skip
-    return (seconds.round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
+    return cells.to_frame().select((seconds.round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))).to_series()
 
 
 def _settle(grid: Grid, cells: pl.Series, orders: dict[str, pl.Series], dotted: bool) -> str:

@@ -58,7 +58,7 @@ def test_of_two_equal_levels_the_faster_is_worse_and_may_be_urgent(lab):
 
 @pytest.mark.parametrize(
     ("header", "first", "second", "then"),
-    [("Date", "2020-01-01", "2023-01-01", "2020-01-01"), ("Sample no", 1, 2, "sample 1")],
+    [("Date", "2020-01-01", "2023-01-01", "2020-01-01"), ("Sample no", 1, 2, "in sample 1")],
 )
 def test_the_latest_state_counts_and_the_past_is_mentioned(lab, header, first, second, then):
     rows = [f"mended,{second},{LOW}", f"mended,{first},{ARC}", f"new,{first},{LOW}", f"new,{second},{HOT}"]

@@ -100,6 +100,10 @@ def test_dates_are_found_by_their_content(read, header, cells):
     assert days(read(f"{header},{HEAD}", *(f"{cell},{LOW}" for cell in cells))) == ["2023-03-01", "2023-09-01"]
 
 
+def test_numbers_that_may_be_dates_are_pointed_out(read):
+    assert "--column time=1" in read(f"Drawn,{HEAD}", f"44986,{LOW}", f"45170,{LOW}").notes[-1]
+
+
 def test_two_columns_of_dates_are_a_question(read):
     lines = f"Drawn,Booked,{HEAD}", f"2023-03-01,2023-03-04,{LOW}", f"2023-09-01,2023-09-05,{LOW}"
     with pytest.raises(InputError, match='"Drawn" or "Booked"'):

@@ -17,7 +17,7 @@ MONITOR_READINGS, MONITOR_SPAN = 6, 7 * DAY
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class Chronology:
     """The readings that have a place in a history, one history after another, each oldest first."""
 
     # The index of each reading, the number of its history, and its time in seconds if the file has dates.
@@ -25,10 +25,10 @@ class Timeline:
     history: Ints
     seconds: Ints | None
 
-    def only(self, kept: Mask) -> "Timeline":
+    def only(self, kept: Mask) -> "Chronology":
         """Keep the readings that are marked in `kept`, which is in the file's order."""
         at = kept[self.order]
-        return Timeline(self.order[at], self.history[at], None if self.seconds is None else self.seconds[at])
+        return Chronology(self.order[at], self.history[at], None if self.seconds is None else self.seconds[at])
 
     def starts(self) -> Ints:
         """Return, for each place, the place at which its history starts."""
@@ -54,14 +54,14 @@ class Timeline:
         return self.order[(np.convolve(dense, np.ones(MONITOR_READINGS, dtype=np.int64)) > 0)[which]]
 
 
-def timeline(readings: Readings, placed: pl.Series, names: pl.Series, notes: list[str]) -> Timeline:
+def chronology(readings: Readings, placed: pl.Series, names: pl.Series, notes: list[str]) -> Chronology:
     """Order the readings that are `placed`: in scope, and of a known transformer."""
     if readings.times is not None:
         key = pl.Series(readings.times.astype("datetime64[ms]")).dt.epoch("s")
     elif readings.sample_numbers is not None:
         key = pl.Series(readings.sample_numbers, nan_to_null=True).cast(pl.Int64)
     else:
-        return Timeline(np.zeros(0, np.int64), np.zeros(0, np.int64), None)
+        return Chronology(np.zeros(0, np.int64), np.zeros(0, np.int64), None)
     table = pl.DataFrame({"name": names, "key": key, "run": 0}).with_row_index().filter(placed & key.is_not_null())
     index, at = pl.col("index").cast(pl.Int64), pl.col("key")
     if readings.times is None:
@@ -77,8 +77,8 @@ def timeline(readings: Readings, placed: pl.Series, names: pl.Series, notes: lis
         column.to_numpy().astype(np.int64) for column in table.select(index, pl.struct("name", "run").rle_id(), at)
     )
     if readings.times is None:
-        return Timeline(order, history, None)
-    found = Timeline(order, history, keys)
+        return Chronology(order, history, None)
+    found = Chronology(order, history, keys)
     if len(late := np.flatnonzero(found.elapsed() > _MAX_SECONDS)):
         ends = order[[found.starts()[late[0]], late[0]]]
         first, last = (f"{readings.times[end]} in {readings.noun} {readings.rows[end]}" for end in ends)
