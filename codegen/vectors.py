@@ -100,10 +100,6 @@ def _extremes(program: ir.Program, count: int, random: np.random.Generator) -> I
     width = len(program.gases)
     shape = (count, width)
     uniform = np.repeat([[0], [MISSING], [MISSING - 1], [MAX_UNITS], [1]], width, axis=1)
-    middle = (np.array(program.low) + program.high) // 2
-    edges = np.array([[MISSING] * width, *(np.array(program.high) + step for step in (0, 1))])
-    edges = np.vstack([edges, np.maximum(np.array(program.low) - [[0], [1]], 0)])
-    singles = np.where(np.eye(width, dtype=bool), edges[:, None, :], middle).reshape(-1, width)
     ends = [0, 1, 65535, 65536, MAX_UNITS - 1, MAX_UNITS, MAX_UNITS + 1, (1 << 31) - 1, 1 << 31, MISSING - 1]
     mixed = [
         random.integers(2, size=shape) * MAX_UNITS,
@@ -112,4 +108,28 @@ def _extremes(program: ir.Program, count: int, random: np.random.Generator) -> I
     ]
     drawn = np.stack(mixed, axis=1).reshape(-1, width)
     # The corners come early, so that even a short run has some.
-    return np.vstack([uniform, drawn[:6], singles, drawn[6:]])[:count]
+    return np.vstack([uniform, drawn[:6], _flag_cases(program), drawn[6:]])[:count]
+
+
+def _flag_cases(program: ir.Program) -> Ints:
+    """Each cause of a flag in each gas: among ordinary gases, among zeros, and with a missing gas before or after."""
+    low, high = np.array(program.low), np.array(program.high)
+    middle, alone = (low + high) // 2, np.eye(len(low), dtype=bool)
+    cases = [
+        (1, 0),
+        (middle, 0),
+        (MISSING, 0),
+        (MISSING, middle),
+        (MISSING, high + 1),
+        (0, middle),
+        (high, middle),
+        (high + 1, middle),
+        (low, middle),
+        (np.maximum(low - 1, 0), middle),
+        (MAX_UNITS + 1, middle),
+        (MISSING - 1, middle),
+        (1 << 31, 0),
+    ]
+    singles = [np.where(alone, gas, others) for gas, others in cases]
+    pairs = np.where(alone[:, None], MISSING, np.where(alone[None], high + 1, middle))[~alone]
+    return np.vstack([*singles, pairs])

@@ -8,14 +8,11 @@ from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.firmware.build import build
-from dgaforge.host_tools.firmware.virtual import VirtualBoard
-from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.proof.firmware_check import check_firmware
 from dgaforge.host_tools.proof.made import REPORT, Made
-from dgaforge.host_tools.proof.verification import Check, Verification
-from dgaforge.host_tools.proof.verify import COUNT, verify
 from dgaforge.host_tools.report.firmware import make_page
 from dgaforge.host_tools.system.files import recorded, write_folder
-from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
+from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 
@@ -53,21 +50,8 @@ def make(
         training = train(data, options, reading, progress)
     model = training.model if training else model or load_model()
     built = build(model, board, folder)
-    made = Made(model, training, built, _verify_virtually(model, folder, progress))
+    made = Made(model, training, built, check_firmware(built, progress=progress))
     sources = data if isinstance(data, list | tuple) else [data]
     files = [Path(source) for source in sources if isinstance(source, str | PathLike)]
     write_folder(folder, {REPORT: make_page(made, files).html()}, add=True)
     return made
-
-
-def _verify_virtually(model: Model, folder: Path, progress: Progress) -> Verification:
-    """Firmware that crashes, or an emulator that is missing, is part of the record too."""
-    result = Verification(model.identity, Connection(""), COUNT)
-    try:
-        with VirtualBoard(folder) as virtual:
-            result = verify(model, Connection(virtual.port), source=[folder], progress=progress)
-    except CheckError as error:
-        result.checks.insert(0, Check("emulation", False, str(error)))
-    except UnavailableError as error:
-        result.interruption = str(error)
-    return result

@@ -38,6 +38,7 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         "table_ends": {name: model.interpreter.lookup(name, _ENDS).tolist() for name in tables},
         "class_symbols": _symbols(model.classes),
         "crc": zlib.crc32(layout.constants.data),
+        "first_crc": zlib.crc32(layout.constants.data[:4]),
         "products": _products(program.layers),
         "answers": _known_answers(model),
     }

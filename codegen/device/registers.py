@@ -9,6 +9,7 @@ from enum import IntEnum, IntFlag
 from dgaforge.codegen.cores import BY_CODE
 from dgaforge.codegen.device.fields import Access, Register, block
 from dgaforge.codegen.device.monitor_registers import MONITOR_BLOCKS
+from dgaforge.codegen.device.proof_registers import IMAGE
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.trainer.gases import GASES
 
@@ -35,12 +36,13 @@ class Status(IntFlag):
     COMMISSIONING = 0x0010
     UNLOCKED = 0x0020
     CLOCK_NOT_SET = 0x0040
+    IMAGE_DAMAGED = 0x0080
     STATE_LOST = 0x0100
     SENSOR_FAULT = 0x0200
     ON_TRIAL = 0x1000
 
 
-SELF_TEST_FAILED = Status.CONSTANTS_DAMAGED | Status.KNOWN_ANSWER_FAILED
+SELF_TEST_FAILED = Status.CONSTANTS_DAMAGED | Status.KNOWN_ANSWER_FAILED | Status.IMAGE_DAMAGED
 
 
 class Feature(IntFlag):
@@ -48,6 +50,7 @@ class Feature(IntFlag):
 
     MONITOR = 0x0001
     LINE = 0x0002  # the line settings and counters are in use, which they are not under a maker's own Modbus stack
+    IMAGE = 0x0010
     ACKNOWLEDGEMENT = 0x0100  # and the other registers that the monitor gained after 0.1.0
     UPDATE = 0x1000  # a boot loader, and the registers through which it takes new firmware
 
@@ -182,7 +185,7 @@ LIVE = block(
     handler="live",
 )
 
-CORE_BLOCKS = (IDENTITY, LINE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
+CORE_BLOCKS = (IDENTITY, LINE, IMAGE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
 BLOCKS = tuple(sorted(CORE_BLOCKS + MONITOR_BLOCKS + UPDATE_BLOCKS, key=lambda group: group.registers[0].address))
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())

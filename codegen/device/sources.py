@@ -9,6 +9,7 @@ from dgaforge.codegen.device import monitor_registers
 from dgaforge.codegen.device import registers as regs
 from dgaforge.codegen.device.boards import Board
 from dgaforge.codegen.device.fields import Access, Register
+from dgaforge.codegen.device.proof_registers import IMAGE_REGIONS
 from dgaforge.codegen.device.slots import BOOT_PORT
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.codegen.library import render_sources
@@ -119,6 +120,7 @@ def _constants(model: Model, board: Board, base: int, updatable: bool) -> dict[s
             "UNLOCK_KEY": regs.UNLOCK_KEY,
             "UNLOCK_SECONDS": regs.UNLOCK_SECONDS,
             "TEST_ANSWER_WORDS": regs.TEST_ANSWER_WORDS,
+            "IMAGE_REGIONS": IMAGE_REGIONS,
         },
         "The model": {
             "GAS_MASK": sum(1 << GASES.index(gas) for gas in model.gases),

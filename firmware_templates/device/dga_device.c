@@ -94,7 +94,7 @@ uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
     case DGA_REG_MAP_VERSION:
         return DGA_MAP_VERSION;
     case DGA_REG_FEATURES:
-        return DGA_FEATURES | (DGA_UPDATABLE ? DGA_FEATURE_UPDATE : 0u) |
+        return DGA_FEATURES | DGA_FEATURE_IMAGE | (DGA_UPDATABLE ? DGA_FEATURE_UPDATE : 0u) |
                (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
     case DGA_REG_MODEL_ID:
         return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;

@@ -2,38 +2,84 @@
 
 #include "dga.h"
 
-#define SLICE 256u /* bytes of constants in one step */
+#define SLICE 256u /* bytes of flash in one step */
 #define READING_WORDS (2u * DGA_GAS_COUNT)
 #define SEAL_PRIME 16777619u
 
 dga_proof_t dga_proof;
 
+/* How far the present stage of the self-test has come. */
+static struct {
+    uint32_t crc, offset, size;
+    uint8_t stage, item;
+} pass;
+
+/* Each stage does a little of its work, and returns whether it is through. */
+static bool measure_constants(void)
+{
+    pass.crc = dga_checksum(pass.crc, (size_t)pass.offset, SLICE);
+    pass.offset += SLICE;
+    if (pass.offset < DGA_CONSTANTS_SIZE) {
+        return false;
+    }
+    dga_proof.measured_crc = pass.crc;
+    if (pass.crc != DGA_CONSTANTS_CRC) {
+        dga_proof.failures |= DGA_STATUS_CONSTANTS_DAMAGED;
+    }
+    return true;
+}
+
+/* The CRC-32 of zlib, half a byte at a time. */
+static uint32_t add_to_crc(uint32_t crc, uint8_t byte)
+{
+    static const DGA_MAP_ROM uint32_t table[16] = {
+        0x00000000u, 0x1DB71064u, 0x3B6E20C8u, 0x26D930ACu, 0x76DC4190u, 0x6B6B51F4u, 0x4DB26158u, 0x5005713Cu,
+        0xEDB88320u, 0xF00F9344u, 0xD6D6A3E8u, 0xCB61B38Cu, 0x9B64C2B0u, 0x86D3D2D4u, 0xA00AE278u, 0xBDBDF21Cu,
+    };
+    crc = ~crc ^ byte;
+    crc = crc >> 4 ^ table[crc & 15u];
+    return ~(crc >> 4 ^ table[crc & 15u]);
+}
+
+static bool measure_image(void)
+{
+    const uint32_t start = dga_image.region[pass.item].start, size = dga_image.region[pass.item].size;
+    for (uint16_t count = 0; count < SLICE && pass.offset < size; count++) {
+        pass.crc = add_to_crc(pass.crc, *(const volatile DGA_MAP_ROM uint8_t *)(uintptr_t)(start + pass.offset++));
+        pass.size++;
+    }
+    if (pass.offset < size) {
+        return false;
+    }
+    pass.offset = 0;
+    if (++pass.item < DGA_IMAGE_REGIONS) {
+        return false;
+    }
+    dga_proof.image_crc = pass.crc;
+    dga_proof.image_size = pass.size;
+    if (pass.crc != dga_image.crc) {
+        dga_proof.failures |= DGA_STATUS_IMAGE_DAMAGED;
+    }
+    return true;
+}
+
+static bool try_classifier(void)
+{
+    if (!dga_known_answer(pass.item)) {
+        dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
+    }
+    return ++pass.item == DGA_KNOWN_ANSWER_COUNT;
+}
+
 void dga_proof_step(void)
 {
-    static uint32_t crc;
-    static size_t offset;
-    static uint8_t known;
-
-    if (offset < DGA_CONSTANTS_SIZE) {
-        const size_t left = DGA_CONSTANTS_SIZE - offset;
-        const size_t count = left < SLICE ? left : SLICE;
-        crc = dga_checksum(crc, offset, count);
-        offset += count;
-        if (count == left) {
-            dga_proof.measured_crc = crc;
-            if (crc != DGA_CONSTANTS_CRC) {
-                dga_proof.failures |= DGA_STATUS_CONSTANTS_DAMAGED;
-            }
+    enum { CONSTANTS, IMAGE, CLASSIFIER, STAGES };
+    if (pass.stage == CONSTANTS ? measure_constants() : pass.stage == IMAGE ? measure_image() : try_classifier()) {
+        pass.crc = pass.offset = pass.size = pass.item = 0;
+        if (++pass.stage == STAGES) {
+            pass.stage = CONSTANTS;
+            dga_proof.self_tests++;
         }
-    } else if (known < DGA_KNOWN_ANSWER_COUNT) {
-        if (!dga_known_answer(known++)) {
-            dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
-        }
-    } else {
-        crc = 0;
-        offset = 0;
-        known = 0;
-        dga_proof.self_tests++;
     }
 }
 
@@ -85,6 +131,14 @@ uint8_t dga_proof_write(dga_proof_writable_t first, uint8_t count, const uint16_
 uint32_t dga_proof_read(dga_proof_register_t reg, uint8_t index)
 {
     switch (reg) {
+    case DGA_REG_BUILD_ID:
+        return dga_image.identity[index];
+    case DGA_REG_IMAGE_CRC:
+        return dga_image.crc;
+    case DGA_REG_IMAGE_MEASURED_CRC:
+        return dga_proof.image_crc;
+    case DGA_REG_IMAGE_SIZE:
+        return dga_proof.image_size;
     case DGA_REG_TEST_TAG:
         return dga_proof.test_tag;
     case DGA_REG_TEST_GAS:

@@ -1,4 +1,4 @@
-/* Evidence that the classifier is right: the self-test, and the answers to a master's test requests.
+/* Evidence that the firmware is right: the self-test, and the answers to a master's test requests.
    Nothing here can reach live readings or storage. */
 #ifndef DGA_PROOF_H
 #define DGA_PROOF_H
@@ -6,7 +6,8 @@
 #include "dga_map.h"
 
 typedef struct {
-    uint32_t measured_crc;
+    uint32_t measured_crc;          /* of the model's constants */
+    uint32_t image_crc, image_size; /* of all code and constants */
     uint32_t self_tests;
     uint16_t failures; /* DGA_STATUS_ bits, which only a reset clears */
     uint16_t test_tag, test_count;
@@ -17,7 +18,7 @@ typedef struct {
 
 extern dga_proof_t dga_proof;
 
-/* Checks a slice of the constants, or one known answer. */
+/* Checks a slice of the constants or of the whole image, or one known answer. */
 void dga_proof_step(void);
 
 /* FNV-1a over 16-bit words. Begin with a `hash` of DGA_SEAL_START. */

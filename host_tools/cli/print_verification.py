@@ -18,6 +18,8 @@ def print_verification(result: "Verification") -> None:
     if result.identity is None:
         return
     print_table(check_rows(result))
+    for notice in result.notices:
+        click.echo(notice)
     for wrong in result.mismatches[:SHOWN_MISMATCHES]:
         click.echo(f"\n{wrong}")
     if result.passed:

@@ -27,6 +27,7 @@ from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debu
 from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, UPDATE, Build, Footprint, digest
 from dgaforge.host_tools.firmware.mcuboot import load_key
+from dgaforge.host_tools.firmware.seal import sealed
 from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 
@@ -108,7 +109,7 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
                 excess, region = max(overflows)
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
             raise
-        return without_debugging((folder / ELF).read_bytes())
+        return sealed(without_debugging((folder / ELF).read_bytes()), board.cpu)
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:

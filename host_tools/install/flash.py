@@ -84,7 +84,7 @@ def flash(
             shutil.copyfile(build.folder / image, Path(scratch, image))
         for step in steps:
             _run(name, program, step, Path(scratch), build)
-    verification = verify(model, connection, source=[folder], progress=progress) if connection else None
+    verification = verify(build, connection, progress=progress) if connection else None
     return Flashing(build, name, commands, written=True, verification=verification)
 
 

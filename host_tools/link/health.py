@@ -16,6 +16,7 @@ COUNTERS = {
 # Faults of the device itself.
 PROBLEMS = {
     Status.CONSTANTS_DAMAGED: "The model's constants in flash are damaged, so diagnoses have stopped. Flash it again.",
+    Status.IMAGE_DAMAGED: "The firmware in flash is damaged, so diagnoses have stopped. Flash it again.",
     Status.KNOWN_ANSWER_FAILED: "The self-test got a known answer wrong, so diagnoses have stopped. Run verify.",
     Status.STORAGE_FAILED: "Storage has failed, so settings, history and events will not survive a loss of power.",
     Status.STATE_LOST: (

@@ -1,80 +1,117 @@
-"""Compiles a generated C library as it stands on disk, runs it, and compares every output with what is expected."""
+"""Tests a generated folder of any kind against the reference, with no device."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from dgaforge.host_tools.cores.classifier import Cost, measure_kernel, run_kernel, run_kernel_on_host
-from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
-from dgaforge.host_tools.cores.runner import link, run, run_on_host
-from dgaforge.host_tools.generated.folder import Library
-from dgaforge.host_tools.vectors.mismatches import Mismatch, wrong_rows
-from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
-from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.progress import Progress
+from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
+from dgaforge.host_tools.cores.compilers import own_compiler
+from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
+from dgaforge.host_tools.generated.folder import Library, open_library
+from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, LibraryCheck, check_library
+from dgaforge.host_tools.proof.verification import Verification
+from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors, reference_vectors
+from dgaforge.trainer.errors import CheckError, InputError
+from dgaforge.trainer.progress import Progress, silent
 
-DEFAULT_COUNT = 2000
-_SHOWN = 3
+if TYPE_CHECKING:
+    from dgaforge.host_tools.fpga import CoreCheck
 
 
 @dataclass(frozen=True)
-class LibraryCheck:
-    """`flash`, `ram` and `cost` are those of the classifier alone, and None when it ran on this computer."""
+class Checked:
+    """`edited` lists the files that differ from what was generated, and `standard` says whose answers were expected."""
 
-    passed: bool
-    cpu: str
-    compiler: str
-    flags: tuple[str, ...]
-    self_test: bool
-    vectors: int
-    mismatches: int
-    first_mismatches: list[Mismatch]
-    flash: int | None
-    ram: int | None
-    cost: Cost | None
+    folder: Path
+    model: str
+    edited: list[str]
+    standard: str
+    result: "LibraryCheck | CoreCheck | Verification"
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed
+
+    @property
+    def conclusion(self) -> str:
+        result = self.result
+        if isinstance(result, Verification):
+            return result.conclusion
+        if result.passed:
+            return f"{self.folder} matches {self.standard} on {result.vectors:,} vectors."
+        if result.mismatches:
+            cause = f"{result.mismatches:,} of {result.vectors:,} vectors differ from {self.standard}"
+        else:
+            cause = result.cause if isinstance(result, LibraryCheck) else "its own test did not pass"
+        return f"{self.folder} failed: {cause}."
+
+    def require(self) -> None:
+        """Raise unless the folder passed."""
+        if isinstance(self.result, Verification):
+            self.result.require()
+        elif not self.passed:
+            raise CheckError(self.conclusion)
+
+    def to_json(self) -> dict[str, Any]:
+        details = self.result.to_json() if isinstance(self.result, Verification) else asdict(self.result)
+        return {
+            "model": self.model,
+            "edited": self.edited,
+            "passed": self.passed,
+            "conclusion": self.conclusion,
+        } | details
 
 
-def check_library(
-    library: Library,
-    compiler: Compiler | None = None,
-    vectors: SavedVectors | None = None,
-    progress: Progress | None = None,
-) -> LibraryCheck:
-    """By default, compile with -O2 for the library's own core, and compare with the reference."""
+def check(
+    folder: str | PathLike[str],
+    *,
+    cc: str | None = None,
+    cflags: str | None = None,
+    cpu: str | None = None,
+    simulator: str | None = None,
+    netlist: bool = False,
+    saved: str | PathLike[str] | None = None,
+    count: int | None = None,
+    seed: int | None = None,
+    progress: Progress = silent,
+) -> Checked:
+    """Check a C library, a Verilog core or a firmware build. The options are those of `dgaforge check`.
+
+    A wrong answer is recorded in the result, whose `require` raises it.
+    """
+    folder, saved = Path(folder), None if saved is None else Path(saved)
+    if saved and (count, seed) != (None, None):
+        raise InputError("--count and --seed make new vectors, so they cannot go with --vectors.")
+    standard, for_c, for_verilog = str(saved or "the reference"), (cc, cflags, cpu) != (None,) * 3, simulator or netlist
+    if (folder / MANIFEST).is_file() and not (folder / LIBRARY_MANIFEST).is_file():
+        from dgaforge.host_tools.proof.firmware_check import check_firmware
+
+        if for_c or for_verilog:
+            raise InputError(f"{folder} holds firmware, which runs as it was built. Give only the vectors' options.")
+        build = load_build(folder)
+        proof = check_firmware(build, count=count, seed=seed or 0, saved=saved, progress=progress)
+        return Checked(folder, build.identity, build.altered(), standard, proof)
+
+    library = open_library(folder)
+    given = read_vectors(saved, library.model) if saved else None
+    result: LibraryCheck | CoreCheck
     if library.cpu is None:
-        raise InputError(f"{library.folder} holds Verilog, not C.")
-    model, name = library.model, library.name
-    compiler = compiler or find_compiler(library.cpu).with_flags("-O2")
-    vectors = vectors or reference_vectors(model, DEFAULT_COUNT)
-    sources = _sources(library)
-    if compiler.cpu == "portable":
-        image = cost = None
-        actual = run_kernel_on_host(compiler, sources, model, vectors.gas, name)
-        self_test = run_on_host(compiler, sources, f"{name}_self_test")
+        if for_c:
+            raise InputError(f"{folder} holds Verilog; --cc, --cflags and --cpu are for C.")
+        result = _check_verilog(library, given, count, seed or 0, simulator, netlist)
     else:
-        image = link(compiler, sources, f"{name}_classify")
-        actual = run_kernel(image, model, vectors.gas, name, progress)
-        cost = measure_kernel(image, model, name)
-        self_test = run(link(compiler, sources, f"{name}_self_test"), f"{name}_self_test")
-    wrong, healthy = wrong_rows(vectors.expected, actual).tolist(), bool(self_test.returned[0])
-    return LibraryCheck(
-        passed=healthy and not wrong,
-        cpu=compiler.cpu,
-        compiler=f"zig, {compiler.version()}" if compiler.name == "zig" else compiler.version(),
-        flags=compiler.flags,
-        self_test=healthy,
-        vectors=len(vectors.gas),
-        mismatches=len(wrong),
-        first_mismatches=[Mismatch.at(row, model.gases, vectors, vectors.expected, actual) for row in wrong[:_SHOWN]],
-        flash=image.flash if image else None,
-        ram=image.ram if image else None,
-        cost=cost,
-    )
+        if for_verilog:
+            raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
+        compiler = own_compiler(cpu or library.cpu, cc, "-O2" if cflags is None else cflags)
+        given = given or reference_vectors(library.model, DEFAULT_COUNT if count is None else count, seed or 0)
+        result = check_library(library, compiler, given, progress)
+    return Checked(folder, library.model.identity, library.edited(), standard, result)
 
 
-def _sources(library: Library) -> dict[str, str]:
-    """The generated C, and any header beside it that an edit may have come to need."""
-    folder = library.folder / "src"
-    generated = {path.removeprefix("src/") for path in library.sha256 if path.startswith("src/")}
-    present = {path.name for path in folder.glob("*.[ch]")}
-    if gone := sorted(generated - present):
-        raise InputError(f"{folder / gone[0]} is missing. Restore it, or run `dgaforge generate` again.")
-    return {file: library.read(f"src/{file}") for file in sorted(present) if file in generated or file.endswith(".h")}
+def _check_verilog(
+    library: Library, given: SavedVectors | None, count: int | None, seed: int, simulator: str | None, netlist: bool
+) -> "CoreCheck":
+    from dgaforge.host_tools.fpga import check_core
+
+    return check_core(library.folder, library.model, library.name, count, seed, simulator, netlist, vectors=given)

@@ -14,7 +14,7 @@ from dgaforge.trainer.errors import CheckError, UnavailableError
 from dgaforge.trainer.wording import counted
 
 FORMAT = "dgaforge-verification"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,12 @@ class Check:
     name: str
     passed: bool
     detail: str
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,9 @@ class WrongAnswer:
 class Verification:
     """`vectors` counts those compared, by kind. `mismatches` holds the first few of the `wrong` ones.
 
+    `not_checked` says what the run is no evidence of. `limits` are the device's own settings, in words, and `notices`
+    what else a reader of the record must know of the device's state.
+
     `interruption` is the port's or the line's fault that cut the run short. It is no evidence against the device.
     """
 
@@ -47,6 +56,9 @@ class Verification:
     seconds: float = 0.0
     identity: Identity | None = None
     checks: list[Check] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    limits: dict[str, str] = field(default_factory=dict)
     vectors: dict[str, int] = field(default_factory=dict)
     wrong: int = 0
     mismatches: list[WrongAnswer] = field(default_factory=list)
@@ -93,7 +105,9 @@ class Verification:
         suite = _add(root, "testsuite", name="dgaforge verify", timestamp=self.started, time=f"{self.seconds:.3f}")
         properties = _add(suite, "properties")
         facts = {"model": self.model, "connection": self.connection, "dgaforge": version("dgaforge")}
-        for name, value in (facts | ({"device": self.identity.hardware} if self.identity else {})).items():
+        for name, value in (
+            facts | ({"device": self.identity.hardware} if self.identity else {}) | self.limits
+        ).items():
             _add(properties, "property", name=name, value=value)
         for check in self.checks:
             case = _add(suite, "testcase", classname="verify", name=check.name)
@@ -101,12 +115,17 @@ class Verification:
                 _add(case, "system-out").text = check.detail
             else:
                 _add(case, "failure", message=check.detail).text = self._evidence() if check.name == "outputs" else ""
+        for left in self.not_checked:
+            _add(_add(suite, "testcase", classname="verify", name=left.name), "skipped", message=left.reason)
         line = _add(suite, "testcase", classname="verify", name="line")
         if self.interruption:
             _add(line, "error", message=self.interruption)
         else:
             _add(line, "system-out").text = str(self.line)
-        for name, path in {"tests": "testcase", "failures": "*/failure", "errors": "*/error"}.items():
+        if self.notices:
+            _add(suite, "system-out").text = "\n".join(self.notices)
+        counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+        for name, path in counts.items():
             suite.set(name, str(len(suite.findall(path))))
         ElementTree.indent(root)
         return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

@@ -4,18 +4,20 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
-from dgaforge.codegen.device.registers import SELF_TEST_FAILED, Status
 from dgaforge.codegen.integer.reference import Result
-from dgaforge.codegen.model import Model
+from dgaforge.codegen.model import Model, load_model
+from dgaforge.host_tools.firmware.manifest import Build, load_build
 from dgaforge.host_tools.link.bus import RefusedError
 from dgaforge.host_tools.link.device import Device, connect
-from dgaforge.host_tools.link.health import Health, read_health
-from dgaforge.host_tools.link.identity import Identity, read_identity
+from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.proof import findings
+from dgaforge.host_tools.proof.batches import Batches
 from dgaforge.host_tools.proof.tester import Tester
-from dgaforge.host_tools.proof.verification import Check, Verification, WrongAnswer
+from dgaforge.host_tools.proof.verification import Check, NotChecked, Verification, WrongAnswer
 from dgaforge.host_tools.system.shell import command_line
 from dgaforge.host_tools.vectors.mismatches import Answer, Mismatch, wrong_rows
 from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors, reference_vectors
@@ -25,25 +27,33 @@ from dgaforge.trainer.wording import counted
 
 COUNT = 1000
 KEPT_MISMATCHES = 20
+# The first of these to fail is the conclusion, so a cause stands before what it causes.
+_ORDER = ("model", "registers", "constants", "outputs", "image", "monitor", "self-test", "storage", "diagnosis")
 
 
 def verify(
-    model: Model,
-    connection: Connection,
+    model: Model | Build | str | PathLike[str] | None,
+    connection: Connection | str,
     *,
     count: int = COUNT,
     seed: int = 0,
-    saved: Path | None = None,
+    saved: str | PathLike[str] | None = None,
     only: int | None = None,
+    storage: bool = True,
     source: Sequence[object] = (),
     progress: Progress = silent,
 ) -> Verification:
-    """Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1.
+    """Compare the device on a port with a build folder, or with a model, its file, or None for the built-in one.
 
-    `source` holds the words that name the model on the command line. A faulty device, port or line is recorded in
-    the result, whose `require` raises it.
+    Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1. Turn `storage` off for an
+    emulator that cannot write flash. `source` holds the words that name the model on the command line. A faulty
+    device, port or line is recorded in the result, whose `require` raises it.
     """
-    vectors = read_vectors(saved, model) if saved else reference_vectors(model, count, seed)
+    model, build, words = _standard(model)
+    connection = Connection(connection) if isinstance(connection, str) else connection
+    if build:
+        connection = connection.suited(build.board.parities, build.base)
+    vectors = read_vectors(Path(saved), model) if saved else reference_vectors(model, count, seed)
     rows = range(len(vectors.gas))
     if only is not None:
         if only - 1 not in rows:
@@ -51,22 +61,44 @@ def verify(
         rows = rows[only - 1 : only]
     which = ["--vectors", saved] if saved else ["--count", count] * (count != COUNT) + ["--seed", seed] * (seed != 0)
     result, start = Verification(model.identity, connection, len(rows)), time.perf_counter()
-    run = _Run(model, vectors, result, [*source, *which])
+    run = _Run(model, build, vectors, result, [*(source or words), *which], storage)
     try:
         with connect(connection) as device:
             run.examine(device, rows, progress)
     except UnavailableError as error:
         result.interruption = str(error)
     except RefusedError as error:
-        result.checks.append(Check("registers", False, f"{error} It does not serve the register map in full."))
+        run.note(Check("registers", False, f"{error} It does not serve the register map in full."))
     run.judge_outputs()
+    result.checks.sort(key=lambda check: _ORDER.index(check.name))
     result.seconds = round(time.perf_counter() - start, 3)
     return result
 
 
+def _standard(given: Model | Build | str | PathLike[str] | None) -> tuple[Model, Build | None, list[object]]:
+    """Return the model, its build if there is one, and the words that name them on a command line."""
+    if isinstance(given, Model):
+        return given, None, []
+    if given is None:
+        return load_model(), None, []
+    if not isinstance(given, Build) and Path(given).is_file():
+        return load_model(Path(given)), None, ["-m", given]
+    build = given if isinstance(given, Build) else load_build(Path(given))
+    return build.model, build, [build.folder]
+
+
 class _Run:
-    def __init__(self, model: Model, vectors: SavedVectors, result: Verification, words: list[object]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        build: Build | None,
+        vectors: SavedVectors,
+        result: Verification,
+        words: list[object],
+        storage: bool,
+    ) -> None:
         self._model = model
+        self._expected = findings.Expected.of(build, storage)
         self._vectors = vectors
         self._result = result
         self._words = words
@@ -76,25 +108,47 @@ class _Run:
     def examine(self, device: Device, rows: range, progress: Progress) -> None:
         result = self._result
         result.connection, result.line = device.connection, device.bus.quality
-        result.identity = read_identity(device)
-        result.checks.append(_check_model(self._model, result.identity))
+        identity = result.identity = read_identity(device)
+        self.note(findings.check_model(self._model, identity))
         if not result.checks[0].passed:
             return
-        # Health is read afterwards too, since the self-test runs in the background.
-        result.checks[1:] = _check_health(read_health(device))
-        at, kinds = rows.start, Counter[str]()
-        for answers in Tester(device, len(self._model.classes)).classify(self._vectors.gas[rows.start : rows.stop]):
+        self._note_health(device)
+        result.limits = findings.read_limits(device)
+        self.note(*findings.check_diagnosis(device, self._model), findings.untouched(identity))
+        self._classify(device, Batches(device.bus), rows, progress)
+        self._note_health(device)  # again, since the self-test runs in the background
+
+    def note(self, *found: Check | NotChecked) -> None:
+        """Add findings, in place of earlier ones of the same name, unless those failed."""
+        result = self._result
+        for finding in found:
+            if all(check.passed for check in result.checks if check.name == finding.name):
+                result.checks = [check for check in result.checks if check.name != finding.name]
+                result.not_checked = [left for left in result.not_checked if left.name != finding.name]
+                if isinstance(finding, Check):
+                    result.checks.append(finding)
+                else:
+                    result.not_checked.append(finding)
+
+    def _note_health(self, device: Device) -> None:
+        found, self._result.notices = findings.check_health(device, self._expected)
+        self.note(*found)
+
+    def _classify(self, device: Device, batches: Batches, rows: range, progress: Progress) -> None:
+        at, kinds, chosen = rows.start, Counter[str](), slice(rows.start, rows.stop)
+        for answers in Tester(device, batches).classify(self._vectors.gas[chosen], self._wanted(chosen)):
             part = slice(at, at + len(answers.flags))
             self._compare(part, answers)
             kinds.update(self._vectors.kind[part].tolist())
-            at, result.vectors = part.stop, dict(kinds)
+            at, self._result.vectors = part.stop, dict(kinds)
             progress(at - rows.start, len(rows))
-        if all(check.passed for check in result.checks):
-            result.checks[1:] = _check_health(read_health(device))
+
+    def _wanted(self, part: slice) -> Result:
+        return Result(**{name: values[part] for name, values in vars(self._vectors.expected).items()})
 
     def _compare(self, part: slice, actual: Result) -> None:
         result, vectors = self._result, self._vectors
-        expected = Result(**{name: values[part] for name, values in vars(vectors.expected).items()})
+        expected = self._wanted(part)
         for row in wrong_rows(expected, actual).tolist():
             right, given = Answer.of(expected, row), Answer.of(actual, row)
             result.wrong += 1
@@ -118,35 +172,7 @@ class _Run:
                 detail += (
                     " The constants are intact too, so suspect the kernel's arithmetic, its rounding or its compiler."
                 )
-            # A wrong answer says more than the self-test's failure, but less than damaged constants.
-            result.checks.insert(2, Check("outputs", False, detail))
+            self.note(Check("outputs", False, detail))
         elif result.compared == result.planned:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.vectors.items())
-            result.checks.append(Check("outputs", True, f"all equal on {counted(result.compared, 'vector')}: {kinds}"))
-
-
-def _check_model(model: Model, identity: Identity) -> Check:
-    if identity.model == model.identity:
-        return Check("model", True, model.identity)
-    held = f"{', '.join(identity.gases)} to {', '.join(identity.classes)}"
-    return Check(
-        "model",
-        False,
-        f"The device holds another model: {identity.model} ({held}), not {model.identity}. "
-        "Flash this model, or name the device's own with DIR or -m.",
-    )
-
-
-def _check_health(health: Health) -> list[Check]:
-    if health.measured_crc == health.expected_crc and not health.status & Status.CONSTANTS_DAMAGED:
-        constants = Check("constants", True, f"checksum {health.measured_crc:08x}, measured in flash")
-    else:
-        constants = Check(
-            "constants",
-            False,
-            f"The model's constants in flash are damaged: their checksum is {health.measured_crc:08x}, "
-            f"not {health.expected_crc:08x}. Flash the device again.",
-        )
-    failed = bool(health.status & SELF_TEST_FAILED)
-    detail = "The device's self-test has failed, so it gives no diagnoses." if failed else "passed"
-    return [constants, Check("self-test", not failed, detail)]
+            self.note(Check("outputs", True, f"all equal on {counted(result.compared, 'vector')}: {kinds}"))

@@ -20,7 +20,8 @@ from dgaforge.trainer.wording import counted, listed
 MAX_MISMATCHES = 5
 
 _OUTCOMES = {"passed": ("Passed", "normal"), "failed": ("Failed", "fault"), "interrupted": ("Not verified", "no-data")}
-_TONES = {"ok": "normal", "good": "normal", "fair": "watch", "poor": "watch", "FAULT": "watch", "FAILED": "fault"}
+_TONES = {"not checked": "no-data"}
+_TONES |= {"ok": "normal", "good": "normal", "fair": "watch", "poor": "watch", "FAULT": "watch", "FAILED": "fault"}
 _METHOD = (
     "Each test vector is a set of gas readings. The device classifies it over Modbus, and every probability, the class"
     " and the flags must equal those of the Python reference. This proves the arithmetic, not the diagnosis."
@@ -30,7 +31,7 @@ _METHOD = (
 def verification_page(result: Verification, model: Model, build: Build | None = None) -> Page:
     """With the `build` that the device should hold, the record has its hashes and its cost on the chip."""
     word, tone = _OUTCOMES[result.outcome]
-    cautions = model_cautions(model)
+    cautions = [*result.notices, *model_cautions(model)]
     if result.identity and (result.connection.virtual or _is_loopback(result.connection.port)):
         cautions.insert(0, "The device is probably an emulator: its port is a pseudo-terminal or a local socket.")
     if build and (altered := build.altered()):
@@ -92,7 +93,9 @@ def _evidence(result: Verification, build: Build | None) -> list[Section]:
         checks.append(f"Shown here: the first {len(shown)} of {counted(result.wrong, 'wrong answer')}.")
         checks += [Listing(str(wrong.mismatch)) for wrong in shown]
     cost = [Table(footprint_rows(build.footprint))] if build else []
-    return [Section("Verification", checks), Section("Cost on the chip", cost), _record(result, build)]
+    limits = [Table(list(result.limits.items()), ("Setting", "Value"))] if result.limits else []
+    sections = {"Verification": checks, "Cost on the chip": cost, "The device's limits": limits}
+    return [*(Section(title, [*blocks]) for title, blocks in sections.items()), _record(result, build)]
 
 
 def _record(result: Verification, build: Build | None) -> Section:
@@ -109,5 +112,5 @@ def _record(result: Verification, build: Build | None) -> Section:
         return Section("Record", [Table(rows)])
     rows.append(("Built with", f"{build.generator}, {build.compiler}, for {build.board_name}"))
     rows += [(f"SHA-256 of {name}", Cell(build.sha256[name], "hash")) for name in (HEX, BIN, ELF, MODEL_FILE)]
-    limit = "The hashes are of the build's files: a device reports only its model and its constants' checksum."
+    limit = "The hashes are of the build's files: the image check ties the device to them."
     return Section("Record", [Table(rows, caption=limit)])

@@ -145,4 +145,5 @@ def check_rows(result: "Verification") -> list[tuple[str, str, str]]:
     for check in result.checks:
         detail = "" if check.detail == result.conclusion else check.detail
         rows.append((check.name.capitalize(), "ok" if check.passed else "FAILED", detail))
+    rows += [(left.name.capitalize(), "not checked", left.reason) for left in result.not_checked]
     return [*rows, ("Line", "FAULT" if result.interruption else result.line.grade, str(result.line))]

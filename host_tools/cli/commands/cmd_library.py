@@ -1,7 +1,6 @@
 """`generate`, `vectors` and `check`: the model as source code for someone else's build."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +17,12 @@ from dgaforge.host_tools.cli.common import (
     print_table,
     progress,
 )
+from dgaforge.host_tools.cli.print_verification import print_verification
 from dgaforge.host_tools.system.files import refuse_overwrite
-from dgaforge.trainer.errors import CheckError, InputError
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.fpga import CoreCheck
-    from dgaforge.host_tools.proof.check import LibraryCheck
+    from dgaforge.host_tools.proof.library_check import LibraryCheck
 
 CPU = click.Choice(list(CORES), case_sensitive=False)
 SEED = click.IntRange(min=0)
@@ -114,60 +113,60 @@ def check(
     seed: int | None,
     as_json: bool,
 ) -> None:
-    """Test generated C or Verilog against the reference, with no device.
+    """Test generated C, Verilog or a firmware build against the reference, with no device.
 
-    C is compiled as it stands in DIR, and runs on an emulated core. Verilog runs in a simulator.
+    C is compiled as it stands in DIR, and runs on an emulated core. Verilog runs in a simulator. Firmware runs on a
+    virtual board, which is verified and then driven as a site would drive it.
     """
-    from dgaforge.host_tools.cores.compilers import own_compiler
-    from dgaforge.host_tools.generated.folder import open_library
-    from dgaforge.host_tools.proof.check import DEFAULT_COUNT, check_library
-    from dgaforge.host_tools.vectors.saved import read_vectors, reference_vectors
+    from dgaforge.host_tools.proof import check as checking
+    from dgaforge.host_tools.proof.library_check import LibraryCheck
+    from dgaforge.host_tools.proof.verification import Verification
 
-    if saved and (count, seed) != (None, None):
-        raise InputError("--count and --seed make new vectors, so they cannot go with --vectors.")
-    library = open_library(folder)
-    given = read_vectors(saved, library.model) if saved else None
-    result: LibraryCheck | CoreCheck
-    if library.cpu is None:
-        from dgaforge.host_tools.fpga import check_core
-
-        if (cc, cflags, cpu) != (None, None, None):
-            raise InputError(f"{folder} holds Verilog; --cc, --cflags and --cpu are for C.")
-        result = check_core(folder, library.model, library.name, count, seed or 0, simulator, netlist, vectors=given)
-        rows, faults = _core_rows(result), list(result.faults)
-    else:
-        if simulator or netlist:
-            raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
-        cflags = "-O2" if cflags is None else cflags
-        compiler = own_compiler(cpu or library.cpu, cc, cflags)
-        given = given or reference_vectors(library.model, DEFAULT_COUNT if count is None else count, seed or 0)
-        with progress("Checking") as report:
-            result = check_library(library, compiler, given, report)
-        rows, faults = _library_rows(result, cflags), list(map(str, result.first_mismatches))
-    edited, standard = library.edited(), saved or "the reference"
+    with progress("Checking") as report:
+        checked = checking.check(
+            folder,
+            cc=cc,
+            cflags=cflags,
+            cpu=cpu,
+            simulator=simulator,
+            netlist=netlist,
+            saved=saved,
+            count=count,
+            seed=seed,
+            progress=report,
+        )
+    result = checked.result
     if as_json:
-        print_json({"model": library.model.identity, "edited": edited} | asdict(result))
+        print_json(checked.to_json())
+    elif isinstance(result, Verification):
+        if checked.edited:
+            print_table([("Edited", " ".join(checked.edited))])
+        print_verification(result)
     else:
-        matches = f"{result.vectors - result.mismatches:,} of {result.vectors:,} match {standard} in every output"
-        rows = {"Model": library.model.identity, "Edited": " ".join(edited)} | rows | {"Vectors": matches}
+        rows = {"Model": checked.model, "Edited": " ".join(checked.edited)}
+        rows |= _library_rows(result, cflags) if isinstance(result, LibraryCheck) else _core_rows(result)
+        rows["Vectors"] = (
+            f"{result.vectors - result.mismatches:,} of {result.vectors:,} match {checked.standard} in every output"
+        )
         print_table(row for row in rows.items() if row[1])
-        for line in ["Passed."] if result.passed else faults:
+        for line in ["Passed."] if checked.passed else result.faults:
             click.echo(line)
-    if not result.passed:
-        cause = f"{result.mismatches:,} of {result.vectors:,} vectors differ from {standard}"
-        raise CheckError(f"{folder} failed: {cause if result.mismatches else 'its own test did not pass'}.")
+    checked.require()
 
 
-def _library_rows(result: "LibraryCheck", cflags: str) -> dict[str, str]:
+def _library_rows(result: "LibraryCheck", cflags: str | None) -> dict[str, str]:
     rows = {
         "Core": f"{result.cpu}, emulated" if result.cost else "this computer",
         "Compiler": result.compiler,
-        "Flags": cflags,
+        "Flags": "-O2" if cflags is None else cflags,
     }
     if cost := result.cost:
         rows["Memory"] = f"{result.flash:,} bytes of flash, {result.ram:,} of static RAM, {cost.stack:,} of stack"
         rows["One call"] = f"{cost.mean:,} {cost.unit} on average, {cost.worst:,} at worst"
-    return rows | {"Self-test": "passed" if result.self_test else "FAILED"}
+    return rows | {
+        "Self-test": "passed" if result.self_test else "FAILED",
+        "Checksum": "right" if result.checksum else "WRONG",
+    }
 
 
 def _core_rows(result: "CoreCheck") -> dict[str, str]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, metavar="N", help="Another seed gives other vectors.  [default: 0]")
 @click.option("--vectors", "saved", type=FILE, help="Send the vectors of a CSV file from `dgaforge vectors` instead.")
 @click.option("--only", type=int, metavar="N", help="Send only vector N, to repeat a mismatch.")
+@click.option("--no-storage", is_flag=True, help="Leave storage unchecked, for an emulator that cannot write flash.")
 @click.option("--junit", type=FILE, help="Write the result to this file as JUnit XML.")
 @report_option
 @json_option
@@ -35,6 +36,7 @@ def verify(
     seed: int | None,
     saved: Path | None,
     only: int | None,
+    no_storage: bool,
     junit: Path | None,
     report_path: Path | None,
     as_json: bool,
@@ -58,14 +60,18 @@ def verify(
 
         build = load_build(folder)
         refuse_overwrite(junit, *(folder / name for name in (MANIFEST, *build.sha256)))
-        model, source = build.model, [str(folder)]
-        connection = connection.suited(build.board.parities, build.base)
-    else:
-        model, source = load_model(model_path), ["-m", str(model_path)] if model_path else []
+    model = build.model if build else load_model(model_path)
     with progress("Verifying") as report:
-        count = verifying.COUNT if count is None else count
         result = verifying.verify(
-            model, connection, count=count, seed=seed or 0, saved=saved, only=only, source=source, progress=report
+            build or model,
+            connection,
+            count=verifying.COUNT if count is None else count,
+            seed=seed or 0,
+            saved=saved,
+            only=only,
+            storage=not no_storage,
+            source=["-m", model_path] if model_path else [],
+            progress=report,
         )
     if as_json:
         print_json(result.to_json())

@@ -17,6 +17,7 @@ from dgaforge.host_tools.proof.verify import verify
 from tests.boards import built, qemu
 from tests.support import ROOT, dgaforge, need
 
+WRITES_STORAGE = ("nrf51", "atmega328p")  # in these emulators
 MBPOLL = "mbpoll -m rtu -a 1 -b 19200 -P none -t 3:hex -0 -r 0 -c 2 -1 -o 5"
 
 
@@ -37,7 +38,7 @@ def test_verifies_and_answers_mbpoll_and_pymodbus(board, count):
     need("mbpoll")
     build = built(board)
     with running(build) as port:
-        verify(build.model, Connection(port), count=count).require()
+        verify(build, port, count=count, storage=board in WRITES_STORAGE).require()
         with connect(Connection(port)) as device:
             health = device.read("status", "stack_used")
         assert not health["status"] & SELF_TEST_FAILED
@@ -58,7 +59,7 @@ def test_verifies_and_answers_mbpoll_and_pymodbus(board, count):
 def test_gcc_builds_verify_too(board):
     build = built(board, "gcc")
     with running(build) as port:
-        verify(build.model, Connection(port), count=60).require()
+        verify(build, port, count=60, storage=board in WRITES_STORAGE).require()
 
 
 def test_a_port_kept_outside_the_package(tmp_path):

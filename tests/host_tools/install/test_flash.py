@@ -26,7 +26,7 @@ def test_gdb_flashes_a_blank_board_which_then_verifies(board):
     build = built(board)
     with qemu(board) as (port, server):
         flash(build.folder, Route(gdb=server))
-        verify(build.model, Connection(port), count=60).require()
+        verify(build, port, count=60, storage=board == "nrf51").require()
 
 
 def test_the_command_verifies_and_keeps_settings():

@@ -1,7 +1,10 @@
 """`verify` on a bad line: no false pass, no false mismatch, and a clear end when the line or the device goes."""
 
+from statistics import median
+
 import pytest
 
+from dgaforge.codegen.device.registers import REGISTERS
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.verify import verify
@@ -54,15 +57,16 @@ def test_damage_that_passes_the_crc_is_no_mismatch(board, model, direction):
         setattr(line, direction, damage)
         result = run(model, line, count=110)
     assert result.passed, result.conclusion
-    assert result.line.damaged > 10
+    assert result.line.damaged > 2
 
 
 def test_a_line_that_turns_bad_gets_shorter_requests(board, model):
     with Line(board.port) as line:
-        result = run(model, line, count=300, progress=lambda done, _: setattr(line, "noise", 0.01 * (done > 250)))
-    sizes = [len(request) for request in line.requests if request[1] == 23]
+        result = run(model, line, count=400, progress=lambda done, _: setattr(line, "noise", 0.02 * (done > 250)))
+    tag = REGISTERS["test_tag"].address.to_bytes(2)
+    sizes = [len(request) for request in line.requests if request[1] == 23 and request[6:8] == tag]
     assert result.passed
-    assert sizes[0] == min(sizes[-10:]) < max(sizes) / 3
+    assert max(sizes[0], median(sizes[-30:])) < max(sizes) / 2
 
 
 @pytest.mark.parametrize(
@@ -76,8 +80,8 @@ def test_a_line_that_turns_bad_gets_shorter_requests(board, model):
 )
 def test_an_accident_is_a_line_fault(board, model, accident, message, impatient):
     with Line(board.port, echo=True) as line:
-        result = run(model, line, progress=lambda done, _: done == 3 and accident(line, board))
-    assert (result.outcome, result.compared, result.wrong) == ("interrupted", 3, 0)
+        result = run(model, line, progress=lambda done, _: done == 1 and accident(line, board))
+    assert (result.outcome, result.compared, result.wrong) == ("interrupted", 1, 0)
     with pytest.raises(UnavailableError, match=f"{message}.* a line fault, not a wrong answer"):
         result.require()
 

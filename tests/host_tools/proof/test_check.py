@@ -10,7 +10,7 @@ from dgaforge.host_tools.cli.commands.cmd_library import CPU
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.firmware.build import write_sources
 from dgaforge.host_tools.generated.folder import generate, open_library
-from dgaforge.host_tools.proof.check import check_library
+from dgaforge.host_tools.proof.library_check import check_library
 from dgaforge.host_tools.system.files import write_folder
 from dgaforge.host_tools.vectors.saved import reference_vectors, write_vectors
 from dgaforge.trainer.errors import InputError

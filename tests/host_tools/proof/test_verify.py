@@ -6,8 +6,10 @@ import shlex
 import struct
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from dgaforge.codegen.device.fields import join
 from dgaforge.codegen.device.registers import LIVE, REGISTERS, seal
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
@@ -31,14 +33,10 @@ def test_right_firmware_passes_a_thousand_vectors_of_every_kind(folder, board, m
     assert (report["outcome"], report["compared"], report["identity"]["model"]) == ("passed", 1000, model.identity)
     assert report["vectors"].keys() == {"typical", "boundary", "tie", "extreme"}
     suite = ElementTree.parse(tmp_path / "report.xml").find("testsuite")
-    assert [case.get("name") for case in suite.iter("testcase")] == [
-        "model",
-        "constants",
-        "self-test",
-        "outputs",
-        "line",
-    ]
-    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == ("5", "0", "0")
+    names = [case.get("name") for case in suite.iter("testcase")]
+    assert names == [check["name"] for check in report["checks"]] + ["pins", "line"]
+    assert {"model", "constants", "outputs", "image", "self-test", "storage"} <= set(names)
+    assert [suite.get(name) for name in ("tests", "failures", "errors", "skipped")] == [str(len(names)), "0", "0", "1"]
 
 
 def test_another_model_fails_before_any_vector(board, model, tmp_path):
@@ -77,22 +75,32 @@ def test_a_kernel_that_rounds_wrongly_fails_with_a_command_that_repeats_it(folde
 
 
 @pytest.mark.parametrize(("word", "change"), [(0, 0x100), (0, 0x004), (1, 1), (7, 1)])
-def test_one_wrong_output_in_one_vector_fails(board, model, word, change):
+@pytest.mark.parametrize("tag", [2, 15], ids=["spelled out", "sealed"])
+def test_one_wrong_output_in_one_vector_fails(board, model, word, change, tag):
     """The class, the flags, and the first and last probability, from a device that is wrong only once."""
+
+    held = []  # the reply's registers, as such a device would hold them
 
     def miscompute(reply):
         request = line.requests[-1]
-        if reply[1] != 23 or request[11:13] != (5).to_bytes(2):
-            return reply
-        _, _, count, *answers = struct.unpack(f">{reply[2] // 2}H", reply[3:-2])
-        answers[word] ^= change
-        sealed = seal([*struct.unpack(f">{request[10] // 2}H", request[11:-2]), *answers])
-        return register_reply(1, 23, [*divmod(sealed, 0x10000), count, *answers])
+        if reply[1] == 23:
+            held.clear()
+            sent = struct.unpack(f">{request[10] // 2}H", request[11:-2])
+            if request[6:8] == REGISTERS["test_tag"].address.to_bytes(2) and sent[0] == tag:
+                right = model.classify(np.array(join(sent[1:]), dtype=np.uint32).reshape(-1, len(model.gases)))
+                answers = np.c_[right.class_index.astype(int) << 8 | right.flags, right.probability].ravel().tolist()
+                answers[word] ^= change
+                held.extend(
+                    [*divmod(seal([*sent, *answers]), 0x10000), int.from_bytes(reply[7:9]), *answers, *[0] * 64]
+                )
+        if held and request[2:4] == REGISTERS["test_seal"].address.to_bytes(2):
+            return register_reply(1, reply[1], held[: reply[2] // 2])
+        return reply
 
     with Line(board.port) as line:
         line.on_reply = miscompute
-        result = verify(model, Connection(line.port), count=40)
-    assert (failed(result), result.wrong, result.compared) == (["outputs"], 1, 40)
+        result = verify(model, Connection(line.port), count=150)
+    assert (failed(result), result.wrong, result.compared) == (["outputs"], 1, 150)
 
 
 def test_saved_vectors_are_judged_by_the_files_answers(folder, board, model, tmp_path):
