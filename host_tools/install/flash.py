@@ -63,7 +63,7 @@ def flash(
         )
     if board is not None and board != build.board_name:
         raise _other_board(build, f"--board says {board}")
-    model, size = build.model, len(build.flash_contents())  # each refuses what does not belong to this build
+    _, size = build.model, len(build.flash_contents())  # each refuses what does not belong to this build
     name = _choose_tool(build, route, tool)
     chosen = TOOLS[name]
     steps = chosen.steps(build.board, size, route)
