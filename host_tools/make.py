@@ -8,11 +8,13 @@ from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.proof.firmware_check import check_firmware
 from dgaforge.host_tools.proof.made import REPORT, Made
 from dgaforge.host_tools.report.firmware import make_page
-from dgaforge.host_tools.system.files import recorded, write_folder
-from dgaforge.trainer.errors import InputError
+from dgaforge.host_tools.system.files import holding, recorded, write_folder
+from dgaforge.trainer.errors import DgaError, InputError
+from dgaforge.trainer.outputs import write_file
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 
@@ -25,7 +27,7 @@ def make(
     folder: str | PathLike[str],
     data: "Data | None" = None,
     *,
-    model: Model | None = None,
+    model: Model | str | PathLike[str] | None = None,
     board: str | PathLike[str] = "nrf51",
     options: TrainingOptions | None = None,
     reading: "ReadOptions | None" = None,
@@ -41,17 +43,31 @@ def make(
         raise InputError(f"There is no virtual {target.name}. Use `dgaforge build`, then `flash` and `verify`.")
     find_compiler(target.cpu)
     folder = Path(folder)
-    if REPORT not in recorded(folder) and (folder / REPORT).exists():
-        raise InputError(f"{folder / REPORT} is not from an earlier `make`. Move it, or choose another folder with -o.")
-    training = None
-    if data is not None:
-        from dgaforge.host_tools.training import train  # scikit-learn takes a second to import
+    with holding(folder):
+        if REPORT not in recorded(folder) and (folder / REPORT).exists():
+            raise InputError(f"{folder / REPORT} is not from an earlier `make`. Move it, or choose another -o.")
+        training = None
+        if data is not None:
+            from dgaforge.host_tools.training import train  # scikit-learn takes a second to import
 
-        training = train(data, options, reading, progress)
-    model = training.model if training else model or load_model()
-    built = build(model, board, folder)
-    made = Made(model, training, built, check_firmware(built, progress=progress))
-    sources = data if isinstance(data, list | tuple) else [data]
-    files = [Path(source) for source in sources if isinstance(source, str | PathLike)]
-    write_folder(folder, {REPORT: make_page(made, files).html()}, add=True)
+            training = train(data, options, reading, progress)
+            model = training.model
+        elif not isinstance(model, Model):
+            model = load_model(None if model is None else Path(model))
+        built = _build_or_keep(model, board, folder) if training else build(model, board, folder)
+        made = Made(model, training, built, check_firmware(built, progress=progress))
+        sources = data if isinstance(data, list | tuple) else [data]
+        files = [Path(source) for source in sources if isinstance(source, str | PathLike)]
+        write_folder(folder, {REPORT: make_page(made, files).html()}, add=True)
     return made
+
+
+def _build_or_keep(model: Model, board: str | PathLike[str], folder: Path) -> Build:
+    """A model that does not fit this board took time to train, and may fit another, or a library."""
+    try:
+        return build(model, board, folder)
+    except DgaError as error:
+        path = folder / f"trained-{model.identity}.json"
+        write_file(path, model.to_json(), derived=False)
+        error.args = (f"{error} The trained model is saved in {path}.",)
+        raise

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from dgaforge.codegen.model import load_model
 from tests.support import ROOT, dgaforge, need, real_data
 
 OUTPUTS = ("firmware.elf", "firmware.hex", "firmware.bin", "manifest.json", "model.json", "src/dga.c", "report.html")
@@ -78,3 +79,13 @@ def test_a_report_of_the_users_own_stops_make_before_it_starts(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     assert "report.html" in dgaforge("make", "-o", tmp_path, status=2).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_trained_model_that_cannot_be_built_is_kept(lab_file, tmp_path):
+    port = shutil.copytree(ROOT / "firmware_templates/boards/nrf51", tmp_path / "port")
+    small = json.loads((port / "board.json").read_bytes()) | {"flash": [0, 4096]}
+    (port / "board.json").write_text(json.dumps(small), encoding="utf-8")
+    options = ["--kind", "hrbf", "--folds", 2, "--board", port, "-o", tmp_path / "fw"]
+    message = dgaforge("make", lab_file, *options, status=2).stderr
+    (kept,) = (tmp_path / "fw").glob("*.json")
+    assert "does not fit" in message and kept.name in message and load_model(kept).classes

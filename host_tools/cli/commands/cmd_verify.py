@@ -9,8 +9,9 @@ from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, model_opti
 from dgaforge.host_tools.cli.port_options import port_options
 from dgaforge.host_tools.cli.print_verification import print_verification
 from dgaforge.host_tools.cli.report_option import report_option
-from dgaforge.host_tools.system.files import refuse_overwrite, write_file
+from dgaforge.host_tools.system.files import refuse_overwrite
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import write_file
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.link.port import Connection
