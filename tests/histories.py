@@ -85,7 +85,7 @@ def ramp(time, ppm, fault, start_day, days):
 def turmoil(count, seed):
     """Return steps with every event that a monitor meets, far more often than it would, and extreme values."""
     random = np.random.default_rng(seed)
-    pace = random.choice([600, HOUR, 4 * HOUR, DAY, 3 * DAY, 7 * DAY, 90 * DAY], count // 60 + 1).repeat(60)[:count]
+    pace = random.choice([1, 600, HOUR, 4 * HOUR, DAY, 3 * DAY, 7 * DAY, 90 * DAY], count // 60 + 1).repeat(60)[:count]
     jumps = random.choice([0, -HOUR, -400 * DAY, 7 * DAY + 1, 2**31], count)
     time = np.where(random.random(count) < 0.03, jumps, pace).cumsum() % 2**32
     walk = random.normal(0, 0.12, (count, len(GASES))).cumsum(axis=0)
@@ -96,6 +96,10 @@ def turmoil(count, seed):
     gas[event == 0], gas[event == 1], gas[event == 2, :5] = MISSING, 0, 0
     for row in np.flatnonzero(event[1:] == 3):
         time[row + 1], gas[row + 1] = time[row], gas[row]
+    for row in range(150, count, 400):  # a sensor that freezes, and one whose gain changes
+        gas[row : row + 30] = gas[row]
+        part = gas[row + 100 : row + 130]
+        part[part < 10**7] //= 10
     mode = random.choice(4, count, p=[0.988, 0.004, 0.004, 0.004])
     mode[0] = 1
     return Steps(mode, time, gas)

@@ -7,9 +7,9 @@ import numpy as np
 
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.judge import Monitor, is_empty
-from dgaforge.codegen.monitor.rule import ALONE_GAP, ANSWER_NAMES, Judgement, Replay
-from dgaforge.codegen.monitor.settings import DEFAULTS
+from dgaforge.codegen.monitor.judge import Monitor, emptiness
+from dgaforge.codegen.monitor.rule import ANSWER_NAMES, LAB_GAP, READ_GASES, RESAMPLE_GAP, WINDOW, Judgement, Replay
+from dgaforge.codegen.monitor.settings import default_settings
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units
 from dgaforge.trainer.progress import Progress
@@ -17,6 +17,7 @@ from dgaforge.trainer.progress import Progress
 # The columns of `answer_steps`. With "replay_" before them, they are the registers of a device's answer.
 ANSWERS = (*ANSWER_NAMES, "class", "flags", "probability")
 _CHUNK = 4096
+_FIRST, _ALONE = int(Replay.FIRST), int(Replay.ALONE)  # testing a flag is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,31 +33,46 @@ class Steps:
 
 
 def history_modes(time: Ints, gas: Units) -> Ints:
-    """Return the modes for one transformer's readings. One with no other within seven days stands alone.
+    """Return the modes for one transformer's readings.
 
-    The rule cannot see ahead, so by itself it would confirm a first reading, and one that follows a monitor's.
+    The rule cannot see ahead, so by itself it would wait to confirm a first reading, and one that follows a
+    monitor's. Here a reading with no other near it is a laboratory sample. So is a first reading that only a few
+    resamples follow.
     """
-    valid = np.flatnonzero([not is_empty(reading) for reading in gas.tolist()])
-    distinct = valid[np.diff(time[valid], prepend=-np.inf) != 0]
-    apart = np.diff(time[distinct], prepend=-np.inf, append=np.inf) > ALONE_GAP
-    mode = np.zeros(len(time), dtype=np.int64)
-    mode[distinct[apart[:-1] & apart[1:]]] = Replay.ALONE
-    mode[:1] |= Replay.FIRST
-    return mode
+    mode = [0] * len(time)
+    runs: list[list[int]] = []  # of readings that are close together
+    dates, last = time.tolist(), None
+    for at, values in enumerate(gas[:, : len(READ_GASES)].tolist()):
+        if not emptiness(values) and dates[at] != last:
+            if last is None or dates[at] - last > LAB_GAP:
+                runs.append([])
+            runs[-1].append(at)
+            last = dates[at]
+    for run in runs:
+        if len(run) == 1:
+            mode[run[0]] = _ALONE
+    if runs and 1 < len(first := runs[0]) < WINDOW:
+        if len(runs) > 1 or dates[first[1]] - dates[first[0]] > RESAMPLE_GAP:
+            mode[first[0]] = _ALONE
+    if mode:
+        mode[0] |= _FIRST
+    return np.array(mode, dtype=np.int64)
 
 
 def answer_steps(
-    model: Model, steps: Steps, settings: Mapping[str, int] = DEFAULTS, progress: Progress | None = None
+    model: Model, steps: Steps, settings: Mapping[str, int] | None = None, progress: Progress | None = None
 ) -> Ints:
     """Return a row of `ANSWERS` for each step, as `dga_monitor_step` gives them."""
+    settings = settings or default_settings(model.gases)
     judgements = np.zeros((len(steps), len(Judgement._fields)), dtype=np.int64)
     monitor = Monitor(settings)
     for start in range(0, len(steps), _CHUNK):
         part, rows = slice(start, start + _CHUNK), []
         for mode, time, gas in zip(*(each[part].tolist() for each in (steps.mode, steps.time, steps.gas)), strict=True):
-            if mode:  # seldom, and testing a flag is slow
-                monitor = Monitor(settings) if mode & Replay.FIRST else monitor
-                monitor.alone |= bool(mode & Replay.ALONE)
+            if mode & _FIRST:
+                monitor.forget()
+            if mode & _ALONE:
+                monitor.alone = True
             rows.append(monitor.step(time, gas))
         judgements[part] = rows
         if progress:

@@ -1,182 +1,367 @@
-"""The verdict rule, one reading at a time, in the integers that `dga_monitor.c` uses."""
+"""The verdict rule, one reading at a time, in the integers and the order of `dga_monitor.c`."""
 
+import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, required_gases
-from dgaforge.codegen.monitor.trend import WRAP, Trend
-from dgaforge.trainer.gases import FAULT_GASES, MAX_UNITS, MISSING
+from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING, SAMPLE_GAP, Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.settings import DEFAULTS
+from dgaforge.codegen.monitor.timeline import LONGEST, Timeline, fingerprint
+from dgaforge.codegen.monitor.trend import WRAP, Limits, Moment, Track, Window, scale
+from dgaforge.trainer.gases import MAX_UNITS, MISSING
 
-_COUNT = len(FAULT_GASES)
-_Cause = tuple[int, int, int, int]  # reason, gas, amount, days
+_FAULT_GASES = range(CO)
+_MILDEST_FIRST = (CO, *_FAULT_GASES)  # by the energy that each needs to form
+_Cause = tuple[int, int, int, int, int]  # gravity, reason, gas, amount, days
+_NO_CAUSE: _Cause = (0, 0, 0, 0, 0)
+_NO_DATA, _NORMAL, _WATCH, _FAULT = map(int, Verdict)
 
-
-@dataclass(slots=True)
-class Level:
-    """One limit of one gas."""
-
-    limit: int
-    run: int = 0  # readings in a row above it
-    hold: int = 0  # it stands confirmed until this runs out
-
-    def add_reading(self, value: int, slack: int, needed: int, weight: int) -> None:
-        """A run of `needed` confirms. A reading less than `slack` below the limit neither adds to it nor breaks it."""
-        if value <= self.limit:
-            if value + slack <= self.limit:
-                self.run = 0
-            self.hold = max(self.hold - weight, 0)
-            return
-        self.run = min(self.run + 1, rule.CONFIRM_NOISY_READINGS)
-        if self.run >= needed:
-            self.hold = rule.LEVEL_HOLD
-
-    def add_alone(self, value: int) -> None:
-        """Confirm at once, but only until a reading says otherwise."""
-        self.run = self.hold = int(value > self.limit)
+CLEARING, HIGH, VERY_HIGH, RISING, UNCONFIRMED, FAULT_CLEARING, FAULT_HIGH, FAULT_RISING, SEVERE = map(
+    int, rule.Gravity
+)
 
 
-@dataclass(slots=True)
-class Track:
-    """All that is remembered of one gas."""
+def limits_of(settings: Mapping[str, int], gas: int) -> Limits:
+    if gas == CO:
+        return Limits(settings["watch_co"], MAX_UNITS, MAX_UNITS, settings["rise_co"], settings["rise_co"], MAX_UNITS)
+    name = rule.WATCHED_GASES[gas].lower()
+    watch, fault, severe, *gains = (settings[f"{kind}_{name}"] for kind in Limits._fields)
+    return Limits(min(watch, fault), fault, max(severe, fault), *gains)
 
-    watch: Level
-    fault: Level
-    rise: int
-    creep: int
-    lab_rise: int
-    trend: Trend = field(default_factory=Trend)
-    readings: int = 0  # counted up to CONFIRM_NOISY_READINGS
-    seen: int = 0
-    latest: int = 0
-    before: int = 0
-    noise_sum: int = 0
 
-    def add(self, now: int, value: int, alone: bool) -> None:
-        gap = (now - self.seen) & WRAP if self.readings else 0
-        widest = min(self.rise, self.watch.limit >> 1)  # a reading further out than this is a spike, not noise
-        if not self.readings:
-            self.latest = self.before = value
-            self.noise_sum = widest << (rule.NOISE_SHIFT - 2)  # a cautious guess, soon forgotten
-        if gap > rule.ALONE_GAP:
-            alone = alone or len(self.trend.samples) < rule.SAMPLE_COUNT  # or else a monitor is back from an outage
-            self.trend.samples = []
-        if alone:
-            if self.readings and not self.trend.points:
-                self.trend.add_point(self.seen, self.latest)
-            self.watch.add_alone(value)
-            self.fault.add_alone(value)
-            self.trend.add_alone(now, value, self.lab_rise)
-        else:
-            lowest, middle, _ = sorted((value, self.latest, self.before))
-            self.noise_sum += min(abs(self.latest - middle), widest) - (self.noise_sum >> rule.NOISE_SHIFT)
-            noise = self.noise_sum >> rule.NOISE_SHIFT
-            weight = 2 if gap > rule.SLOW_GAP else 1
-            margin = rule.LEVEL_NOISES * noise
-            needed = rule.CONFIRM_READINGS if lowest > self.watch.limit + margin else rule.CONFIRM_NOISY_READINGS
-            self.watch.add_reading(value, 0, needed, weight)
-            self.fault.add_reading(value, margin, rule.CONFIRM_READINGS, weight)
-            creep = self.creep >> rule.NEAR_CREEP_SHIFT if self.near_fault() else self.creep
-            self.trend.add_reading(now, value, weight, self.rise, creep, noise)
-        self.readings = min(self.readings + 1, rule.CONFIRM_NOISY_READINGS)
-        self.seen, self.before, self.latest = now, self.latest, value
+def emptiness(values: Sequence[int]) -> int:
+    """Return `BLANK` or `DROP_OUT` for the seven gases of a reading that says nothing, or else 0."""
+    if min(values[:CO]) == MISSING:
+        return Reason.BLANK
+    zeros = values.count(0)
+    return Reason.DROP_OUT if zeros >= rule.DROP_OUT_GASES and zeros + values.count(MISSING) == len(values) else 0
 
-    def near_fault(self) -> bool:
-        limit = self.fault.limit
-        return bool(self.trend.points) and self.trend.points[0] > limit - (limit >> rule.NEAR_SHIFT)
 
-    def suspect_limit(self) -> int:
-        """Return a limit that the latest reading passed by too much to be called normal meanwhile, or 0."""
-        margin = rule.SUSPECT_NOISES * (self.noise_sum >> rule.NOISE_SHIFT)
-        if self.latest > max(self.fault.limit, min(self.watch.limit, self.fault.limit) + margin):
-            return self.fault.limit
-        for level in (self.fault, self.watch):
-            if level.run == self.readings and self.latest > level.limit:  # never yet seen below it
-                return level.limit
-        return 0
+def paper(co: int, co2: int, verdict: int) -> int:
+    if MISSING in (co, co2) or co2 == 0:
+        return Paper.NOT_MEASURED
+    if verdict >= _WATCH and co > rule.PAPER_CO and co2 < rule.PAPER_LOW_RATIO * co:
+        return Paper.INVOLVED
+    return Paper.AGEING if co2 > rule.PAPER_CO2 and co2 > rule.PAPER_HIGH_RATIO * co else Paper.NONE
 
 
 class Monitor:
-    """The state of one transformer. Set `alone` before a laboratory sample, which needs no confirming."""
+    """The state of one transformer.
+
+    Before a reading, set `alone` for a laboratory sample, `fresh` if it is surely a new measurement, and in `faulty`
+    a bit for each gas whose channel reports a fault. After it, `pin`, `sensor`, `unacknowledged`, `began` and `save`
+    are as in `dga_monitor_result_t`.
+    """
 
     def __init__(self, settings: Mapping[str, int] = DEFAULTS) -> None:
-        limits = [gas_limits(settings, kind) for kind in ("watch", "fault", "rise", "creep", "lab_rise")]
-        self._tracks = [Track(Level(watch), Level(fault), *rises) for watch, fault, *rises in zip(*limits, strict=True)]
-        self._worst_first = list(enumerate(self._tracks))[::-1]
-        self._required = [FAULT_GASES.index(gas) for gas in required_gases(settings)]
-        self.alone = False
-        self._time = self._clock = 0
-        self._latest = [MISSING] * _COUNT
+        self.settings = settings
+        self.limits = [limits_of(settings, gas) for gas in range(CO2)]
+        self.required = [gas for gas in _FAULT_GASES if settings["required_gases"] >> gas & 1]
+        self.line = Timeline()
+        self.forget()
+
+    # ---- The sensor's health ----
+
+    def drop_dead(self, values: list[int]) -> int:
+        """Blank each gas that fell to zero from a real level, and return a bit for each. A laboratory can report
+        one gas as zero. If all read zero, one dead channel stands for all."""
+        zeros = [gas for gas in _FAULT_GASES if values[gas] == 0]
+        every = all(value in (0, MISSING) for value in values[:CO])
+        if self.line.lab and not every:
+            return 0
+        dead = [gas for gas in zeros if self.tracks[gas].ranked(0) > min(rule.DEAD_FLOOR, self.limits[gas].watch)]
+        if dead and every:
+            dead = zeros
+        for gas in dead:
+            values[gas] = MISSING
+        return sum(1 << gas for gas in dead)
+
+    def is_frozen(self, values: list[int]) -> bool:
+        if self.copies < rule.FROZEN_READINGS - 1:
+            return False
+        gases = sum(0 < value < MISSING for value in values)
+        return self.still >= (rule.FROZEN_TIME if gases >= rule.FROZEN_GASES else rule.FEW_FROZEN_TIME)
+
+    # ---- Which readings are samples ----
+
+    def is_fault(self) -> bool:
+        h2, ch4, c2h6, c2h4, c2h2, _ = self.tracks
+        return bool(h2.hold or ch4.hold or c2h6.hold or c2h4.hold or c2h2.hold)
+
+    def is_urgent(self, values: list[int]) -> bool:
+        """Whether a reading is too grave to wait for the median."""
+        over, severe = 0, False
+        for track, value in zip(self.tracks, values, strict=False):
+            if track.limits.fault < value != MISSING and value > track.mark:
+                over += 1
+                severe = severe or value > track.limits.severe
+        self.streak = min(self.streak + 1, CONFIRMING) if over > 1 else 0
+        urgent = self.streak == CONFIRMING or (severe and (over > 1 or self.severe))
+        self.severe = severe
+        return urgent
+
+    def is_doubtful(self, values: list[int]) -> bool:
+        """Whether a reading shows a fall and no rise, and the fall has yet to last for the time of a sample. That is
+        asked of a gas in a fault, and of any gas if no real time has passed."""
+        line = self.line
+        fell, hasty = False, line.passed + line.owed < SAMPLE_GAP
+        if hasty or (not line.lab and self.is_fault()):
+            for track, value in zip(self.tracks, values, strict=False):
+                if value != MISSING:
+                    margin = track.step_of(False) >> 2
+                    if value > track.level + 2 * margin:
+                        fell = False
+                        break
+                    fell = fell or (value + margin < track.level and (hasty or track.hold > 0))
+        self.doubt = min(self.doubt + line.real, LONGEST) if fell and self.falling else 0
+        self.falling = fell
+        return fell and self.doubt < SAMPLE_GAP
+
+    # ---- A sample ----
+
+    def follow_standard(self, values: list[int], dead: int) -> None:
+        """CO and CO2 are an internal standard. If both fall, the oil was degassed or the sensor's gain fell. If both
+        rise alike, the gain rose: a fault in paper makes far more of one than of the other."""
+        if values[CO] == MISSING or values[CO2] == MISSING:
+            return
+        co, co2, (old_co, old_co2) = self.tracks[CO].level, self.co2.level, self.standard
+        if not (co and co2):
+            return
+        if old_co and old_co2:
+            moved = scale(co, old_co2, old_co)  # what CO2 would be, had it moved as CO did
+            low, high, margin = min(moved, co2), max(moved, co2), old_co2 >> rule.STANDARD_SHIFT
+            if high + margin < old_co2:
+                after = high
+            elif low > old_co2 + margin and 3 * (low - old_co2) > 2 * (high - old_co2) and not self.line.lab:
+                after = low
+            else:
+                return
+            for gas, track in enumerate(self.tracks):
+                if dead >> gas & 1 and 2 * after < old_co2:  # its zero was true
+                    track.add_sample(0, True)
+                track.rescale(after, old_co2)
+        self.standard = co, co2
+
+    def count_moving(self) -> int:
+        return sum(track.level > track.fast.value + (track.step_of(False) >> 1) for track in self.tracks[:CO])
+
+    def is_stray(self) -> bool:
+        """Whether C2H6 is the only high gas, as when some oils age."""
+        h2, ch4, _, c2h4, c2h2, _ = self.tracks
+        return not any(track.level > track.limits.watch for track in (h2, ch4, c2h4, c2h2))
+
+    def is_below_limits(self) -> bool:
+        return all(max(track.level, track.sample[0]) <= track.limits.fault for track in self.tracks)
+
+    def take_sample(self, values: list[int], dead: int, confirmed: bool, passed: int) -> None:
+        line, tracks = self.line, self.tracks
+        now = Moment(line.clock, passed, line.owed, line.lab > 0)
+        live = []
+        for gas, track in enumerate(tracks):
+            if values[gas] != MISSING:
+                first = track.count < CONFIRMING
+                track.add_sample(values[gas], confirmed)
+                if track.count >= CONFIRMING:
+                    live.append(gas)
+                    if first:
+                        track.start(track.ranked(CONFIRMING), now.clock)
+        if values[CO2] != MISSING:
+            self.co2.add_sample(values[CO2], confirmed)
+        self.follow_standard(values, dead)
+
+        # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
+        patient = not confirmed and line.since < rule.SLOW_GAP and self.count_moving() < 2
+        for gas in live:
+            track = tracks[gas]
+            wait = patient and gas != C2H2 and track.count > CONFIRMING
+            harmless = gas == CO or (gas == C2H6 and self.is_stray())
+            if track.find_new_gas(gas, track.ranked(1) if wait else track.level, harmless, now):
+                self.pin = self.unacknowledged = True
+            track.keep_watch(now)
+
+        self.period = min(self.period + passed, LONGEST)
+        if self.period >= rule.PERIOD:
+            length = self.period if now.lab else rule.PERIOD
+            for track in tracks:
+                track.end_period(length, now)
+            self.period -= length
+            self.standard = tracks[CO].level, self.co2.level
+
+    def is_measurement(self, time: int, values: list[int], code: int) -> bool:
+        """Move to a reading that is no plain repeat, and return whether it is a new measurement."""
+        line = self.line
+        same = line.started and code == line.values
+        line.advance(time)
+        if same and line.gap <= rule.LAB_GAP and any(0 < value < MISSING for value in values):
+            self.copies, self.still = min(self.copies + 1, rule.FROZEN_READINGS), min(self.still + line.gap, LONGEST)
+        else:
+            self.copies = self.still = 0
+        if self.is_frozen(values):
+            line.passed = line.owed = 0
+            return False
+        return not same or self.fresh or line.gap >= SAMPLE_GAP or line.since >= rule.RESEND_TIME
+
+    def take_reading(self, values: list[int], code: int) -> bool:
+        """Take a new measurement, and return whether the state should be saved."""
+        line = self.line
+        line.note_reading(code, self.alone)
+        live = values.copy()
+        dead = self.drop_dead(live) if 0 in values else 0
+        waiting = self.streak, self.severe
+        confirmed = self.is_urgent(live) or line.lab > 0
+        if self.is_doubtful(live) or not (confirmed or line.since >= SAMPLE_GAP):
+            return waiting != (self.streak, self.severe)
+        faulted = self.is_fault()
+        passed = 0 if self.copies else line.passed  # equal values may be a frozen sensor
+        line.passed -= passed
+        self.take_sample(live, dead, confirmed, passed)
+        line.note_sample()
+        if self.is_fault():
+            self.began = self.began if faulted else line.time
+        elif self.pin and self.is_below_limits():
+            self.pin = False
+        return True
+
+    # ---- The verdict ----
+
+    def cause_of(self, gas: int) -> tuple[_Cause, bool]:
+        """Return the gravest thing that is true now of a gas with a standing alarm, and whether it is rising."""
+        track = self.tracks[gas]
+        level, limits, clock = track.level, track.limits, self.line.clock
+        half = track.step_of(False) >> 1
+        start = track.fast if track.hold or level > track.fast.origin + half else track.slow
+        rising = bool(track.hold or track.rise) and level > start.origin + half
+        if track.hold and level > limits.severe:
+            latest = track.sample[0]
+            return (SEVERE, Reason.SEVERE, gas, latest if latest > limits.severe else level, 0), rising
+        if rising:
+            days = max(scale((clock - start.since) & WRAP, 1, rule.DAY), 1)
+            return (FAULT_RISING if track.hold else RISING, Reason.RISING, gas, level - start.origin, days), True
+        if level > limits.fault:
+            if not track.hold and clock >= rule.FAULT_HOLD:
+                return (VERY_HIGH, Reason.STEADY, gas, level, 0), False
+            return (FAULT_HIGH if track.hold else VERY_HIGH, Reason.ABOVE, gas, limits.fault, 0), False
+        if track.hold:
+            return (FAULT_CLEARING, Reason.CLEARING, gas, limits.fault, 0), False
+        if level > limits.watch:
+            return (HIGH, Reason.ABOVE, gas, limits.watch, 0), False
+        return (CLEARING, Reason.CLEARING, gas, limits.watch, 0) if track.watch else _NO_CAUSE, False
+
+    def gravest_cause(self) -> tuple[int, bool, _Cause]:
+        """Return the alarm, whether a gas is rising, and the gravest cause."""
+        gravest, rising = _NO_CAUSE, False
+        for gas in _MILDEST_FIRST:
+            track = self.tracks[gas]
+            if track.hold or track.watch or track.rise:
+                cause, rises = self.cause_of(gas)
+                rising = rising or rises
+                if cause[0] >= gravest[0]:
+                    gravest = cause
+        return _FAULT if gravest[0] >= FAULT_CLEARING else _WATCH if gravest[0] else _NORMAL, rising, gravest
+
+    def unconfirmed_cause(self, values: list[int], cause: _Cause) -> _Cause:
+        """Return a gas that is past a limit in this reading but not yet in its level, if that is graver."""
+        for gas in _MILDEST_FIRST:
+            track, value = self.tracks[gas], values[gas]
+            limits = track.limits
+            if limits.watch < value != MISSING:
+                if value > limits.fault and value > track.mark:
+                    cause = UNCONFIRMED, Reason.UNCONFIRMED, gas, limits.fault, 0
+                elif cause[0] <= HIGH and not track.watch and (track.count < CONFIRMING or value > limits.fault):
+                    cause = HIGH, Reason.UNCONFIRMED, gas, limits.watch, 0
+        return cause
+
+    def ailment(self, values: list[int]) -> tuple[int, int]:
+        """Return what is wrong with the sensor as a reason and its gas, and blank the channels that are dead."""
+        if self.is_frozen(values):
+            values[:] = [MISSING] * len(values)
+            return Reason.FROZEN, 0
+        dead = self.drop_dead(values) if 0 in values else 0
+        if self.faulty:
+            return Reason.SENSOR_FAULT, 0
+        if dead:
+            return Reason.DEAD, next(gas for gas in _FAULT_GASES if dead >> gas & 1)
+        for gas in self.required:
+            if values[gas] == MISSING:
+                return Reason.MISSING, gas
+        return 0, 0
+
+    def conclude(self, values: list[int], culprit: int) -> Judgement:
+        """A sensor that is not measuring gives no data, unless its live gases give more. Frozen values that are a
+        fault still show it."""
+        alarm, rising, cause = self.gravest_cause()
+        verdict, sensor = alarm, self.sensor
+        if alarm != _FAULT and (cause := self.unconfirmed_cause(values, cause))[0]:
+            verdict = _WATCH
+        if sensor:
+            silent = min(values[:CO]) == MISSING and not (sensor == Reason.FROZEN and alarm == _FAULT)
+            if silent or verdict == _NORMAL:
+                verdict, cause = _NO_DATA, (0, sensor, culprit, 0, 0)
+        return Judgement(verdict, alarm, int(rising), *cause[1:], paper(values[CO], values[CO2], verdict))
+
+    # ---- Interface ----
+
+    def forget(self) -> None:
+        """Clear the alarms and the trend, and keep the settings."""
+        timed = self.line.timed
+        self.line = Timeline()
+        self.line.timed = timed
+        self.tracks = [Track(limits) for limits in self.limits]
+        self.co2 = Window()
+        self.standard = 0, 0  # the levels of CO and CO2 when the period began
+        self.period = 0  # seconds of it so far
+        self.copies = self.still = 0  # readings equal to the one before, and their seconds
+        self.falling, self.doubt = False, 0  # whether the latest reading fell, and for how many seconds they have
+        self.streak = 0  # readings in a row with two gases over their marks
+        self.severe = False  # the latest reading had a gas over its mark and its severe limit
+        self.alone = self.fresh = self.pin = self.unacknowledged = self.save = self.taken = False
+        self.faulty = self.sensor = self.began = 0
+
+    def power_up(self) -> None:
+        """Say that the power has come up. From now on, only the time that `elapse` reports can lower an alarm."""
+        self.line.timed = self.line.woke = True
+
+    def elapse(self, seconds: int) -> None:
+        self.line.seen = min(self.line.seen + seconds, LONGEST)
+
+    def acknowledge(self) -> None:
+        """Drop the pin until there is further gas. The verdict and the trend stay."""
+        self.pin = self.unacknowledged = False
 
     def step(self, time: int, gas: Sequence[int]) -> Judgement:
         """Take a reading: seconds, and at least the first seven of `GASES` in 0.01 ppm or `MISSING`."""
-        values = [value if value == MISSING else min(value, MAX_UNITS) for value in gas[: _COUNT + 2]]
-        five, (co, co2) = values[:_COUNT], values[_COUNT:]
-        empty = is_empty(values)
-        if not empty and (time, five) != (self._time, self._latest):
-            self._clock = (self._clock + max(time - self._time, 0)) & WRAP
-            for track, value in zip(self._tracks, five, strict=True):
-                if value != MISSING:
-                    track.add(self._clock, value, self.alone)
-            self._time, self._latest, self.alone = time, five, False
+        values = [value if value <= MAX_UNITS or value == MISSING else MAX_UNITS for value in gas[: CO2 + 1]]
+        faulty = self.faulty
+        if faulty:
+            values = [MISSING if faulty >> at & 1 else value for at, value in enumerate(values)]
+        self.save = self.taken = False
+        sensor, culprit = emptiness(values), 0
+        if sensor:
+            sensor, values = Reason.SENSOR_FAULT if faulty else sensor, [MISSING] * len(values)
+        else:
+            code = fingerprint(values)
+            if self.fresh or not self.line.is_repeat(time, code):
+                self.taken = self.is_measurement(time, values, code)
+            if self.taken:
+                self.save = self.take_reading(values, code)
+            sensor, culprit = self.ailment(values)
+        self.alone = self.alone and not self.taken
+        self.sensor, self.fresh, self.faulty = sensor, False, 0
 
-        alarm, rising, cause = self._alarm()
-        verdict = alarm
-        if empty:
-            verdict, cause = Verdict.NO_DATA, (Reason.BLANK if min(five) == MISSING else Reason.DROP_OUT, 0, 0, 0)
-        elif alarm == Verdict.NORMAL:
-            verdict, cause = self._unconfirmed(five)
-        return Judgement(verdict, alarm, int(rising), *cause, _paper(co, co2, verdict))
+        return self.conclude(values, culprit)
 
-    def _alarm(self) -> tuple[Verdict, bool, _Cause]:
-        """Where several gases qualify, name the one that needs the most energy to form."""
-        rise = creep = None
-        for index, track in enumerate(self._tracks):
-            trend = track.trend
-            if trend.hold:
-                rise = Reason.RISING, index, trend.gain, trend.days
-            elif trend.creeping:
-                gain, days = trend.climb()
-                creep = Reason.RISING, index, gain, days
-                if gain > track.creep and track.near_fault():
-                    rise = creep
-        rising = bool(rise or creep)
-        fault = _held([(index, track.latest, track.fault) for index, track in self._worst_first if track.fault.hold])
-        if fault:
-            return Verdict.FAULT, rising, fault
-        watch = _held([(index, track.latest, track.watch) for index, track in self._worst_first if track.watch.hold])
-        if cause := rise or watch or creep:
-            return Verdict.FAULT if rise and watch else Verdict.WATCH, rising, cause
-        return Verdict.NORMAL, rising, (Reason.NONE, 0, 0, 0)
-
-    def _unconfirmed(self, five: list[int]) -> tuple[Verdict, _Cause]:
-        for index, track in self._worst_first:
-            if five[index] != MISSING and (limit := track.suspect_limit()):
-                return Verdict.WATCH, (Reason.UNCONFIRMED, index, limit, 0)
-        for index in self._required:
-            if five[index] == MISSING:
-                return Verdict.NO_DATA, (Reason.MISSING, index, 0, 0)
-        return Verdict.NORMAL, (Reason.NONE, 0, 0, 0)
-
-
-def is_empty(gas: Sequence[int]) -> bool:
-    """Whether a reading is blank or a drop-out. Five zeros are neither if CO or CO2 shows that the sensor works."""
-    return min(gas[:_COUNT]) == MISSING or not any(0 < value < MISSING for value in gas[: _COUNT + 2])
-
-
-def _held(levels: list[tuple[int, int, Level]]) -> _Cause | None:
-    """Name the first gas that is still above its limit, or else the first that is clearing."""
-    causes = [
-        (Reason.ABOVE if latest > level.limit else Reason.CLEARING, index, level.limit, 0)
-        for index, latest, level in levels
-    ]
-    return min(causes, key=lambda cause: cause[0] == Reason.CLEARING, default=None)
-
-
-def _paper(co: int, co2: int, verdict: Verdict) -> Paper:
-    if MISSING in (co, co2) or co2 == 0:
-        return Paper.NOT_MEASURED
-    if verdict >= Verdict.WATCH and co > rule.PAPER_CO and co2 < rule.PAPER_LOW_RATIO * co:
-        return Paper.INVOLVED
-    return Paper.AGEING if co2 > rule.PAPER_CO2 and co2 > rule.PAPER_HIGH_RATIO * co else Paper.NONE
+    def to_bytes(self) -> bytes:
+        """Return the state as `dga_monitor_t` holds it on a little-endian processor."""
+        line = self.line
+        words = [self.settings[name] for name in DEFAULTS]
+        words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap, line.real
+        words += line.values, *line.recent, *self.standard, self.period, self.still, self.doubt, self.began
+        for track in self.tracks:
+            fast, slow = track.fast, track.slow
+            words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since
+            words += slow.value, slow.origin, slow.since
+            words += track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
+        words += *self.co2.sample, self.co2.level, self.co2.count
+        flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
+        flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged, 0, 0
+        return struct.pack(f"<{len(words)}I", *words) + bytes(flags)

@@ -1,13 +1,13 @@
 """The monitor's C sources, for the library."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_type_hints
 
 from dgaforge.codegen import templates
-from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.settings import SETTINGS
+from dgaforge.codegen.monitor import rule, upgrade
+from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS, default_settings
 from dgaforge.codegen.monitor.words import PAPER_WORDS, REASON_WORDS
 from dgaforge.trainer.classical.triangles import OPEN, TRIANGLE_1, Zone
-from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_UNITS
+from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_UNITS, UNITS_PER_PPM
 
 if TYPE_CHECKING:
     from dgaforge.codegen.model import Model
@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 
 def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
     """Return the library's monitor, as text by file name."""
-    numbers = {key: value for key, value in vars(rule).items() if key.isupper() and isinstance(value, int)}
-    del numbers["STATE_VERSION"], numbers["DAY"]
-    numbers["MAX_UNITS"] = MAX_UNITS
     context = {
         "rule": rule,
-        "constants": {key: f"{value}u" if value > 255 else value for key, value in numbers.items()},
+        "constants": _constants(),
+        "max_units": MAX_UNITS,
+        "old": upgrade,
+        "released": RELEASED_COUNT,
+        "defaults": default_settings(model.gases),
         "gases": GASES,
         "fault_gases": FAULT_GASES,
         "model_gases": model.gases,
@@ -37,11 +38,28 @@ def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
     }
 
 
+def _constants() -> list[tuple[str, str, str]]:
+    """Return the name, the C expression and the remark of each of the rule's numbers."""
+    multiples = {
+        "s": {"DAY": rule.DAY, "HOUR": rule.HOUR, "MINUTE": rule.MINUTE},
+        "ppm": {"PPM": UNITS_PER_PPM},
+    }
+    constants = []
+    for name, hint in get_type_hints(rule, include_extras=True).items():
+        value, (unit, reason) = getattr(rule, name), hint.__metadata__
+        if unit in multiples:
+            word, size = next((word, size) for word, size in multiples[unit].items() if value % size == 0)
+            constants.append((name, f"({value // size}u * {word})", reason))
+        else:
+            constants.append((name, f"{value}u", f"1/{1 << value} {reason}" if unit == "shift" else f"{unit} {reason}"))
+    return constants
+
+
 def _zone_tests(zone: Zone) -> list[str]:
     tests = []
     for gas, (low, high) in zone.ranges.items():
         if low > 0:
-            tests.append(f"reaches({gas.lower()}, sum, {low})")
+            tests.append(f"reaches({gas.lower()}, sum, {low}u)")
         if high < OPEN:
-            tests.append(f"!reaches({gas.lower()}, sum, {high})")
+            tests.append(f"!reaches({gas.lower()}, sum, {high}u)")
     return tests

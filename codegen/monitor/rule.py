@@ -4,56 +4,70 @@ Devices store the codes in their logs, so a released code never changes.
 """
 
 from enum import IntEnum, IntFlag
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
-from dgaforge.trainer.gases import UNITS_PER_PPM
+from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 
-STATE_VERSION = 1  # of the C state, which devices keep in flash
+STATE_VERSION = 2  # of the C state, which devices keep in flash
+RULE_VERSION = 2  # raised whenever any answer changes
 
-HOUR = 3600
+WATCHED_GASES = (*FAULT_GASES, "CO")  # a reason can name these
+READ_GASES = (*WATCHED_GASES, "CO2")  # the rule reads these
+H2, CH4, C2H6, C2H4, C2H2, CO, CO2 = range(len(READ_GASES))
+
+MINUTE = 60
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
-# Confirming and clearing. A hold is counted down by readings, or for a rise by trend samples.
-CONFIRM_READINGS = 3
-CONFIRM_NOISY_READINGS = 6
-LEVEL_HOLD = 20
-RISE_HOLD = 10
+# Each number has its unit and its reason, which the generated C repeats. A shift of n stands for 1 / 2**n.
 
-# A reading that comes later than these after the one before weighs more: 2, or else it stands alone.
-SLOW_GAP = 36 * HOUR
-ALONE_GAP = 7 * DAY
+# Which readings count
+SAMPLE_GAP: Annotated[int, "s", "closer readings are one sample: a half-hourly monitor, less its jitter"] = 25 * MINUTE
+RESEND_TIME: Annotated[int, "s", "equal values sent all this while count again: longer than a daily cycle"] = 25 * HOUR
+RECENT_READINGS: Annotated[int, "readings", "are known again when a master repeats them with their dates"] = 4
+LAB_GAP: Annotated[int, "s", "a longer gap is a laboratory's, weekly at most, or a monitor's outage"] = 6 * DAY
+RESAMPLE_GAP: Annotated[int, "s", "readings further apart after a laboratory sample are resamples"] = 36 * HOUR
+CLOSE_RESAMPLES: Annotated[int, "readings", "closer than that are resamples too; more of them are a monitor"] = 1
+LONGEST_STEP: Annotated[int, "s", "the most that the gap between a monitor's readings counts for"] = 2 * DAY
+POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates are believed across a power cut: a daily cycle"] = DAY
 
-# The trend: a median of samples, compared with points that each keep the median's peak since the point before.
-TREND_BITS = 13  # significant bits of a sample, so that a device keeps it in 16: exact up to 81.91 ppm
-SAMPLE_COUNT = 5
-SAMPLE_GAP = 7 * HOUR // 2
-POINT_COUNT = 12
-POINT_GAP = 59 * HOUR
-RISE_DAYS = 30
-LAB_RISE_DAYS = 365
-CREEP_SHIFT = 4  # a climb is unbroken while the points span more than 1/16 of the creep limit
-NEAR_SHIFT = 3  # within 1/8 of the fault limit, a creep counts towards a fault
-NEAR_CREEP_SHIFT = 2  # and 1/4 of the creep limit is enough to be rising, as there may be no room for more
-TICK_SHIFT = 12  # the spans between points are kept in ticks of 4,096 s
-DAYS_PER_TICK = round((1 << TICK_SHIFT) / DAY * 65536)  # 65536 is 1
-MAX_GAIN = 0xFFFFFFFF // LAB_RISE_DAYS
+# Levels
+WINDOW: Annotated[int, "samples", "whose median is the level, so that two spikes do not move it"] = 5
+CONFIRMING: Annotated[int, "samples", "are a majority of the window"] = 3
+SLOW_GAP: Annotated[int, "s", "between samples is too long to wait for a fourth"] = 18 * HOUR
+CLEAR_SHIFT: Annotated[int, "shift", "of a watch limit is clear of noise"] = 3
 
-# Noise is the running mean of a reading's distance from the median of it and its neighbours: 0.56 sigma if Gaussian.
-NOISE_SHIFT = 5
-LEVEL_NOISES = 2
-SUSPECT_NOISES = 6
-RISE_NOISES = 8
+# New gas
+STEP_SHIFT: Annotated[int, "shift", "of the baseline joins the rise limit in a step: a monitor's accuracy"] = 3
+LAB_STEP_SHIFT: Annotated[int, "shift", "of it between laboratory samples, which scatter more"] = 2
+CREEP_SHIFT: Annotated[int, "shift", "of the slow baseline joins the creep limit: the swing of the seasons"] = 2
+RISE_TIME: Annotated[int, "s", "in which the baseline may drift up by a step"] = 30 * DAY
+LAB_RISE_TIME: Annotated[int, "s", "the same between laboratory samples"] = 365 * DAY
+CREEP_TIME: Annotated[int, "s", "in which the slow baseline may drift up by the creep limit"] = 730 * DAY
+PERIOD: Annotated[int, "s", "baselines follow the peak of so long, which outlasts a weekend's low load"] = 4 * DAY
+DIP_PERIODS: Annotated[int, "periods", "pass before a sudden fall is believed: time to service a monitor"] = 6
+STANDARD_SHIFT: Annotated[int, "shift", "is more than CO and CO2 move in a period, if left alone"] = 3
 
-# A gain within this part of the level says little: 1/16 for a monitor, 1/4 between laboratory samples.
-REPEATABILITY_SHIFT = 4
-LAB_REPEATABILITY_SHIFT = 2
+# How long a verdict stands after its cause
+FAULT_HOLD: Annotated[int, "s", "time to take a sample and hear from the laboratory"] = 14 * DAY
+LONGEST_HOLD: Annotated[int, "s", "a slow climb shows a quarter of a step within this time"] = 60 * DAY
+CLIMB_TIME: Annotated[int, "s", "a rise that has lasted longer is a slow climb"] = 30 * DAY
+WATCH_HOLD: Annotated[int, "s", "a gas that hovers on its limit gives one watch, and not many"] = 4 * DAY
 
-# The paper indication, after IEC 60599.
-PAPER_CO = 1_000 * UNITS_PER_PPM
-PAPER_CO2 = 10_000 * UNITS_PER_PPM
-PAPER_LOW_RATIO = 3
-PAPER_HIGH_RATIO = 10
+# The sensor's health
+DROP_OUT_GASES: Annotated[int, "gases", "never all read zero in real oil, though one or two can"] = 3
+DEAD_FLOOR: Annotated[int, "ppm", "a gas that stays above this is clear of its detection limit"] = 8 * UNITS_PER_PPM
+FROZEN_READINGS: Annotated[int, "readings", "that are equal in every digit are no chance"] = 7
+FROZEN_GASES: Annotated[int, "gases", "above zero never all stand still for FROZEN_TIME"] = 3
+FROZEN_TIME: Annotated[int, "s", "two daily cycles of load and temperature"] = 2 * DAY
+FEW_FROZEN_TIME: Annotated[int, "s", "the same for fewer gases, which a coarse sensor can repeat for days"] = 14 * DAY
+
+# The paper indication, after IEC 60599
+PAPER_CO: Annotated[int, "ppm", "of CO, with a low ratio, points to paper in the fault"] = 1_000 * UNITS_PER_PPM
+PAPER_LOW_RATIO: Annotated[int, "CO2/CO", "under this is low"] = 3
+PAPER_CO2: Annotated[int, "ppm", "of CO2, with a high ratio, points to ageing"] = 10_000 * UNITS_PER_PPM
+PAPER_HIGH_RATIO: Annotated[int, "CO2/CO", "over this is high"] = 10
 
 
 class Replay(IntFlag):
@@ -82,10 +96,29 @@ class Reason(IntEnum):
     ABOVE = 5
     CLEARING = 6
     RISING = 7
-    # Only a device gives these.
+    # Only a device gives these three.
     STALE = 8
     STARTED = 9
     FORCED = 10
+    SEVERE = 11
+    STEADY = 12
+    FROZEN = 13
+    DEAD = 14
+    SENSOR_FAULT = 15
+
+
+class Gravity(IntEnum):
+    """Which cause is named, mildest first. Those from `FAULT_CLEARING` on are faults. Nothing stores these."""
+
+    CLEARING = 1
+    HIGH = 2
+    VERY_HIGH = 3
+    RISING = 4
+    UNCONFIRMED = 5
+    FAULT_CLEARING = 6
+    FAULT_HIGH = 7
+    FAULT_RISING = 8
+    SEVERE = 9
 
 
 class Paper(IntEnum):
@@ -102,8 +135,8 @@ class Judgement(NamedTuple):
     alarm: int
     rising: int
     reason: int
-    gas: int  # index into FAULT_GASES
-    amount: int  # the limit that was passed, or the gain, in 0.01 ppm
+    gas: int  # index into WATCHED_GASES
+    amount: int  # the limit that was passed, the level or the gain, in 0.01 ppm
     days: int  # the span of that gain
     paper: int
 

@@ -63,15 +63,55 @@ SETTINGS = {
     setting.name: setting
     for setting in (
         *_each_gas("watch", (100, 120, 65, 50, 2), MAX_UNITS, "{} above this is `watch`"),
-        *_each_gas("fault", (150, 130, 90, 280, 3), MAX_UNITS, "{} above this is `fault`"),
+        *_each_gas(
+            "fault", (150, 130, 90, 280, 3), MAX_UNITS, "{} that passes this is `fault`, until it has stood still"
+        ),
         *_each_gas("rise", (40, 30, 25, 7, 1.2), MAX_RISE, "A gain of {} above this within 30 days is rising"),
         *_each_gas("creep", (80, 60, 45, 45, 1.5), MAX_RISE, "The same for {} in a slow, unbroken climb"),
         *_each_gas("lab_rise", (40, 30, 25, 20, 1.5), MAX_RISE, "The same for {} in laboratory samples, within a year"),
         Setting("required_gases", "gases", ALL_GASES, (1, ALL_GASES), "A reading that lacks one is never `normal`"),
         Setting("stale_hours", "hours", 48, (1, 2 * 365 * 24), "Without a valid reading for so long, data is stale"),
+        *_each_gas("severe", (725, 400, 900, 800, 35), MAX_UNITS, "{} above this and its fault limit stays `fault`"),
+        Setting("watch_co", "ppm", 900 * UNITS_PER_PPM, (1, MAX_UNITS), "CO above this is `watch`"),
+        Setting("rise_co", "ppm", 175 * UNITS_PER_PPM, (1, MAX_RISE), "A gain of CO above this is rising"),
     )
 }
 DEFAULTS: Mapping[str, int] = {name: setting.default for name, setting in SETTINGS.items()}
+RELEASED_COUNT = 27  # a state of version 1 holds the first so many
+
+
+def default_settings(gases: Iterable[str]) -> dict[str, int]:
+    """Return the defaults beside a model that reads `gases`: those of them that are fault gases are required."""
+    mask = sum(1 << FAULT_GASES.index(gas) for gas in set(gases) & set(FAULT_GASES))
+    return {**DEFAULTS, "required_gases": mask or ALL_GASES}
+
+
+def settle(current: Mapping[str, int], wanted: dict[str, int]) -> bool:
+    """Return whether `wanted` may replace `current`. A watch limit that was left alone falls with its fault limit."""
+    for gas in FAULT_GASES:
+        watch, fault = f"watch_{gas.lower()}", f"fault_{gas.lower()}"
+        if wanted[watch] > wanted[fault]:
+            if wanted[watch] != current[watch]:
+                return False
+            if wanted[fault] != current[fault]:
+                wanted[watch] = wanted[fault]
+    return True
+
+
+def change_settings(current: Mapping[str, int], changes: Mapping[str, int]) -> tuple[dict[str, int], list[str]]:
+    """Return all the settings after `changes`, and a note for each watch limit that fell with its fault limit."""
+    asked = {**current, **changes}
+    for gas in FAULT_GASES:
+        watch, fault = f"watch_{gas.lower()}", f"fault_{gas.lower()}"
+        if watch in changes and asked[watch] > asked[fault]:
+            raise InputError(
+                f"{watch} of {show_ppm(asked[watch])} is above {fault} of {show_ppm(asked[fault])}. "
+                f"Lower {watch}, or raise {fault} with it."
+            )
+    wanted = dict(asked)
+    settle(current, wanted)
+    lowered = [name for name in wanted if wanted[name] != asked[name]]
+    return wanted, [f"{name} is lowered to {show_ppm(wanted[name])}, with its fault limit." for name in lowered]
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, int]:

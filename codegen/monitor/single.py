@@ -1,27 +1,59 @@
-"""The verdict for readings that stand alone, on whole columns at once."""
+"""What the rule concludes of readings that stand alone, on whole columns at once."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dgaforge.codegen.monitor.rule import Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, required_gases
-from dgaforge.trainer.gases import FAULT_GASES, MISSING, to_units
+from dgaforge.codegen.monitor import rule
+from dgaforge.codegen.monitor.judge import limits_of
+from dgaforge.codegen.monitor.rule import C2H6, CO, CO2, READ_GASES, Gravity, Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.settings import DEFAULTS, required_gases
+from dgaforge.trainer.gases import MAX_UNITS, MISSING, Ints, to_units
+
+
+def single_judgements(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] = DEFAULTS) -> Ints:
+    """Return the fields of a `Judgement` for each reading, as for a transformer's first laboratory sample. NaN or an
+    absent gas is not measured."""
+    count = max((np.size(column) for column in ppm.values()), default=0)
+    units = np.array([np.broadcast_to(to_units(ppm.get(gas, np.nan)), count) for gas in READ_GASES], dtype=np.int64)
+    measured = units != MISSING
+    blank = ~measured[:CO].any(axis=0)
+    level = np.where(measured & ~blank, np.minimum(units, MAX_UNITS), 0)
+    drop_out = ~level.any(axis=0) & (measured.sum(axis=0) >= rule.DROP_OUT_GASES)
+
+    limits = [limits_of(settings, gas) for gas in range(CO2)]
+    stray = ~np.any([level[gas] > limits[gas].watch for gas in range(CO) if gas != C2H6], axis=0)
+    gravity, reason, culprit, amount = np.zeros((4, count), dtype=np.int64)
+
+    def name_cause(where: NDArray[np.bool_], grave: int, code: int, gas: int, shown: ArrayLike) -> None:
+        where = where & (grave >= gravity)
+        gravity[where], reason[where], culprit[where] = grave, code, gas
+        np.copyto(amount, shown, where=where)
+
+    for gas in reversed([READ_GASES.index(name) for name in required_gases(settings)]):
+        name_cause(~measured[gas], 0, Reason.MISSING, gas, 0)
+    name_cause(drop_out, 0, Reason.DROP_OUT, 0, 0)
+    name_cause(blank, 0, Reason.BLANK, 0, 0)
+    for gas in (CO, *range(CO)):
+        watch, fault, severe, *_ = limits[gas]
+        over = level[gas] > fault
+        name_cause(level[gas] > watch, Gravity.HIGH, Reason.ABOVE, gas, watch)
+        name_cause(over, Gravity.VERY_HIGH, Reason.ABOVE, gas, fault)
+        name_cause(over & ~stray if gas == C2H6 else over, Gravity.FAULT_HIGH, Reason.ABOVE, gas, fault)
+        name_cause(level[gas] > severe, Gravity.SEVERE, Reason.SEVERE, gas, level[gas])
+
+    alarm = np.select([gravity >= Gravity.FAULT_HIGH, gravity > 0], [Verdict.FAULT, Verdict.WATCH], Verdict.NORMAL)
+    verdict = np.where((gravity == 0) & (reason != Reason.NONE), Verdict.NO_DATA, alarm)
+    co, co2 = level[CO], level[CO2]
+    involved = (verdict >= Verdict.WATCH) & (co > rule.PAPER_CO) & (co2 < rule.PAPER_LOW_RATIO * co)
+    ageing = (co2 > rule.PAPER_CO2) & (co2 > rule.PAPER_HIGH_RATIO * co)
+    papers = [Paper.NOT_MEASURED, Paper.INVOLVED, Paper.AGEING]
+    paper = np.select([~measured[CO] | (co2 == 0), involved, ageing], papers, Paper.NONE)
+    none = np.zeros(count, dtype=np.int64)
+    return np.column_stack([verdict, alarm, none, reason, culprit, amount, none, paper])
 
 
 def single_verdicts(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] = DEFAULTS) -> NDArray[np.uint8]:
-    """Return an index into `VERDICTS` for each reading, taken as confirmed. NaN or an absent gas is not measured."""
-    count = max((np.size(column) for column in ppm.values()), default=0)
-    watch, fault, gassing, lacking = np.zeros((4, count), dtype=bool)
-    watch_limits, fault_limits = gas_limits(settings, "watch"), gas_limits(settings, "fault")
-    for index, gas in enumerate((*FAULT_GASES, "CO", "CO2")):
-        units = to_units(ppm.get(gas, np.nan))
-        measured = units != MISSING
-        gassing |= measured & (units > 0)
-        if gas in FAULT_GASES:
-            watch |= measured & (units > watch_limits[index])
-            fault |= measured & (units > fault_limits[index])
-            lacking |= ~measured & (gas in required_gases(settings))
-    choices = [np.uint8(verdict) for verdict in (Verdict.FAULT, Verdict.WATCH, Verdict.NORMAL)]
-    return np.select([fault, watch, gassing & ~lacking], choices, np.uint8(Verdict.NO_DATA))
+    """Return an index into `VERDICTS` for each reading, taken as confirmed."""
+    return single_judgements(ppm, settings)[:, Judgement._fields.index("verdict")].astype(np.uint8)

@@ -1,114 +1,206 @@
-"""The trend of one gas. `trend.c.j2` is the same in C."""
+"""One gas: its level, its baselines, and whether it has made new gas. `trend.c.j2` is the same in C."""
 
-from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import NamedTuple
 
 from dgaforge.codegen.monitor import rule
+from dgaforge.codegen.monitor.rule import CLIMB_TIME, CONFIRMING, FAULT_HOLD, H2, LONGEST_HOLD, WATCH_HOLD, WINDOW
+from dgaforge.trainer.gases import MAX_UNITS
 
 WRAP = 0xFFFFFFFF
 
 
-@dataclass(slots=True)
-class Trend:
-    """Lists are newest first. Times are on the monitor's own clock, which never runs backwards."""
+class Limits(NamedTuple):
+    """The settings of one gas, in 0.01 ppm. A limit that the gas does not have is `MAX_UNITS`, which none passes."""
 
-    samples: list[int] = field(default_factory=list)
-    points: list[int] = field(default_factory=list)
-    spans: list[int] = field(default_factory=list)  # ticks from each point back to the one before
-    sampled: int = 0
-    pointed: int = 0
-    peak: int = 0
-    gain: int = 0
-    days: int = 0
-    hold: int = 0  # the gas is rising until this runs out
-    foot: int = 0  # the point at which the present climb began, and its time
-    footed: int = 0
-    creeping: bool = False
+    watch: int
+    fault: int
+    severe: int
+    rise: int
+    lab_rise: int
+    creep: int
 
-    def add_reading(self, now: int, value: int, weight: int, limit: int, creep: int, noise: int) -> None:
-        if self.samples and (now - self.sampled) & WRAP < rule.SAMPLE_GAP:
-            return
-        self.sampled = now
-        resuming = len(self.samples) < rule.SAMPLE_COUNT
-        self.samples = ([_coarse(value)] * weight + self.samples)[: rule.SAMPLE_COUNT]
-        if len(self.samples) < rule.SAMPLE_COUNT:
-            return
-        level = sorted(self.samples)[rule.SAMPLE_COUNT // 2]
-        if resuming and self.points:  # the first reading after an outage may come from a sensor that is warming up
-            self.points[0] = max(self.points[0], level)
-            if self.footed == self.pointed:
-                self._end_climb()
-        scatter = max(rule.RISE_NOISES * noise, level >> rule.REPEATABILITY_SHIFT)
-        if self._has_risen(now, level, limit, scatter, rule.RISE_DAYS):
-            self.hold = rule.RISE_HOLD
+
+class Moment(NamedTuple):
+    """What the gases of one sample share. Times are in seconds."""
+
+    clock: int  # by the dates, for the age of a rise
+    passed: int  # since the sample before, as far as it may lower an alarm
+    owed: int  # has passed too, but will be counted with the next sample
+    lab: bool
+
+
+def scale(value: int, times: int, over: int) -> int:
+    """Return value * times / over, rounded up, and no more than `MAX_UNITS`."""
+    return min(-(-value * times // over), MAX_UNITS)
+
+
+def towards(value: int, wanted: int, bound: int) -> int:
+    """Move `value` to `wanted`, but only towards `bound` and not past it. That is the median of the three."""
+    return sorted((value, wanted, bound))[1]
+
+
+class Window:
+    """The latest samples of a gas, newest first. Until there are five, zeros stand in for the others."""
+
+    __slots__ = ("count", "level", "sample")
+
+    def __init__(self) -> None:
+        self.sample = [0] * WINDOW
+        self.count = self.level = 0
+
+    def ranked(self, rank: int) -> int:
+        """Return a sample by its rank, from 0 for the lowest."""
+        return sorted(self.sample)[rank]
+
+    def add_sample(self, value: int, confirmed: bool) -> None:
+        """A confirmed sample is the level at once."""
+        if confirmed:
+            self.sample, self.count, self.level = [value] * WINDOW, WINDOW, value
         else:
-            self.hold = max(self.hold - weight, 0)
-        self.peak = max(self.peak, level)
-        if not self.points or (now - self.pointed) & WRAP >= rule.POINT_GAP:
-            self.add_point(now, self.peak)
-            self._follow_climb(creep, scatter)
+            self.sample = [value, *self.sample[:-1]]
+            self.count = min(self.count + 1, WINDOW)
+            self.level = self.ranked(WINDOW // 2)
 
-    def add_alone(self, now: int, value: int, limit: int) -> None:
-        """Take a laboratory sample. Closer readings that follow start a median of their own.
 
-        A real climb has no falls, so the sum of the earlier ones, short of degassing, measures the scatter.
-        """
-        value = _coarse(value)
-        falls = sum(older - point for point, older in pairwise(self.points) if point < older <= 2 * point)
-        scatter = min(max(falls, value >> rule.LAB_REPEATABILITY_SHIFT), value >> 1)
-        self.hold = int(self._has_risen(now, value, limit, scatter, rule.LAB_RISE_DAYS))
-        self.add_point(now, value)
-        self._end_climb()
-        self.samples = []
+class Baseline:
+    """Gas above `value` is new. The present rise began from the level `origin`, at the time `since`."""
 
-    def climb(self) -> tuple[int, int]:
-        """Return the gain and the days of the present climb."""
-        return self.points[0] - self.foot, _days(((self.pointed - self.footed) & WRAP) >> rule.TICK_SHIFT)
+    __slots__ = ("origin", "since", "value")
 
-    def add_point(self, time: int, level: int) -> None:
-        span = min(((time - self.pointed) & WRAP) >> rule.TICK_SHIFT, 0xFFFF)
-        self.points = [_coarse(level), *self.points[: rule.POINT_COUNT - 1]]
-        self.spans = [span, *self.spans[: rule.POINT_COUNT - 1]]
-        self.pointed = time
-        self.peak = 0
+    def __init__(self, level: int = 0, clock: int = 0) -> None:
+        self.value = self.origin = level
+        self.since = clock
 
-    def _follow_climb(self, limit: int, scatter: int) -> None:
-        top = self.points[0]
-        if top <= self.foot or top - min(self.points) <= limit >> rule.CREEP_SHIFT:
-            self._end_climb()
-        elif top - self.foot > max(limit, scatter):
-            self.creeping = True
 
-    def _end_climb(self) -> None:
-        self.foot, self.footed, self.creeping = self.points[0], self.pointed, False
+class Track(Window):
+    """All that is remembered of one gas."""
 
-    def _has_risen(self, now: int, level: int, limit: int, scatter: int, window: int) -> bool:
-        """Compare with every point. One that is older than the window needs a gain in proportion to its age.
+    __slots__ = ("dip", "fast", "hold", "limits", "mark", "peak", "rise", "slow", "told", "watch")
 
-        A point a little below the one before may be scatter, and counts as that one. A fall by more than half is
-        degassing, and the trend starts again from there.
-        """
+    def __init__(self, limits: Limits) -> None:
+        super().__init__()
+        self.limits = limits
+        self.fast, self.slow = Baseline(), Baseline()
+        self.peak = 0  # the highest level of this period
+        self.dip = 0  # periods for which the gas has been far below its baseline
+        self.mark = 0  # above the fault limit, the level that is a fault again
+        self.told = 0  # the level that was last announced
+        self.hold = self.watch = self.rise = 0  # seconds for which it is still a fault, high, and rising
+
+    def step_of(self, lab: bool) -> int:
+        """Return the smallest gain that means something."""
+        if lab:
+            return self.limits.lab_rise + (self.fast.value >> rule.LAB_STEP_SHIFT)
+        return self.limits.rise + (self.fast.value >> rule.STEP_SHIFT)
+
+    def start(self, level: int, clock: int) -> None:
+        self.fast, self.slow = Baseline(level, clock), Baseline(level, clock)
+
+    def rescale(self, after: int, before: int) -> None:
+        """Scale what is remembered by after / before, but no further than the gas itself has moved."""
+        limits, fast, step, up = self.limits, self.fast, self.step_of(False), after > before
+        bound = max(self.level, self.sample[0]) if up else self.level
+        grain = limits.rise >> rule.STEP_SHIFT if up else 0  # for the digits that a low reading lacked
+        for baseline in (fast, self.slow):
+            baseline.value = towards(baseline.value, scale(baseline.value + grain, after, before), bound)
+        if not up:
+            self.mark = towards(self.mark, scale(self.mark, after, before), bound + limits.rise)
+            self.peak = bound
+        elif bound > limits.fault:
+            self.mark = towards(self.mark, scale(max(self.mark, limits.fault), after, before), bound + step)
+        if not self.hold:
+            fast.origin = towards(fast.origin, MAX_UNITS if up else 0, fast.value)
+
+    def has_crept(self, level: int) -> bool:
+        return level > self.slow.value + self.limits.creep + (self.slow.value >> rule.CREEP_SHIFT)
+
+    def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:
+        """Whether a level is far enough over the baseline to be new gas."""
+        fast = self.fast
         if self.hold:
-            limit -= limit >> 2
-            scatter >>= 1
-        best = 0
-        age = ((now - self.pointed) & WRAP) >> rule.TICK_SHIFT
-        for point, older, span in zip(self.points, [*self.points[1:], 0], self.spans, strict=False):
-            gain = level - (older if point < older <= 2 * point else point)
-            # An older point must add a quarter to be preferred, so the reason gives the span of the rise itself.
-            if gain > scatter and gain > best + (best >> 2):
-                days = _days(age)
-                if min(gain, rule.MAX_GAIN) * window > limit * max(days, window):
-                    best = self.gain = gain
-                    self.days = days
-            age += span
-        return best > 0
+            climbing = not now.lab and (now.clock - fast.since) & WRAP > CLIMB_TIME
+            return level > fast.value + (step >> 2 if climbing else step >> 1)
+        if level > fast.value + (step if level > self.limits.watch else 2 * step):
+            return True
+        # A ramp that the drift nearly keeps up with. H2 makes such ramps with the seasons.
+        return gas != H2 and not now.lab and level > fast.value + (step >> 1) and level > fast.origin + 2 * step
 
+    def find_new_gas(self, gas: int, level: int, harmless: bool, now: Moment) -> bool:
+        """Judge a sample whose confirmed level is `level`, and return whether there is a fault to announce. New gas
+        that is `harmless` is only rising."""
+        limits, fast, slow, step = self.limits, self.fast, self.slow, self.step_of(now.lab)
+        standing, severe = self.hold > 0, level > limits.severe
+        risen = self.has_risen(gas, level, step, now)
+        crept = level > limits.watch and gas != H2 and self.has_crept(level)
+        if standing:
+            self.hold = max(self.hold - now.passed, 0)
+        hold = FAULT_HOLD
+        if risen or crept or (level > limits.fault and level > self.mark):
+            if not standing and not risen and level > slow.origin + step:
+                fast.origin, fast.since = slow.origin, slow.since
+            hold = min(max((now.clock - fast.since) & WRAP, FAULT_HOLD), LONGEST_HOLD)
+            fast.value, self.slow = level, Baseline(level, now.clock)
+            if level > limits.fault:
+                self.mark = max(self.mark, level + step)
+        elif not severe:
+            return False
+        if harmless and not severe:
+            self.rise = max(self.rise, hold + now.owed + now.passed)  # keep_watch counts that time next
+            return False
+        self.hold = max(self.hold, hold + now.owed)
+        news = not standing or level > self.told + step or (severe and self.told <= limits.severe)
+        if news:
+            self.told = level
+        return news
 
-def _coarse(value: int) -> int:
-    dropped = max(value.bit_length() - rule.TREND_BITS, 0)
-    return value >> dropped << dropped
+    def is_high(self) -> bool:
+        """Whether the level is above the watch limit. One that is only just above takes three samples in a row."""
+        limit = self.limits.watch
+        clear = self.watch > 0 or self.level > limit + (limit >> rule.CLEAR_SHIFT)
+        return self.level > limit and (clear or min(self.sample[:CONFIRMING]) > limit)
 
+    def keep_watch(self, now: Moment) -> None:
+        """Judge a new sample for the lesser causes, and note where a rise would have begun."""
+        level, fast, slow, step = self.level, self.fast, self.slow, self.step_of(now.lab)
+        if self.is_high():
+            self.watch = WATCH_HOLD + now.owed
+        elif self.watch:
+            self.watch = max(self.watch - now.passed, 0)
 
-def _days(ticks: int) -> int:
-    return max((min(ticks, 0xFFFF) * rule.DAYS_PER_TICK + 0x8000) >> 16, 1)
+        if self.rise:
+            self.rise = max(self.rise - now.passed, 0)
+        if level > fast.value + step:
+            self.rise = max(self.rise, WATCH_HOLD + now.owed)
+        elif level > self.told + (step >> 2) and self.has_crept(level):
+            self.rise, self.told = CLIMB_TIME + now.owed, level
+
+        if level <= fast.value and not (self.hold or self.rise):
+            fast.origin, fast.since = level, now.clock
+        if level <= slow.value + (step >> 2):
+            slow.origin, slow.since = level, now.clock
+        if level > self.peak:
+            self.peak = level
+
+    def end_period(self, length: int, now: Moment) -> None:
+        """Let the baselines drift up towards the peak of the period, or fall to it."""
+        fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
+        self.peak = self.level
+        if not lab and not self.hold and peak + (step >> 1) < fast.value and self.dip < rule.DIP_PERIODS:
+            self.dip += 1
+            return
+        self.dip = 0
+        if peak <= fast.value:
+            fast.value = peak
+        elif not self.hold:
+            drift = scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
+            fast.value = min(fast.value + drift, peak)
+        if fast.value == peak and not (self.hold or self.rise):
+            fast.origin, fast.since = self.level, now.clock
+        if peak <= slow.value:
+            slow.value = peak
+        else:
+            slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
+        if self.mark > peak + 2 * step:
+            self.mark = peak + 2 * step
+        if self.told > peak + step:
+            self.told = peak + step

@@ -1,8 +1,7 @@
 """The monitor's codes, put into words."""
 
-from dgaforge.codegen.monitor.rule import Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.rule import WATCHED_GASES, Judgement, Paper, Reason
 from dgaforge.codegen.monitor.settings import show_ppm
-from dgaforge.trainer.gases import FAULT_GASES
 
 REASON_WORDS: dict[int, str] = {
     Reason.NONE: "",
@@ -16,6 +15,11 @@ REASON_WORDS: dict[int, str] = {
     Reason.STALE: "the latest valid reading is too old",
     Reason.STARTED: "waiting for the first reading",
     Reason.FORCED: "forced for commissioning",
+    Reason.SEVERE: "{gas} at {amount}, a severe level",
+    Reason.STEADY: "{gas} at {amount}, high but steady",
+    Reason.FROZEN: "the sensor is frozen: its values no longer change",
+    Reason.DEAD: "the {gas} channel is dead: it fell to zero",
+    Reason.SENSOR_FAULT: "the sensor reports a fault",
 }
 
 PAPER_WORDS: dict[int, str] = {
@@ -28,13 +32,11 @@ PAPER_WORDS: dict[int, str] = {
 
 def reason_words(judgement: Judgement) -> str:
     """Return, for example, "C2H4 up 31 ppm in 7 days". A normal reading needs no reason."""
-    if judgement.reason not in REASON_WORDS or judgement.gas >= len(FAULT_GASES):
+    if judgement.reason not in REASON_WORDS or judgement.gas >= len(WATCHED_GASES):
         return f"reason {judgement.reason}, which a later release of dgaforge can explain"
-    text = REASON_WORDS[judgement.reason].format(
-        gas=FAULT_GASES[judgement.gas],
+    return REASON_WORDS[judgement.reason].format(
+        gas=WATCHED_GASES[judgement.gas],
         amount=show_ppm(judgement.amount),
         gain=show_ppm(round(judgement.amount, 3 - len(str(judgement.amount)))),  # three figures
         days="1 day" if judgement.days == 1 else f"{judgement.days} days",
     )
-    both = judgement.reason == Reason.RISING and judgement.verdict == Verdict.FAULT
-    return f"{text}, with a gas above its watch level" if both else text

@@ -8,8 +8,9 @@ import pytest
 
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps
-from dgaforge.codegen.monitor.rule import ZONES, Reason
-from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS
+from dgaforge.codegen.monitor.judge import Monitor
+from dgaforge.codegen.monitor.rule import ZONES, Judgement, Reason
+from dgaforge.codegen.monitor.settings import SETTINGS, default_settings
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.trainer.gases import MAX_UNITS
@@ -22,20 +23,52 @@ SANITISERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror")
 
 
-def assert_agrees(steps, model=None, cpu="portable", flags=SANITISERS, settings=DEFAULTS):
-    model = model or example()
-    own = "".join(f"state.setting[DGA_SETTING_{k.upper()}] = {v}u;" for k, v in settings.items() if v != DEFAULTS[k])
-    driver = Path(__file__).with_name("step.c").read_text(encoding="utf-8").replace("SETTINGS", own)
-    sources = render_sources(model) | {"step.c": driver}
-    inputs = np.column_stack([steps.mode, steps.time, steps.gas]).astype(np.uint32)
+POWER_UP, ACKNOWLEDGE, FRESH, FORGET = 4, 8, 16, 32  # further modes of step.c
+RESULT = ("taken", "pin", "unacknowledged", "sensor", "save", "began")
+
+
+def run_c(sources, inputs, size, cpu="portable", flags=SANITISERS):
     compiler = toolchain(cpu, "gcc", "-std=gnu99", *flags)
     if cpu == "portable":
-        calls = run_on_host(compiler, sources, "step", inputs, 4 * len(ANSWERS))
-    else:
-        calls = run(link(compiler, sources, "step"), "step", inputs, 4 * len(ANSWERS))
-    expected = answer_steps(model, steps, settings)
-    np.testing.assert_array_equal(calls.output.view("<u4"), expected)
-    return dict(zip(ANSWERS, expected.T, strict=True))
+        return run_on_host(compiler, sources, "step", inputs, size).output.view("<u4")
+    return run(link(compiler, sources, "step"), "step", inputs, size).output.view("<u4")
+
+
+def reference(inputs, settings):
+    """Yield what step.c puts out, without the model's part."""
+    for mode, time, seen, faulty, *gas in inputs.tolist():
+        if mode & 1:
+            monitor = Monitor(settings)
+        for bit, call in ((FORGET, monitor.forget), (POWER_UP, monitor.power_up), (ACKNOWLEDGE, monitor.acknowledge)):
+            if mode & bit:
+                call()
+        monitor.elapse(seen)
+        monitor.alone |= bool(mode & 2)
+        monitor.fresh, monitor.faulty = bool(mode & FRESH), faulty
+        answer = [*monitor.step(time, gas), *(getattr(monitor, name) for name in RESULT)]
+        yield np.concatenate([answer, np.frombuffer(monitor.to_bytes(), "<u4")])
+
+
+def assert_agrees(steps, model=None, cpu="portable", flags=SANITISERS, settings=None, device=False):
+    """Compare the answers and the whole state after each step. With `device`, a device's calls are mixed in."""
+    model = model or example()
+    own = "".join(f"state.setting[DGA_SETTING_{k.upper()}] = {v}u;" for k, v in (settings or {}).items())
+    driver = Path(__file__).with_name("step.c").read_text(encoding="utf-8").replace("SETTINGS", own)
+    inputs = np.column_stack([steps.mode, steps.time, np.zeros((len(steps), 2), int), steps.gas]).astype(np.uint32)
+    if device:
+        random = np.random.default_rng(0)
+        for bit, share in ((POWER_UP, 0.03), (ACKNOWLEDGE, 0.03), (FRESH, 0.1), (FORGET, 0.002)):
+            inputs[random.random(len(steps)) < share, 0] |= bit
+        inputs[1:, 2] = np.diff(steps.time).clip(0) * (random.random(len(steps) - 1) < 0.8)
+        inputs[:, 3] = random.choice([0, 1, 0x10, 0x60, 0x7F], len(steps), p=[0.96, *[0.01] * 4])
+    expected = np.array(list(reference(inputs, settings or default_settings(model.gases))))
+    judged, answered = len(Judgement._fields), len(ANSWERS)
+    size = 4 * (expected.shape[1] + answered - judged)
+    output = run_c(render_sources(model) | {"step.c": driver}, inputs, size, cpu, flags)
+    np.testing.assert_array_equal(np.delete(output, slice(judged, answered), axis=1), expected)
+    if not device:
+        np.testing.assert_array_equal(output[:, :answered], answer_steps(model, steps, settings))
+    return dict(zip((*ANSWERS, *RESULT), output.T, strict=False))
 
 
 def joined(*parts):
@@ -48,10 +81,12 @@ def creep(fault):
     return steps_of(time, ppm)
 
 
-@pytest.mark.parametrize("count", [20_000, pytest.param(500_000, marks=pytest.mark.full)])
-def test_c_agrees_through_every_kind_of_event(count):
-    answers = assert_agrees(joined(turmoil(count, seed=0), *map(creep, FAULTS)))
-    assert set(answers["reason"]) == set(range(Reason.STALE))
+@pytest.mark.parametrize("device", [False, True])
+@pytest.mark.parametrize("count", [10_000, pytest.param(150_000, marks=pytest.mark.full)])
+def test_c_agrees_through_every_kind_of_event(count, device):
+    answers = assert_agrees(joined(turmoil(count, seed=0), *map(creep, FAULTS)), device=device)
+    absent = {Reason.STALE, Reason.STARTED, Reason.FORCED, *([] if device else [Reason.SENSOR_FAULT])}
+    assert set(answers["reason"]) == set(Reason) - absent
     assert len(set(answers["zone"])) == len(ZONES) and len(set(answers["paper"])) == 4
 
 
@@ -64,7 +99,7 @@ def test_c_agrees_at_the_ends_of_every_setting(end):
 
 def test_the_verdict_uses_gases_that_the_model_does_not():
     steps, model = turmoil(2000, seed=3), quantise(*network(gases=("CH4", "C2H4", "CO", "N2")))
-    assert (assert_agrees(steps, model)["verdict"] == answer_steps(example(), steps)[:, 0]).all()
+    assert (assert_agrees(steps, model)["alarm"] == answer_steps(example(), steps)[:, 1]).all()
 
 
 def test_zones_agree_on_every_boundary_up_to_the_largest_readings():
@@ -82,7 +117,7 @@ def test_c_agrees_on_real_histories(name):
 
 @pytest.mark.parametrize("cpu", ["avr", "cortex-m0", "rv32"])
 def test_c_agrees_on_small_cores(cpu):
-    assert_agrees(joined(turmoil(1200, seed=4), creep("PD")), cpu=cpu, flags=["-Os"])
+    assert_agrees(joined(turmoil(500, seed=4), creep("PD")), cpu=cpu, flags=["-Os"], device=True)
 
 
 @pytest.mark.parametrize(
