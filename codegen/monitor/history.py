@@ -51,9 +51,9 @@ def history_modes(time: Ints, gas: Units) -> Ints:
     for run in runs:
         if len(run) == 1:
             mode[run[0]] = _ALONE
-    if runs and 1 < len(first := runs[0]) < WINDOW:
-        if len(runs) > 1 or dates[first[1]] - dates[first[0]] > RESAMPLE_GAP:
-            mode[first[0]] = _ALONE
+    first = runs[0] if runs else []
+    if 1 < len(first) < WINDOW and (len(runs) > 1 or dates[first[1]] - dates[first[0]] > RESAMPLE_GAP):
+        mode[first[0]] = _ALONE
     if mode:
         mode[0] |= _FIRST
     return np.array(mode, dtype=np.int64)

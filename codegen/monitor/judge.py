@@ -1,13 +1,12 @@
 """The verdict rule, one reading at a time, in the integers and the order of `dga_monitor.c`."""
 
-import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING, SAMPLE_GAP, Judgement, Paper, Reason, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS
-from dgaforge.codegen.monitor.timeline import LONGEST, Timeline, fingerprint
-from dgaforge.codegen.monitor.trend import WRAP, Limits, Moment, Track, Window, scale
+from dgaforge.codegen.monitor.state import State
+from dgaforge.codegen.monitor.timeline import LONGEST, fingerprint
+from dgaforge.codegen.monitor.trend import WRAP, Moment, scale
 from dgaforge.trainer.gases import MAX_UNITS, MISSING
 
 _FAULT_GASES = range(CO)
@@ -19,14 +18,6 @@ _NO_DATA, _NORMAL, _WATCH, _FAULT = map(int, Verdict)
 CLEARING, HIGH, VERY_HIGH, RISING, UNCONFIRMED, FAULT_CLEARING, FAULT_HIGH, FAULT_RISING, SEVERE = map(
     int, rule.Gravity
 )
-
-
-def limits_of(settings: Mapping[str, int], gas: int) -> Limits:
-    if gas == CO:
-        return Limits(settings["watch_co"], MAX_UNITS, MAX_UNITS, settings["rise_co"], settings["rise_co"], MAX_UNITS)
-    name = rule.WATCHED_GASES[gas].lower()
-    watch, fault, severe, *gains = (settings[f"{kind}_{name}"] for kind in Limits._fields)
-    return Limits(min(watch, fault), fault, max(severe, fault), *gains)
 
 
 def emptiness(values: Sequence[int]) -> int:
@@ -45,20 +36,8 @@ def paper(co: int, co2: int, verdict: int) -> int:
     return Paper.AGEING if co2 > rule.PAPER_CO2 and co2 > rule.PAPER_HIGH_RATIO * co else Paper.NONE
 
 
-class Monitor:
-    """The state of one transformer.
-
-    Before a reading, set `alone` for a laboratory sample, `fresh` if it is surely a new measurement, and in `faulty`
-    a bit for each gas whose channel reports a fault. After it, `pin`, `sensor`, `unacknowledged`, `began` and `save`
-    are as in `dga_monitor_result_t`.
-    """
-
-    def __init__(self, settings: Mapping[str, int] = DEFAULTS) -> None:
-        self.settings = settings
-        self.limits = [limits_of(settings, gas) for gas in range(CO2)]
-        self.required = [gas for gas in _FAULT_GASES if settings["required_gases"] >> gas & 1]
-        self.line = Timeline()
-        self.forget()
+class Monitor(State):
+    """The rule, on the state of one transformer."""
 
     # ---- The sensor's health ----
 
@@ -301,33 +280,6 @@ class Monitor:
 
     # ---- Interface ----
 
-    def forget(self) -> None:
-        """Clear the alarms and the trend, and keep the settings."""
-        timed = self.line.timed
-        self.line = Timeline()
-        self.line.timed = timed
-        self.tracks = [Track(limits) for limits in self.limits]
-        self.co2 = Window()
-        self.standard = 0, 0  # the levels of CO and CO2 when the period began
-        self.period = 0  # seconds of it so far
-        self.copies = self.still = 0  # readings equal to the one before, and their seconds
-        self.falling, self.doubt = False, 0  # whether the latest reading fell, and for how many seconds they have
-        self.streak = 0  # readings in a row with two gases over their marks
-        self.severe = False  # the latest reading had a gas over its mark and its severe limit
-        self.alone = self.fresh = self.pin = self.unacknowledged = self.save = self.taken = False
-        self.faulty = self.sensor = self.began = 0
-
-    def power_up(self) -> None:
-        """Say that the power has come up. From now on, only the time that `elapse` reports can lower an alarm."""
-        self.line.timed = self.line.woke = True
-
-    def elapse(self, seconds: int) -> None:
-        self.line.seen = min(self.line.seen + seconds, LONGEST)
-
-    def acknowledge(self) -> None:
-        """Drop the pin until there is further gas. The verdict and the trend stay."""
-        self.pin = self.unacknowledged = False
-
     def step(self, time: int, gas: Sequence[int]) -> Judgement:
         """Take a reading: seconds, and at least the first seven of `GASES` in 0.01 ppm or `MISSING`."""
         values = [value if value <= MAX_UNITS or value == MISSING else MAX_UNITS for value in gas[: CO2 + 1]]
@@ -349,19 +301,3 @@ class Monitor:
         self.sensor, self.fresh, self.faulty = sensor, False, 0
 
         return self.conclude(values, culprit)
-
-    def to_bytes(self) -> bytes:
-        """Return the state as `dga_monitor_t` holds it on a little-endian processor."""
-        line = self.line
-        words = [self.settings[name] for name in DEFAULTS]
-        words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap, line.real
-        words += line.values, *line.recent, *self.standard, self.period, self.still, self.doubt, self.began
-        for track in self.tracks:
-            fast, slow = track.fast, track.slow
-            words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since
-            words += slow.value, slow.origin, slow.since
-            words += track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
-        words += *self.co2.sample, self.co2.level, self.co2.count
-        flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
-        flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged, 0, 0
-        return struct.pack(f"<{len(words)}I", *words) + bytes(flags)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.judge import limits_of
 from dgaforge.codegen.monitor.rule import C2H6, CO, CO2, READ_GASES, Gravity, Judgement, Paper, Reason, Verdict
 from dgaforge.codegen.monitor.settings import DEFAULTS, required_gases
+from dgaforge.codegen.monitor.state import limits_of
 from dgaforge.trainer.gases import MAX_UNITS, MISSING, Ints, to_units
 
 
