@@ -1,7 +1,7 @@
 """The settings that each transformer is judged by: the defaults, the user's changes, and a table of its own limits."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,17 +35,12 @@ class Limits:
         base, settings = (self.defaults, self.general) if transformer is None else (self.general, self.of(transformer))
         return [f"{name}={SETTINGS[name].show(value)}" for name, value in settings.items() if value != base[name]]
 
-    def groups(self, transformers: pl.Series) -> Iterator[tuple[Mapping[str, int], Ints]]:
-        """Yield each distinct set of settings, with the indices of the readings that it applies to."""
-        if not self.own:
-            yield self.general, np.arange(len(transformers))
-            return
+    def choices(self, transformers: pl.Series) -> tuple[list[dict[str, int]], Ints]:
+        """Return the distinct sets of settings, and which of them each of `transformers` takes."""
         distinct: dict[tuple[int, ...], int] = {tuple(self.general.values()): 0}
         number = {name: distinct.setdefault(tuple(own.values()), len(distinct)) for name, own in self.own.items()}
-        table = transformers.replace_strict(number, default=0).alias("group").to_frame().with_row_index()
-        values = list(distinct)
-        for group, rows in table.group_by("group", maintain_order=True).all().iter_rows():
-            yield dict(zip(self.general, values[group], strict=True)), np.array(rows)
+        chosen = transformers.replace_strict(number, default=0).to_numpy() if number else np.zeros(len(transformers))
+        return [dict(zip(self.general, values, strict=True)) for values in distinct], chosen.astype(np.int64)
 
     def ppm(self, kind: str, gas: str, transformers: pl.Series) -> Floats | float:
         """Return a limit such as the "watch" limit of "H2", for each of `transformers`, or one for all."""

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.history import Steps, answer_steps, history_modes
+from dgaforge.codegen.monitor.history import Steps, history_modes
 from dgaforge.codegen.monitor.rule import VERDICTS, Judgement, Paper, Replay, Verdict
 from dgaforge.codegen.monitor.words import PAPER_WORDS, reason_words
 from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.coming import single_judgements
 from dgaforge.host_tools.fleet.limits import Limits
+from dgaforge.host_tools.fleet.stepping import judge_steps
 from dgaforge.host_tools.system.spreadsheet import named
 from dgaforge.trainer.gases import FAULT_GASES, GASES, UNITS_PER_PPM, Floats, Ints, Mask, to_units
 from dgaforge.trainer.progress import Progress
@@ -51,8 +53,8 @@ def plan(ppm: Mapping[str, Floats], histories: Chronology, alone: Ints) -> Plan:
     mode, time = np.full(len(order), Replay.FIRST | Replay.ALONE), np.zeros(len(order), np.int64)
     if len(dated):
         time[: len(dated)] = histories.elapsed()
-        mode[: len(dated)] = history_modes(histories.line(), gas[: len(dated)])
-        mode[histories.starts()] |= Replay.FIRST
+        for start, end in pairwise([*np.unique(histories.starts()).tolist(), len(dated)]):
+            mode[start:end] = history_modes(time[start:end], gas[start:end])
     return Plan(Steps(mode, time, gas), order)
 
 
@@ -66,18 +68,15 @@ def judge(
     progress: Progress | None,
 ) -> pl.DataFrame:
     """Return the verdict, alarm, rising, reason and paper_rule of each reading, in the file's order."""
-    ppm, width = levels(readings), len(Judgement._fields)
-    fields = np.zeros((len(readings), width), np.int32)
-    for settings, rows in limits.groups(names):
-        waiting = np.zeros(len(readings), dtype=bool)
-        waiting[rows] = in_scope[rows]
-        dated = plan(ppm, histories.only(waiting), rows[:0])
-        if len(dated.order):
-            fields[dated.order] = answer_steps(model, dated.steps, settings, progress)[:, :width]
-            waiting[dated.order] = False
-        alone = np.flatnonzero(waiting)
-        for part in (alone[start : start + CHUNK] for start in range(0, len(alone), CHUNK)):
-            fields[part] = single_judgements({gas: column[part] for gas, column in ppm.items()}, settings)
+    ppm, (choices, chosen) = levels(readings), limits.choices(names)
+    fields, waiting = np.zeros((len(readings), len(Judgement._fields)), np.int32), in_scope.copy()
+    dated = plan(ppm, histories, histories.order[:0])
+    fields[dated.order] = judge_steps(model, dated.steps, choices, chosen[dated.order], progress)
+    waiting[dated.order] = False
+    alone = np.flatnonzero(waiting)[np.argsort(chosen[waiting], kind="stable")]
+    cuts = np.union1d(np.flatnonzero(np.diff(chosen[alone])) + 1, np.arange(CHUNK, len(alone), CHUNK))
+    for part in np.split(alone, cuts) if len(alone) else ():
+        fields[part] = single_judgements({gas: each[part] for gas, each in ppm.items()}, choices[chosen[part[0]]])
     column = dict(zip(Judgement._fields, fields.T, strict=True))
     reason, verdict = _reasons(pl.DataFrame(column)), np.where(in_scope, column["verdict"], len(VERDICTS))
     # A lower bound can raise an alarm, but cannot show that a gas is low.

@@ -1,4 +1,4 @@
-"""Times `dgaforge predict` on ten synthetic rows and on a million, and takes its peak memory."""
+"""Times `dgaforge predict` on synthetic rows with no dates, and on a dated fleet, and takes its peak memory."""
 
 import os
 import subprocess
@@ -13,7 +13,8 @@ import polars as pl
 from tests.support import COMMAND
 
 GASES = ("H2", "CH4", "C2H6", "C2H4", "C2H2", "CO", "CO2", "O2", "N2")
-TARGETS = {10: 1, 1_000_000: 20}
+LIMITS = {10: 1, 1_000_000: 20}  # seconds, by the number of rows
+UNITS, SAMPLES = 20_000, 20
 MAX_MEGABYTES = 1000
 
 
@@ -22,11 +23,26 @@ def write_fleet(path, count, european):
     table = pl.DataFrame(
         {
             "Transformer": "TX-" + pl.Series(random.integers(500, size=count)).cast(pl.String),
-            "Sample date": (1_500_000_000_000 + pl.Series(np.arange(count)) * 60_000).cast(pl.Datetime("ms")),
             **{gas: random.lognormal(3 + index * 0.8, 1.5, count).round(2) for index, gas in enumerate(GASES)},
         }
     )
-    table.write_csv(path, separator=";" if european else ",", decimal_comma=european, datetime_format="%F %T")
+    table.write_csv(path, separator=";" if european else ",", decimal_comma=european)
+
+
+def write_histories(path, units, samples):
+    """Write laboratory samples about half a year apart, in which each transformer's gases wander upwards."""
+    random, shape = np.random.default_rng(0), (units, samples)
+    days = 16_000 + random.integers(365, size=(units, 1)) + random.integers(120, 240, shape).cumsum(axis=1)
+    usual = dict(zip(GASES, (20, 15, 12, 6, 0.2, 250, 2200, 8000, 45_000), strict=True))
+    logs = {gas: random.normal(0, 1, (units, 1)) + random.normal(0.02, 0.15, shape).cumsum(axis=1) for gas in GASES}
+    table = pl.DataFrame(
+        {
+            "Transformer": "TX-" + pl.Series(np.arange(units).repeat(samples)).cast(pl.String),
+            "Sample date": pl.Series(days.ravel()).cast(pl.Date),
+            **{gas: (ppm * np.exp(logs[gas])).ravel().round(1) for gas, ppm in usual.items()},
+        }
+    )
+    table.sort("Sample date").write_csv(path)
 
 
 def measure(*arguments):
@@ -40,17 +56,23 @@ def measure(*arguments):
 
 def main():
     missed = False
-    print(f"{'rows':>9}  {'numbers':<13}  {'wall s':>6}  {'CPU s':>6}  {'MB':>4}")
+    print(f"{'':<52}{'wall s':>6}  {'CPU s':>6}  {'MB':>4}")
     with tempfile.TemporaryDirectory() as folder:
         data, answers = Path(folder, "fleet.csv"), Path(folder, "answers.csv")
-        for count, limit in TARGETS.items():
+
+        def run(title, command, count, limit):
+            wall, cpu, megabytes = measure(command, data, "-o", answers, *sys.argv[1:])
+            assert pl.scan_csv(answers).select(pl.col("action").count()).collect().item() == count
+            print(f"{command + ': ' + title:<52}{wall:>6.2f}  {cpu:>6.2f}  {megabytes:>4.0f}")
+            return wall > limit or megabytes > MAX_MEGABYTES
+
+        for count, limit in LIMITS.items():
             for european in (False, True):
                 write_fleet(data, count, european)
-                wall, cpu, megabytes = measure("predict", data, "-o", answers, *sys.argv[1:])
-                assert pl.scan_csv(answers).select(pl.col("class").count()).collect().item() == count
-                missed |= wall > limit or megabytes > MAX_MEGABYTES
-                style = "decimal comma" if european else "decimal point"
-                print(f"{count:>9,}  {style:<13}  {wall:>6.2f}  {cpu:>6.2f}  {megabytes:>4.0f}")
+                missed |= run(f"{count:,} rows, decimal {'comma' if european else 'point'}", "predict", count, limit)
+        write_histories(data, UNITS, SAMPLES)
+        for command in ("predict", "replay"):
+            missed |= run(f"{UNITS:,} transformers, {SAMPLES} dated samples each", command, UNITS * SAMPLES, 15)
     return missed
 
 
