@@ -12,7 +12,7 @@ from pymodbus.pdu.data_message import PDUreadHoldingRegisters
 
 from dgaforge.codegen.device.registers import REGISTERS, SIGNATURE
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, Build, load_build
-from dgaforge.host_tools.install.programmers import CHIP_TOOLS, SCRIPT, TOOLS, WRONG_CHIP, WRONG_CONTENTS, Route, Step
+from dgaforge.host_tools.install.programmers import CHIP_TOOLS, TOOLS, WRONG_CHIP, WRONG_CONTENTS, Route, Step
 from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError
 from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.host_tools.proof.verification import Verification
@@ -23,6 +23,7 @@ from dgaforge.trainer.progress import Progress, silent
 
 TOOL_TIMEOUT = 180  # seconds
 _MESSAGE_LINES = 8
+_DIRECT_LINE = " The boot loader does not work the RS-485 direction pin, so connect to TX and RX directly."
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,12 @@ def _choose_tool(build: Build, route: Route, tool: str | None) -> str:
     name = tool or ("gdb" if route.gdb else names[0])
     if name not in names:
         raise InputError(f"{name} cannot flash the {build.board_name}. Its tools are: {', '.join(names)}.")
-    if not tool and name == "pyocd" and not TOOLS[name].find(build.board) and TOOLS["openocd"].find(build.board):
-        return "openocd"
+    if not tool and name == "pyocd":
+        stands_in = not TOOLS[name].find(build.board) and TOOLS["openocd"].find(build.board)
+        name = "openocd" if route.interface or stands_in else name
+    for option, given in (("probe", route.probe), ("interface", route.interface)):
+        if given and option not in TOOLS[name].options:
+            raise InputError(f"{name} takes no --{option}, and might write to another board than the one you mean.")
     return name
 
 
@@ -116,12 +121,16 @@ def _other_board(build: Build, evidence: str) -> InputError:
 
 
 def _run(name: str, program: str, step: Step, folder: Path, build: Build) -> None:
-    (folder / SCRIPT).write_text(step.script, encoding="utf-8")
+    for file, script in step.scripts.items():
+        (folder / file).write_text(script, encoding="utf-8")
     done = run_tool(name, [program, *step.arguments], folder, TOOL_TIMEOUT)
     said = "\n".join([line for line in done.stdout.splitlines() if line.strip()][-_MESSAGE_LINES:])
     if WRONG_CHIP.search(done.stdout) if done.returncode else step.chip not in done.stdout:
-        raise _other_board(build, f"{name} found another chip")
+        raise _other_board(build, f"{name} found another chip, or one with too little flash")
     if WRONG_CONTENTS.search(done.stdout):
         raise CheckError(f"After writing, the board's flash differs from the image. {name} said:\n{said}")
-    if done.returncode:
-        raise UnavailableError(f"{name} could not flash the board. Check the cable and the power. It said:\n{said}")
+    if done.returncode or step.proof not in done.stdout:
+        advice = _DIRECT_LINE if TOOLS[name].serial else ""
+        raise UnavailableError(
+            f"{name} could not flash the board. Check the cable and the power.{advice} It said:\n{said}"
+        )

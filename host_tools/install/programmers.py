@@ -2,13 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boards import Board
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX
+from dgaforge.host_tools.install.chip_marks import all_marks, chip_marks, core_mark
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import InputError
 
@@ -25,11 +26,15 @@ class Route:
 
 @dataclass(frozen=True)
 class Step:
-    """One run of a tool, in a folder that holds the images and `script`. `chip` must appear in what it prints."""
+    """One run of a tool, in a folder that holds the images and `scripts`.
+
+    What it prints must hold `chip`, or it met another, and `proof`, or it did not read the image back.
+    """
 
     arguments: tuple[str, ...]
-    script: str = ""
+    scripts: Mapping[str, str] = field(default_factory=dict)
     chip: str = ""
+    proof: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Tool:
     install: str
     steps: Callable[[Board, int, Route], list[Step]]
     serial: bool = False  # it talks to a boot loader on the Modbus port
+    options: tuple[str, ...] = ()  # which of the route's `probe` and `interface` it heeds
 
     def find(self, board: Board) -> str | None:
         """Where there is no gdb for every core, as on Windows, the one in the core's toolchain will do."""
@@ -46,14 +52,37 @@ class Tool:
         return path and str(Path(path).absolute())
 
 
-SCRIPT = "commands.gdb"
 # What the tools print when the board holds another chip, and when flash differs from the image.
 WRONG_CHIP = re.compile(
     r"another chip|not compatible with reported target|Expected signature for|UNEXPECTED idcode|UNEXPECTED: 0x"
 )
 WRONG_CONTENTS = re.compile(r"MIS-MATCHED|[Vv]erif\w+ (Failed|error|mismatch)|Failed to verify")
 
-_OPENOCD = {"nrf51": ("cmsis-dap", "nrf51"), "stm32f405": ("stlink", "stm32f4x")}
+_OPENOCD = {"nrf51": ("cmsis-dap", "nrf51"), "stm32f405": ("stlink", "stm32f4x"), "stm32g0b1": ("stlink", "stm32g0x")}
+_ST_PRODUCTS = {"stm32f405": "0x0413", "stm32g0b1": "0x0467"}
+# An STM32G0 that was blank at power-on starts ST's boot loader after each reset, until this bit is cleared.
+_FLASH_ACR, _EMPTY = "0x40022000", "0x10000"
+
+_READ_BACK = "read back whole"
+_PYOCD_SCRIPT = """\
+checked = []
+
+def did_connect():
+    if {differs}:
+        target.resume()
+        raise exceptions.Error("another chip")
+    checked.append(True)
+
+def will_disconnect():
+    if checked:
+        with open("{image}", "rb") as file:
+            image = file.read()
+        if bytes(target.read_memory_block8({origin:#x}, len(image))) == image:
+            target.reset()
+            print("{whole}")
+        else:
+            print("MIS-MATCHED")
+"""
 
 
 def _word(option: str, text: str, pattern: str, example: str) -> str:
@@ -77,21 +106,30 @@ def _boot_loader_port(tool: str, route: Route) -> Connection:
 
 
 def _pyocd(board: Board, size: int, route: Route) -> list[Step]:
-    return [Step(("flash", "--no-wait", "-t", "nrf51", "--erase", "sector", *_probe(route, "-u", "{}"), HEX))]
+    """pyOCD neither checks the chip nor reads back, so a script does both."""
+    differs = " or ".join(mark.differs("target.read32({})", "and") for mark in all_marks(board))
+    script = _PYOCD_SCRIPT.format(differs=differs, image=BIN, origin=board.flash.origin, whole=_READ_BACK)
+    options = ("--no-wait", "-t", "nrf51", "--erase", "sector", "--no-reset", "--script", "checks.py")
+    return [Step(("flash", *options, *_probe(route, "-u", "{}"), HEX), {"checks.py": script}, proof=_READ_BACK)]
 
 
 def _openocd(board: Board, size: int, route: Route) -> list[Step]:
+    # These come first, since a board's file may open the probe.
+    start = ["-c", "gdb_port disabled; tcl_port disabled; telnet_port disabled"]
+    start += _probe(route, "-c", "adapter serial {}")
     if board.chip == "fe310":
-        setup = ["-f", "board/sifive-hifive1.cfg"]
+        if route.interface:
+            raise InputError("The HiFive1 has its own probe, so --interface does not apply. For another, use --gdb.")
         program = f"program {HEX} verify; resume {board.flash.origin:#x}; exit"
-    else:
-        default, target = _OPENOCD[str(board.chip)]
-        interface = _word("--interface", route.interface or default, r"\w[\w/-]*", "jlink")
-        transport = [] if interface.startswith("stlink") else ["-c", "transport select swd"]
-        setup = ["-f", f"interface/{interface}.cfg", *transport, "-f", f"target/{target}.cfg"]
-        program = f"program {HEX} verify reset exit"
-    servers = "gdb_port disabled; tcl_port disabled; telnet_port disabled"
-    return [Step(("-c", servers, *setup[:2], *_probe(route, "-c", "adapter serial {}"), *setup[2:], "-c", program))]
+        return [Step((*start, "-f", "board/sifive-hifive1.cfg", "-c", program))]
+    default, target = _OPENOCD[str(board.chip)]
+    interface = _word("--interface", route.interface or default, r"\w[\w/-]*", "jlink")
+    transport = [] if interface.startswith("stlink") else ["-c", "transport select swd"]
+    setup = ["-f", f"interface/{interface}.cfg", *transport, "-f", f"target/{target}.cfg", "-f", "mem_helper.tcl"]
+    differs = " || ".join(mark.differs("[mrw {}]") for mark in all_marks(board))
+    commands = ["init", "halt", f"if {{{differs}}} {{resume; error {{another chip}}}}"]
+    commands += [f"mmw {_FLASH_ACR} 0 {_EMPTY}"] if board.chip == "stm32g0b1" else []
+    return [Step((*start, *setup, "-c", "; ".join([*commands, f"program {HEX} verify reset exit"])))]
 
 
 def _stm32flash(board: Board, size: int, route: Route) -> list[Step]:
@@ -102,7 +140,7 @@ def _stm32flash(board: Board, size: int, route: Route) -> list[Step]:
     origin = f"{board.flash.origin:#x}"
     # Without -S it erases the whole chip.
     write = ("-w", BIN, "-v", "-S", f"{origin}:{size}", "-g", origin)
-    return [Step((*line, connection.port), chip="0x0413"), Step((*line, *write, connection.port))]
+    return [Step((*line, connection.port), chip=_ST_PRODUCTS[str(board.chip)]), Step((*line, *write, connection.port))]
 
 
 def _avrdude(board: Board, size: int, route: Route) -> list[Step]:
@@ -114,24 +152,30 @@ def _gdb(board: Board, size: int, route: Route) -> list[Step]:
     if route.gdb is None:
         raise InputError("gdb needs the address of a gdb server. Give --gdb HOST:PORT.")
     server = _word("--gdb", route.gdb, r"(\w[\w.-]*|\[[0-9a-fA-F:]+\])?:\d{1,5}", "localhost:3333")
-    connect = ["set tcp connect-timeout 5", "set remotetimeout 10", f"target remote {server}"]
-    load = [*connect, "set mem inaccessible-by-default off"]
-    if parts := CORES[board.cpu].parts:
-        other = " && ".join(f"(*(unsigned *) 0xE000ED00 >> 4 & 0xFFF) != {part:#x}" for part in parts)
-        load += [f"if {other}", r"echo another chip\n"]
-        load += ["disconnect", "quit 1", "end"]
-    load += ["load", "compare-sections", "disconnect"]
-    # Servers differ in their word for a reset, and gdb carries on after the one that is refused.
-    restart = [
-        word for command in (*connect, "monitor system_reset", "monitor reset", "detach") for word in ("-ex", command)
-    ]
-    return [Step(("-nx", "-batch", ELF, "-x", SCRIPT), "\n".join(load) + "\n"), Step(("-nx", "-batch", ELF, *restart))]
+    read = "*(unsigned *) {}"
+    load = ["set tcp connect-timeout 5", "set remotetimeout 10", f"target remote {server}"]
+    load += ["set mem inaccessible-by-default off"]
+    refuse = [r"echo another chip\n", "detach", "quit 1", "end"]
+    if core := core_mark(board):
+        load += [f"if {core.differs(read)}", *refuse]
+    if marks := chip_marks(board):
+        # An emulator has a core but no chip number, and reads 0 there.
+        load += [f"if {read.format(f'{marks[0].address:#x}')} != 0"]
+        load += [line for mark in marks for line in (f"if {mark.differs(read)}", *refuse)]
+        load += [f"set {read.format(_FLASH_ACR)} &= ~{_EMPTY}"] if board.chip == "stm32g0b1" else []
+        load += ["end"]
+    load += ["load", "compare-sections", "set $loaded = 1"]
+    scripts = {"load.gdb": "\n".join(load) + "\n", "stop.gdb": "if $_isvoid($loaded)\nquit 1\nend\n"}
+    # All goes over one connection, since some servers end with their first client. An error ends only its own script
+    # or command. Servers differ in their word for a reset, and gdb carries on after the one that is refused.
+    restart = ("-ex", "monitor system_reset", "-ex", "monitor reset", "-ex", "detach")
+    return [Step(("-nx", "-batch", ELF, "-x", "load.gdb", "-x", "stop.gdb", *restart), scripts)]
 
 
 _APT = "On Debian or Ubuntu: sudo apt install"
 TOOLS = {
-    "pyocd": Tool("pyocd", "Install it with: pip install pyocd", _pyocd),
-    "openocd": Tool("openocd", f"{_APT} openocd", _openocd),
+    "pyocd": Tool("pyocd", "Install it with: pip install pyocd", _pyocd, options=("probe",)),
+    "openocd": Tool("openocd", f"{_APT} openocd", _openocd, options=("probe", "interface")),
     "stm32flash": Tool("stm32flash", f"{_APT} stm32flash", _stm32flash, serial=True),
     "avrdude": Tool("avrdude", f"{_APT} avrdude", _avrdude, serial=True),
     "gdb": Tool("gdb-multiarch", f"{_APT} gdb-multiarch", _gdb),
@@ -142,6 +186,6 @@ CHIP_TOOLS = {
     "stm32f405": ("openocd", "stm32flash", "gdb"),
     "fe310": ("openocd", "gdb"),
     "atmega328p": ("avrdude",),
-    "stm32g0b1": ("gdb",),
+    "stm32g0b1": ("openocd", "stm32flash", "gdb"),
     None: ("gdb",),
 }

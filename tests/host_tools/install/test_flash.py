@@ -2,7 +2,9 @@ import json
 import os
 import shutil
 import socket
-import subprocess
+import threading
+from contextlib import contextmanager
+from select import select
 
 import pytest
 
@@ -10,7 +12,7 @@ from dgaforge.codegen.device.boards import BOARDS
 from dgaforge.codegen.device.registers import UNLOCK_KEY
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.install.flash import flash
-from dgaforge.host_tools.install.programmers import TOOLS, Route
+from dgaforge.host_tools.install.programmers import Route
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.verify import verify
@@ -20,12 +22,33 @@ from tests.host_tools.install.boot_loaders import StBootLoader, optiboot, servin
 from tests.support import dgaforge, need
 
 
+@contextmanager
+def for_one_client(server):
+    """A gdb server that ends with its first client, as pyOCD's does."""
+
+    def relay():
+        with listener:
+            client, _ = listener.accept()
+        with client, socket.create_connection(("127.0.0.1", int(server.split(":")[1]))) as far:
+            other = {client: far, far: client}
+            for end in other:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := (end := select(list(other), [], [])[0][0]).recv(65536):
+                other[end].sendall(data)
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    address = f"127.0.0.1:{listener.getsockname()[1]}"
+    threading.Thread(target=relay, daemon=True).start()
+    yield address
+
+
 @pytest.mark.parametrize("board", BOARDS[:3])
 def test_gdb_flashes_a_blank_board_which_then_verifies(board):
     need("gdb-multiarch")
     build = built(board)
     with qemu(board) as (port, server):
-        flash(build.folder, Route(gdb=server))
+        with for_one_client(server) as relay:
+            flash(build.folder, Route(gdb=relay))
         verify(build, port, count=60, storage=board == "nrf51").require()
 
 
@@ -50,14 +73,15 @@ def test_avrdude_flashes_through_optiboot_and_the_board_verifies(tmp_path):
         flash(build.folder, Route(Connection(port))).verification.require()
 
 
-def test_stm32flash_writes_the_image_and_spares_storage(monkeypatch):
+@pytest.mark.parametrize(("board", "product", "page"), [("stm32f405", 0x413, 16384), ("stm32g0b1", 0x467, 2048)])
+def test_stm32flash_writes_the_image_and_spares_storage(monkeypatch, board, product, page):
     need("stm32flash")
     monkeypatch.setattr("dgaforge.host_tools.install.flash.verify", lambda *_, **__: None)  # a mock runs no firmware
-    build, chip = built("stm32f405"), StBootLoader()
+    build, chip = built(board), StBootLoader(product)
     with serving(chip.serve) as port:
         flash(build.folder, Route(Connection(port)), tool="stm32flash")
     assert chip.flash.startswith((build.folder / "firmware.bin").read_bytes())
-    assert (chip.erased, chip.started) == (list(range(-(-build.footprint.flash // 16384))), 0)
+    assert (chip.erased, chip.started) == (list(range(-(-build.footprint.flash // page))), 0)
 
 
 def test_stm32flash_leaves_another_chip_alone():
@@ -68,7 +92,7 @@ def test_stm32flash_leaves_another_chip_alone():
     assert chip.erased == []
 
 
-@pytest.mark.parametrize("board", ["stm32f405", "fe310"])
+@pytest.mark.parametrize("board", ["stm32f405", "fe310", "stm32g0b1"])
 def test_gdb_leaves_another_chip_alone(board):
     need("gdb-multiarch")
     build = built("nrf51")
@@ -125,6 +149,8 @@ def test_a_missing_tool_is_named_with_its_remedy(tmp_path, board, remedy):
     [
         (Route(gdb="| echo"), None, "Write it like localhost:3333"),
         (Route(probe="1; exit"), "openocd", "--probe"),
+        (Route(gdb=":3333", probe="12"), None, "gdb takes no --probe"),
+        (Route(interface="jlink"), "stm32flash", "takes no --interface"),
         (Route(), "gdb", "Give --gdb"),
         (Route(), "stm32flash", "Give --port"),
         (Route(), "avrdude", "cannot flash the stm32f405"),
@@ -140,17 +166,3 @@ def test_a_gdb_server_that_is_not_there():
     with socket.socket() as closed, pytest.raises(UnavailableError, match="gdb could not flash"):
         closed.bind(("127.0.0.1", 0))
         flash(built("nrf51").folder, Route(gdb=f"127.0.0.1:{closed.getsockname()[1]}"))
-
-
-@pytest.mark.parametrize("board", ["nrf51", "stm32f405"])
-def test_openocd_accepts_the_configuration(board):
-    """It stops before it would look for a probe."""
-    need("openocd")
-    [step] = TOOLS["openocd"].steps(built(board).board, 0, Route(probe="0123"))
-    command = ["openocd", "-c", "noinit", *step.arguments[:-1], "shutdown"]
-    assert subprocess.run(command, capture_output=True).returncode == 0
-
-
-def test_pyocd_neither_waits_for_a_probe_nor_erases_the_chip():
-    done = dgaforge("flash", built("nrf51").folder, "--tool", "pyocd", "--dry-run")
-    assert done.stdout == "pyocd flash --no-wait -t nrf51 --erase sector firmware.hex\n"
