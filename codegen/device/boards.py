@@ -28,6 +28,8 @@ WORD = 4  # bytes; ports program no less at a time
 _REQUIRED = ("version", "name", "cpu", "flash", "ram", "storage", "page_size", "monitor", "parities", "max_baud")
 _OPTIONAL = ("chip", "program_size", "pins", "vendor", "product", "release", "notice")
 _RELEASE = re.compile(r"(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})", re.ASCII)
+_HOSTED = "assert complex ctype errno fenv inttypes locale math setjmp signal stdio stdlib string strings time wchar"
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](\w+)\.h[>"]', re.MULTILINE)
 _MONITOR_PAGES, _MONITOR_PAGE_SIZE = 6, 1024
 _PLAIN_PAGES, _PLAIN_PAGE_SIZE = 2, 16
 
@@ -64,6 +66,16 @@ class Board:
     def release_numbers(self) -> tuple[int, int, int]:
         major, minor, patch = map(int, self.release.split("."))
         return major, minor, patch
+
+    @property
+    def library_headers(self) -> dict[str, str]:
+        """The headers of the C library that the port includes, each with a file that does so."""
+        return {
+            f"{name}.h": file
+            for file, text in self.files.items()
+            for name in _INCLUDE.findall(text)
+            if name in _HOSTED.split() and f"{name}.h" not in self.files
+        }
 
     @property
     def page_count(self) -> int:

@@ -23,6 +23,7 @@ from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_com
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
+from dgaforge.host_tools.firmware.c_library import explain_failure, with_c_library
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
 from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, UPDATE, Build, Footprint, digest
@@ -100,11 +101,13 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text.encode())
         driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Werror=switch", "-Isrc", "-Iboard")
+        driver = with_c_library(driver, board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
             driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)
             driver.link("-Os", *units, "dga.o", *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
         except CompileError as error:
+            explain_failure(error, board)
             if overflows := [(int(size), region) for region, size in _OVERFLOW.findall(error.output)]:
                 excess, region = max(overflows)
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None

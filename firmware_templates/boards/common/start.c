@@ -30,5 +30,10 @@ void board_start(void)
 {
     memcpy(board_data_start, board_data_load, (uintptr_t)board_data_end - (uintptr_t)board_data_start);
     memset(board_bss_start, 0, (uintptr_t)board_bss_end - (uintptr_t)board_bss_start);
+#ifdef BOARD_THREAD_LOCALS
+    extern uint8_t board_locals[], board_locals_load[], board_locals_load_end[];
+    memcpy(board_locals, board_locals_load, (uintptr_t)board_locals_load_end - (uintptr_t)board_locals_load);
+    __asm__ volatile("mv tp, %0" : : "r"(board_locals));
+#endif
     main();
 }

@@ -1,0 +1,70 @@
+import shutil
+
+import pytest
+
+from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.link.device import connect
+from dgaforge.host_tools.link.port import Connection
+from dgaforge.trainer.errors import InputError
+from tests.boards import built
+from tests.toolchains import toolchain
+
+# strtok, strtol and rand keep state in the library.
+SENSOR = """
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "dga_port.h"
+
+static char reply[] = "400,99999999999";
+
+bool dga_port_sensor(uint32_t gas[9])
+{
+    static bool done;
+    if (done) {
+        return false;
+    }
+    done = true;
+    gas[0] = strlen(reply);
+    const float raw = (float)strtol(strtok(reply, ","), NULL, 10);
+    gas[1] = (uint32_t)lroundf(100 * sqrtf(raw));
+    gas[2] = (uint32_t)lroundf(100 * logf(raw));
+    gas[3] = strtol(strtok(NULL, ","), NULL, 10) > 0 && errno == ERANGE;
+    gas[4] = rand() != rand();
+    return true;
+}
+"""
+
+
+def port(tmp_path, board, sensor=SENSOR):
+    folder = shutil.copytree(built(board).folder / "board", tmp_path / "port")
+    (folder / "sensor.c").write_text(sensor, encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize(
+    "board",
+    ["stm32g0b1", "fe310", *(pytest.param(name, marks=pytest.mark.full) for name in ("stm32f405", "atmega328p"))],
+)
+def test_a_driver_uses_the_c_library_under_gcc(tmp_path, board):
+    toolchain(built(board).board.cpu, "gcc")
+    firmware = build(built(board).model, port(tmp_path, board), tmp_path / "build", compiler="gcc")
+    with VirtualBoard(firmware.folder) as running, connect(Connection(running.port)) as device:
+        assert tuple(device.read("live_gas")["live_gas"][:5]) == (15, 2000, 599, 1, 1)
+
+
+def test_under_zig_the_error_says_to_use_gcc(tmp_path):
+    with pytest.raises(InputError, match=r"sensor.c includes <errno.h>.*--compiler gcc"):
+        build(built("nrf51").model, port(tmp_path, "nrf51"), tmp_path / "build")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("board", ["nrf51", "fe310"])
+def test_a_driver_that_wants_a_heap_is_told_that_there_is_none(tmp_path, board):
+    toolchain(built(board).board.cpu, "gcc")
+    folder = port(tmp_path, board, SENSOR.replace("strlen(reply)", "(uintptr_t)malloc(4)"))
+    with pytest.raises(InputError, match="no heap"):
+        build(built(board).model, folder, tmp_path / "build", compiler="gcc")
