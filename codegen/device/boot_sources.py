@@ -11,10 +11,11 @@ from dgaforge.codegen.templates import render, source
 
 CRYPTO = "boot/dga_crypto.zig"
 BOOT_SCRIPT = "boot/boot.ld"
-SHARED_UNITS = ("src/dga_update_state.c", "board/start.c", f"board/{layout.BOOT_PORT}", f"board/{layout.FLASH_DRIVER}")
+_PORT_UNITS = (layout.BOOT_PORT, layout.FLASH_DRIVER, "reset.c", "start.c")
+SHARED_UNITS = ("src/dga_update_state.c", *(f"board/{name}" for name in _PORT_UNITS))
 
 _FIRMWARE = ("dga_boot_port.h", "dga_update.c", "dga_update.h", "dga_update_state.c", "dga_update_state.h")
-_BOOT_LOADER = ("dga_boot.c", "dga_crypto.zig", "dga_image.c", "dga_image.h")
+_BOOT_LOADER = ("dga_boot.c", "dga_crypto.zig", "dga_mcuboot.c", "dga_mcuboot.h")
 _ROW = 16  # bytes
 
 
@@ -22,12 +23,14 @@ def render_updatable(model: Model, slots: Slots, base: int = 0) -> dict[str, str
     """Return the sources of firmware that runs behind a boot loader. They do not depend on the key."""
     files = render_firmware(model, slots.firmware_board, base, updatable=True)
     files |= {f"src/{name}": source(f"boot/{name}") for name in _FIRMWARE}
+    if "board/cortex_m.h" in files:
+        files.setdefault("board/boot_cortex_m.h", source("boards/common/boot_cortex_m.h"))
     header = render("boot/dga_slots.h.j2", version=version("dgaforge"), groups=_constants(slots))
     return files | {"src/dga_slots.h": header}
 
 
 def render_boot_loader(slots: Slots, public_key: bytes) -> dict[str, str]:
-    """Return `boot/`. It is linked with the `SHARED_UNITS` of `render_updatable`."""
+    """Return `boot/`. It is linked with those of the `SHARED_UNITS` that `render_updatable` gives."""
     arrays = {
         "key": ("The Ed25519 public key", public_key),
         "board": ("Stands for the board's name, core, memory and alarm pin", slots.board_id),

@@ -9,7 +9,7 @@
    To restore, spare[n] goes back to run[n]. No step changes its own source, and each is recorded before the next
    begins, so after a power cut the step is simply done again. */
 #include "dga_boot_port.h"
-#include "dga_image.h"
+#include "dga_mcuboot.h"
 #include "dga_update_state.h"
 
 #define CHECK_ATTEMPTS 5u /* so that a supply too weak for the check does not keep the monitor down */
@@ -17,10 +17,10 @@
 
 static dga_update_state_t *const state = &dga_update_state;
 
-static uint8_t open_image(dga_image_t *image, uint32_t address)
+static uint8_t open_image(dga_mcuboot_t *image, uint32_t address)
 {
     dga_boot_port_feed();
-    return dga_image_open(image, (const uint8_t *)(uintptr_t)address, state->pages * DGA_PAGE_SIZE);
+    return dga_mcuboot_open(image, dga_boot_port_bytes(address), state->pages * DGA_PAGE_SIZE);
 }
 
 static bool copy_once(uint32_t from, uint32_t to)
@@ -50,7 +50,7 @@ static bool copy_page(uint32_t from, uint32_t to)
 /* Nothing is overwritten unless the flash holds the decision to install. */
 static void check(void)
 {
-    dga_image_t image;
+    dga_mcuboot_t image;
     uint8_t refusal = DGA_OUTCOME_CHECK_INTERRUPTED;
     if (state->step++ < CHECK_ATTEMPTS && dga_update_save()) {
         refusal = open_image(&image, DGA_ARRIVAL);
@@ -58,7 +58,7 @@ static void check(void)
     }
     if (refusal == DGA_OUTCOME_NONE) {
         dga_boot_port_feed();
-        refusal = dga_image_judge(&image, dga_update_running_release());
+        refusal = dga_mcuboot_judge(&image, dga_update_running_release());
     }
     if (refusal == DGA_OUTCOME_NONE && !dga_update_enter(DGA_PHASE_INSTALLING, DGA_OUTCOME_NONE)) {
         refusal = DGA_OUTCOME_FLASH_FAILED;
@@ -87,7 +87,7 @@ static bool exchange_pages(void)
 
 static void install(void)
 {
-    dga_image_t image;
+    dga_mcuboot_t image;
     const bool whole = exchange_pages() && open_image(&image, DGA_RUN_SLOT) == DGA_OUTCOME_NONE;
     state->pages = (uint16_t)((state->step + 1u) / 2u); /* those that have been saved */
     if (!whole || !dga_update_enter(DGA_PHASE_TRIAL, DGA_OUTCOME_ON_TRIAL)) {

@@ -12,6 +12,9 @@ void dga_boot_port_begin(bool alarm);
 
 void dga_boot_port_feed(void);
 
+/* Where the flash at `address` can be read as memory. */
+const uint8_t *dga_boot_port_bytes(uint32_t address);
+
 /* Starts the firmware whose first byte is at `address`, so that interrupts reach it. */
 void dga_boot_port_run(uint32_t address);
 

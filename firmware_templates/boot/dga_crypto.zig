@@ -1,4 +1,4 @@
-//! Gives C the SHA-256 and the Ed25519 of Zig's standard library. dga_image.h declares both.
+//! Gives C the SHA-256 and the Ed25519 of Zig's standard library. dga_mcuboot.h declares both.
 const crypto = @import("std").crypto;
 const Ed25519 = crypto.sign.Ed25519;
 

@@ -15,7 +15,7 @@ _JOBS = {
     "The whole job": "make",
     "Readings and models": "predict replay train evaluate paper sample",
     "Code for your own firmware or FPGA": "generate check vectors bitstream",
-    "Firmware": "build emulate flash verify",
+    "Firmware": "build emulate flash update verify",
     "Devices in the field": "scan status watch log config",
 }
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from fnmatch import fnmatch
 from pathlib import Path
 
 from dgaforge.codegen.cores import CORES
@@ -40,10 +41,10 @@ def describe(slots: Slots, key: Key) -> dict[str, str]:
     return {"release": slots.board.release, "key": key.fingerprint.hex(), "sign": command}
 
 
-def compile_crypto(cpu: str, source: Path, output: Path) -> None:
+def compile_crypto(cpu: str, source: Path, output: Path, *options: str) -> None:
     """Compile the shim over Zig's standard library, for a core or for this computer."""
     zig = find_compiler(cpu, "zig").program[0]
-    flags = ("-OReleaseSmall", "-ffunction-sections", "-fdata-sections", "-fno-unwind-tables")
+    flags = ("-OReleaseSmall", "-ffunction-sections", "-fdata-sections", "-fno-unwind-tables", *options)
     compiler = Compiler(cpu, (zig, "build-obj"), (*(CORES[cpu].zig or "").split(), *flags))
     compiler.run(source.name, f"-femit-bin={output}", cwd=source.parent)
 
@@ -56,7 +57,7 @@ def _compile_boot_loader(sources: Mapping[str, str], cpu: str) -> bytes:
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text.encode())
         compile_crypto(cpu, folder / CRYPTO, folder / "crypto.o")
-        units = [*sorted(name for name in sources if name.startswith("boot/") and name.endswith(".c")), *SHARED_UNITS]
+        units = sorted(name for name in sources if name in SHARED_UNITS or fnmatch(name, "boot/*.c"))
         flags = ["-std=gnu99", "-Os", "-DDGA_BOOT_LOADER", "-Isrc", "-Iboard", "-Wl,--gc-sections"]
         layout = ["-T", BOOT_SCRIPT, f"-Wl,-e,{CORES[cpu].family.entry}"]
         find_compiler(cpu, "zig").link(*flags, *units, "crypto.o", *layout, "-o", BOOT_ELF, cwd=folder)

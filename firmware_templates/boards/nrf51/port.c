@@ -2,6 +2,7 @@
 #define BOARD_RESET board_reset
 #include "cortex_m.h"
 #include "pins.h"
+#include "watchdog.h"
 
 enum { UART_IRQ = 2, TIMER_IRQ = 8 };
 
@@ -34,10 +35,6 @@ enum { UART_IRQ = 2, TIMER_IRQ = 8 };
 #define TIMER_PRESCALER REG(0x40008510u)
 #define TIMER_CC(number) REG(0x40008540u + 4u * (number))
 
-#define WATCHDOG_START REG(0x40010000u)
-#define WATCHDOG_TICKS REG(0x40010504u)
-#define WATCHDOG_RELOAD REG(0x40010600u)
-
 static volatile bool woken;
 static uint32_t bit_micros;
 static bool second_stop_bit;
@@ -67,8 +64,7 @@ VECTOR_TABLE = {CORE_VECTORS, [FIRST_IRQ_VECTOR + UART_IRQ] = {on_uart}, [FIRST_
 
 uint8_t dga_port_init(void)
 {
-    WATCHDOG_TICKS = WATCHDOG_SECONDS * 32768u;
-    WATCHDOG_START = 1;
+    start_watchdog();
 
     /* The RC oscillator, which stays in use if the crystal fails, is too coarse for a UART. */
     HFCLK_START = 1;
@@ -103,7 +99,7 @@ uint32_t dga_port_micros(void)
 
 void dga_port_idle(bool may_sleep)
 {
-    WATCHDOG_RELOAD = 0x6E524635u;
+    feed_watchdog();
     if (may_sleep) {
         TIMER_CC(1) = dga_port_micros() + TICK_MICROS;
         sleep_unless(&woken);

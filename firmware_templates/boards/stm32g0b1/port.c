@@ -3,6 +3,7 @@
 #define BOARD_AFTER_WFI "isb" /* under a debugger, what was fetched during the sleep may be wrong */
 #include "cortex_m.h"
 #include "pins.h"
+#include "watchdog.h"
 
 #define INTERNAL_MHZ 16u
 #define CORE_MHZ 64u
@@ -16,12 +17,6 @@ enum { USART_IRQ = 27 };
 #define TIM2_PSC REG(0x40000028u)
 #define TIM2_ARR REG(0x4000002Cu)
 enum { CEN = 1 << 0, UG = 1 << 0 };
-
-#define IWDG_KR REG(0x40003000u)
-#define IWDG_PR REG(0x40003004u)
-#define IWDG_RLR REG(0x40003008u)
-#define IWDG_SR REG(0x4000300Cu)
-enum { KEY_START = 0xCCCC, KEY_OPEN = 0x5555, KEY_FEED = 0xAAAA };
 
 #define USART_CR1 REG(0x40013800u)
 #define USART_CR2 REG(0x40013804u)
@@ -74,16 +69,6 @@ static void on_systick(void)
 }
 
 VECTOR_TABLE = {CORE_VECTORS, [SYSTICK_VECTOR] = {on_systick}, [FIRST_IRQ_VECTOR + USART_IRQ] = {on_usart}};
-
-static void start_watchdog(void)
-{
-    IWDG_KR = KEY_START;
-    IWDG_KR = KEY_OPEN;
-    IWDG_PR = 5; /* about 32 kHz / 128 */
-    IWDG_RLR = WATCHDOG_SECONDS * 250u;
-    POLL_UNTIL(IWDG_SR == 0u, 4u * CLOCK_POLLS)
-    IWDG_KR = KEY_FEED;
-}
 
 /* Returns the core's frequency in MHz. If the PLL does not lock, the chip runs on at 16. */
 static uint8_t start_clocks(void)
@@ -153,7 +138,7 @@ uint32_t dga_port_micros(void)
 
 void dga_port_idle(bool may_sleep)
 {
-    IWDG_KR = KEY_FEED;
+    feed_watchdog();
     if (may_sleep) {
         sleep_unless(&woken);
     }
@@ -214,6 +199,6 @@ bool dga_port_storage_program(uint32_t offset, uint32_t word)
 
 bool dga_port_storage_erase(uint8_t page)
 {
-    IWDG_KR = KEY_FEED;
+    feed_watchdog();
     return board_flash_erase(DGA_STORAGE_ORIGIN + page * DGA_PAGE_SIZE);
 }

@@ -4,18 +4,20 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Self
 
+from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.firmware.manifest import load_build
-from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
+from dgaforge.host_tools.firmware.virtual.chip import Chip, Crash, Reset, Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
 from dgaforge.host_tools.firmware.virtual.lines import open_line
+from dgaforge.host_tools.firmware.virtual.program_flash import ProgramFlash
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import GASES, to_units
 
@@ -24,6 +26,7 @@ _TICK = 0.05  # seconds within which firmware wakes by itself
 _SAMPLE_TICKS = 20  # for firmware to ask its sensor
 _LEAP = 1800  # seconds; the firmware compares times that lie within 2^31 microseconds
 _LONGEST_WAIT = 0.05  # seconds before the thread looks for an order
+_CRASHES = 3  # in a row, after which a boot loader is not going to help
 _BACKLOG = 256  # bytes; the rest waits on the line until the chip has taken these
 
 
@@ -34,6 +37,8 @@ class VirtualBoard:
     history from one run to the next. `tcp` asks for a loopback socket: its port number, or 0 for any. With
     `scripted`, nothing happens unless a test says so: the firmware's own sensor driver never runs, and time passes
     only in `advance` and in the milliseconds that each request takes.
+
+    A build with a boot loader takes updates, and restarts after a crash as a real chip does. Its `flash` is not None.
     """
 
     def __init__(
@@ -50,7 +55,10 @@ class VirtualBoard:
         if board.chip is None:
             raise InputError(f"There is no virtual {board.name}: its board.json names no chip that dgaforge emulates.")
         content = image or self.build.flash_contents()
-        self.storage = Storage(board, None if storage is None else Path(storage))
+        path = None if storage is None else Path(storage)
+        self.storage = Storage(board, path)
+        self.flash = self.storage.firmware = ProgramFlash(self.build, content, path) if self.build.update else None
+        self._builds, self._crashes = [self.build], 0
         self._new_chip = partial(CHIPS[board.chip], board, content, self.storage)
         self._scripted = self._sensing = scripted
         self._chip = self._power_on()
@@ -139,8 +147,12 @@ class VirtualBoard:
 
         self._order(jump)
 
+    def expect(self, folder: str | PathLike[str]) -> None:
+        """Name a build that an update may install, so that `sense` works with it too."""
+        self._builds.append(load_build(Path(folder)))
+
     def flip_bit(self, address: int, bit: int = 0) -> None:
-        """Damage flash under the running firmware, until the next `reset`."""
+        """Damage flash under the running firmware, until the next `reset`, or for good behind a boot loader."""
         self._order(lambda: self._chip.write_memory(address, bytes([self._chip.read_memory(address, 1)[0] ^ 1 << bit])))
 
     def wait(self) -> None:
@@ -149,22 +161,53 @@ class VirtualBoard:
         while self._thread.is_alive():
             time.sleep(0.2)
 
-    @cached_property
+    @property
     def _symbols(self) -> dict[str, int]:
-        return read_image(self.build.elf.read_bytes(), self.build.board.cpu).symbols
+        """Those of the firmware that runs, or none if an update brought one that was not expected."""
+        if self._known_symbols is None:
+            running = [build for build in self._builds if not self.flash or self.flash.holds(build)]
+            self._known_symbols = (
+                read_image(running[0].elf.read_bytes(), running[0].board.cpu).symbols if running else {}
+            )
+        return self._known_symbols
 
     def _address(self, function: str) -> int:
+        if self.flash and not self._symbols:
+            raise InputError("An update has changed the firmware. Name its folder with `expect` before the update.")
         if function not in self._symbols:
             raise InputError(f"{self.build.elf} has no function named {function}. Build it without stripping or LTO.")
         return self._symbols[function]
 
     def _power_on(self) -> Chip:
         chip = self._new_chip()
-        if self._sensing:
+        self._known_symbols: dict[str, int] | None = None
+        self._booting = self.flash is not None
+        if self._sensing and not self._booting:
             chip.replace_sensor(self._address(_SENSOR))
         if self._scripted:
             chip.stop_clock()
         return chip
+
+    def _run(self) -> float:
+        """Run the chip for a moment, through any reset. Return the seconds for which it then sleeps."""
+        try:
+            wait = self._chip.run()
+        except (Crash, Reset) as event:
+            self._crashes += 1
+            if not self.flash or self._crashes > _CRASHES:
+                raise
+            sent, samples = self._chip.sent, self._chip.samples
+            self._chip = self._power_on()
+            self._chip.sent, self._chip.samples = sent, samples
+            self._chip.was_reset(event.cause if isinstance(event, Crash) else ResetCause.SOFTWARE)
+            return 0
+        if self.flash and self._booting and self._chip.place() >= self.flash.slots.run.origin:
+            self._booting, self._known_symbols = False, None
+            self._chip.received.clear()  # a boot loader does not listen
+            if self._sensing and _SENSOR in self._symbols:
+                self._chip.replace_sensor(self._symbols[_SENSOR])
+        self._crashes *= not wait
+        return wait
 
     def _pass(self, seconds: float) -> None:
         while seconds > 0:
@@ -178,7 +221,7 @@ class VirtualBoard:
         address = self._symbols[_SECOND_BEGAN]
         (began,) = struct.unpack("<I", self._chip.read_memory(address, 4))
         self._chip.write_memory(address, struct.pack("<I", (began - seconds * 1_000_000) % 2**32))
-        self._pass(self._chip.run() + 1e-6)
+        self._pass(self._run() + 1e-6)
 
     def _order(self, action: Callable[[], None]) -> None:
         """Have the board's own thread act between two slices of the firmware."""
@@ -189,7 +232,7 @@ class VirtualBoard:
                 raise self._failure or InputError("The virtual board is not running.")
 
     def _settle(self) -> None:
-        while not self._stopping and not self._chip.run():
+        while not self._stopping and not self._run():
             pass
 
     def _serve(self) -> None:
@@ -199,7 +242,7 @@ class VirtualBoard:
                     action, done = self._orders.get()
                     action()
                     done.set()
-                wait = min(self._chip.run(), _LONGEST_WAIT)
+                wait = min(self._run(), _LONGEST_WAIT)
                 if self._chip.sent:
                     self._line.write(bytes(self._chip.sent))
                     self._chip.sent.clear()

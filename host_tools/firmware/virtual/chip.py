@@ -8,9 +8,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dgaforge.codegen.device.boards import WORD, Board
+from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.machine import Fault
-from dgaforge.host_tools.system.files import write_file
 from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.outputs import write_file
+
+
+class Reset(Fault):
+    """Firmware asked for a reset."""
+
+
+class Crash(Fault):
+    """Firmware met a fault or its watchdog, either of which resets a real chip."""
+
+    def __init__(self, what: str, cause: ResetCause = ResetCause.SOFTWARE) -> None:
+        super().__init__(what)
+        self.cause = cause
 
 
 class Storage:
@@ -19,12 +32,14 @@ class Storage:
     Units of more than a word have error correction. Each is programmed once for each erase, and can be torn.
     """
 
-    def __init__(self, board: Board, path: Path | None) -> None:
+    def __init__(self, board: Board, path: Path | None, first: bytes = b"") -> None:
+        self.origin = board.storage.origin
+        self.firmware: Storage | None = None  # the flash that holds the program too, if a boot loader can change that
         self.broken = False
         self.torn: set[int] = set()  # the offsets of units
         self._programmed: set[int] = set()
         self._page_size, self._unit = board.page_size, board.program_size
-        erased = b"\xff" * board.storage.size
+        erased = first.ljust(board.storage.size, b"\xff")
         if path is None:
             self.memory = mmap.mmap(-1, len(erased))
             self.memory[:] = erased
@@ -89,6 +104,13 @@ class Chip(ABC):
 
     @abstractmethod
     def write_memory(self, address: int, data: bytes) -> None: ...
+
+    def was_reset(self, cause: ResetCause) -> None:  # noqa: B027
+        """Show this cause in place of power-on. Only chips that can have a boot loader need it."""
+
+    def place(self) -> int:
+        """The address of the next instruction, where the chip can tell."""
+        return 0
 
     def stop_clock(self) -> None:
         """From now on, time passes only by `skip`."""

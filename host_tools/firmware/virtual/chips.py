@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import ClassVar
 
 from dgaforge.codegen.device.boards import Board
+from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET, Avr
 from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
@@ -56,6 +57,9 @@ class Nrf51(UnicornChip):
 
     def next_tick(self) -> float:
         return self._due
+
+    def was_reset(self, cause: ResetCause) -> None:
+        self.values[0x40000400] = 2 if cause == ResetCause.WATCHDOG else 4
 
     def _compare(self, micros: int) -> None:
         """If this computer was slow, and the moment has just passed, it is due now and not after a wrap."""

@@ -4,6 +4,7 @@ import math
 from functools import partial
 from typing import ClassVar
 
+from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.firmware.virtual.unicorn_chip import FIRST_IRQ_VECTOR, SYSTICK_VECTOR, UnicornChip
 
@@ -101,6 +102,9 @@ class Stm32g0b1(UnicornChip):
 
     def read_torn(self, address: int) -> None:
         self._ecc_flags[self._swapped() ^ (address - _ORIGIN) // _BANK] |= _ECCD
+
+    def was_reset(self, cause: ResetCause) -> None:
+        self.values[_RCC + 0x60] = 0x24000000 if cause == ResetCause.WATCHDOG else 0x14000000
 
     def _value(self, address: int) -> int:
         return self.values.get(address, 0)

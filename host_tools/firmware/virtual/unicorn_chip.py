@@ -1,6 +1,7 @@
 """What the 32-bit chips share: memory, registers, interrupts and sleep, on a Unicorn core."""
 
 import ctypes
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
@@ -9,9 +10,10 @@ import unicorn
 from unicorn import arm_const, riscv_const
 
 from dgaforge.codegen.device.boards import Board
+from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.cores.unicorn_core import PAGE, new_core
-from dgaforge.host_tools.firmware.virtual.chip import Chip, Storage
+from dgaforge.host_tools.firmware.virtual.chip import Chip, Crash, Reset, Storage
 
 SERIAL = bytes.fromhex("0123456789ABCDEF00D6AF01")
 NMI_VECTOR, SYSTICK_VECTOR, FIRST_IRQ_VECTOR = 2, 15, 16
@@ -20,6 +22,7 @@ _SLICE = 100_000  # instructions between two looks at the line
 _WATCHDOG_SLICES = 1280  # eight seconds at 16 MHz
 _HANDLER_LIMIT = 10_000_000  # instructions
 _RETURN_ADDRESS = 0x3800_0000
+_VTOR, _AIRCR, _RESET_REQUEST = 0xE000ED08, 0xE000ED0C, 0x05FA0004
 _EXCEPTION_FRAME = 32  # bytes that a Cortex-M pushes
 _MIE, _MPIE, _MPP = 1 << 3, 1 << 7, 3 << 11
 
@@ -38,7 +41,9 @@ class UnicornChip(Chip):
         self.values: dict[int, int] = {}
         self.readers: dict[int, Callable[[], int]] = {}
         self.writers: dict[int, Callable[[int], None]] = {}
-        self._board, self._image, self._storage = board, image, storage
+        self._board, self._storage = board, storage
+        self._image = storage.firmware.memory if storage.firmware else image
+        self._memories = [memory for memory in (storage, storage.firmware) if memory]
         self._stores: list[tuple[int, bytes]] = []
         self.driving = self._asleep = False
         self._polls = self._unfed = 0
@@ -50,6 +55,7 @@ class UnicornChip(Chip):
         if self._architecture.thumb:
             self._core.reg_write(self._architecture.sp, self._vector(0))
             self._pc = self._vector(1)
+            self.writers[_AIRCR] = self._request_reset
         self.wire()
 
     @abstractmethod
@@ -80,18 +86,27 @@ class UnicornChip(Chip):
             elif (self._asleep or self._unmasked()) and (interrupt := self.pending()) is not None:
                 self._interrupt(interrupt)
             elif self._asleep:
+                if self.next_tick() == math.inf:
+                    raise Crash(f"went to sleep near {self._pc:#x} with no timer to wake it", ResetCause.WATCHDOG)
                 return max(self.next_tick() - self.now(), 0)
             self._execute(self._pc | architecture.thumb, _SLICE)
         except unicorn.UcError as error:
-            raise Fault(f"crashed near {core.reg_read(architecture.pc):#x}: {error}") from None
+            raise Crash(f"crashed near {core.reg_read(architecture.pc):#x}: {error}") from None
         self._pc = core.reg_read(architecture.pc)
         wfi = b"\x30\xbf" if architecture.thumb else b"\x73\x00\x50\x10"
         offset = self._pc - self._board.flash.origin
-        self._asleep = offset > 0 and self._image.endswith(wfi, 0, offset)
+        self._asleep = offset >= len(wfi) and self._image[offset - len(wfi) : offset] == wfi
         self._unfed += not self._nmi_due
         if self._unfed > _WATCHDOG_SLICES:
-            raise Fault(f"stopped feeding its watchdog near {self._pc:#x}")
+            raise Crash(f"stopped feeding its watchdog near {self._pc:#x}", ResetCause.WATCHDOG)
         return 0
+
+    def place(self) -> int:
+        return self._pc
+
+    def _request_reset(self, command: int) -> None:
+        if command == _RESET_REQUEST:
+            raise Reset(f"reset itself near {self._core.reg_read(self._architecture.pc):#x}")
 
     def replace_sensor(self, address: int) -> None:
         self._core.hook_add(unicorn.UC_HOOK_CODE, self._answer_sensor, begin=address & ~1, end=address & ~1)
@@ -144,19 +159,22 @@ class UnicornChip(Chip):
 
     def program(self, address: int, data: bytes) -> None:
         self._polls = 0
-        self._storage.program(self._offset(address), data)
+        flash, offset = self._locate(address)
+        flash.program(offset, data)
 
     def erase(self, address: int) -> None:
-        self._storage.erase(self._offset(address))
+        flash, offset = self._locate(address)
+        flash.erase(offset)
 
     def take_stores(self) -> list[tuple[int, bytes]]:
         """Unicorn lets a store to flash through whole. Take each back, and return its address and bytes, in order."""
         taken = []
         while self._stores:
             address, before = self._stores.pop()
-            place = slice(self._offset(address), self._offset(address) + len(before))
-            taken.append((address, self._storage.memory[place]))
-            self._storage.memory[place] = before
+            flash, offset = self._locate(address)
+            place = slice(offset, offset + len(before))
+            taken.append((address, flash.memory[place]))
+            flash.memory[place] = before
         return taken[::-1]
 
     def settle_stores(self, allowed: bool) -> None:
@@ -165,25 +183,28 @@ class UnicornChip(Chip):
             if allowed:
                 self.program(address, written)
 
-    def _offset(self, address: int) -> int:
-        if not 0 <= address - self._board.storage.origin < self._board.storage.size:
-            raise Fault(f"changed flash at {address:#x}, outside its storage")
-        return address - self._board.storage.origin
+    def _locate(self, address: int) -> tuple[Storage, int]:
+        for flash in self._memories:
+            if 0 <= address - flash.origin < len(flash.memory):
+                return flash, address - flash.origin
+        raise Fault(f"changed flash at {address:#x}, outside its storage")
 
     def _map(self, image: bytes) -> None:
         core, board = self._core, self._board
         code = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC
-        core.mem_map(board.flash.origin, -(-len(image) // PAGE) * PAGE, code)
-        core.mem_write(board.flash.origin, image)
+        if not self._storage.firmware:
+            core.mem_map(board.flash.origin, -(-len(image) // PAGE) * PAGE, code)
+            core.mem_write(board.flash.origin, image)
         core.mem_map(_RETURN_ADDRESS, PAGE, code)
         core.mem_map(board.ram.origin, board.ram.size)
         core.mem_write(board.ram.origin, b"\xcd" * board.ram.size)  # RAM does not start at zero
-        pointer = ctypes.addressof(ctypes.c_char.from_buffer(self._storage.memory))
-        core.mem_map_ptr(board.storage.origin, board.storage.size, unicorn.UC_PROT_READ, pointer)
+        for flash in self._memories:
+            pointer, size = ctypes.addressof(ctypes.c_char.from_buffer(flash.memory)), len(flash.memory)
+            core.mem_map_ptr(flash.origin, size, unicorn.UC_PROT_READ if flash is self._storage else code, pointer)
+            if flash.torn:
+                begin, end = flash.origin + min(flash.torn), flash.origin + max(flash.torn) + board.program_size - 1
+                core.hook_add(unicorn.UC_HOOK_MEM_READ, self._load, begin=begin, end=end)
         core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._store)
-        if self._storage.torn:
-            end = board.storage.origin + board.storage.size - 1
-            core.hook_add(unicorn.UC_HOOK_MEM_READ, self._load, begin=board.storage.origin, end=end)
         for page in self.pages:
             core.mmio_map(page, PAGE, self._read, page, self._write, page)
 
@@ -210,7 +231,8 @@ class UnicornChip(Chip):
 
     def _load(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> None:
         """A read of a torn unit stops for the interrupt, and is then made again."""
-        if self._offset(address) & -self._board.program_size not in self._storage.torn:
+        flash, offset = self._locate(address)
+        if offset & -self._board.program_size not in flash.torn:
             return
         if self._nmi_taken:
             self._nmi_taken = False
@@ -220,12 +242,13 @@ class UnicornChip(Chip):
             core.emu_stop()
 
     def _store(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> bool:
-        offset = self._offset(address)
-        self._stores.append((address, self._storage.memory[offset : offset + size]))
+        flash, offset = self._locate(address)
+        self._stores.append((address, flash.memory[offset : offset + size]))
         return True
 
     def _vector(self, number: int) -> int:
-        return int.from_bytes(self._core.mem_read(self._board.flash.origin + 4 * number, 4), "little")
+        table = self.values.get(_VTOR, self._board.flash.origin)
+        return int.from_bytes(self._core.mem_read(table + 4 * number, 4), "little")
 
     def _unmasked(self) -> bool:
         if self._architecture.thumb:
@@ -240,6 +263,7 @@ class UnicornChip(Chip):
             handler = self._vector(number)
             core.reg_write(architecture.sp, core.reg_read(architecture.sp) - _EXCEPTION_FRAME & ~7)
             core.reg_write(architecture.link, _RETURN_ADDRESS | 1)
+            core.reg_write(arm_const.UC_ARM_REG_IPSR, number)
         else:
             handler = core.reg_read(riscv_const.UC_RISCV_REG_MTVEC)
             core.reg_write(riscv_const.UC_RISCV_REG_MCAUSE, number)
@@ -248,5 +272,5 @@ class UnicornChip(Chip):
         self._polls = 0
         self._execute(handler, _HANDLER_LIMIT)
         if core.reg_read(architecture.pc) != _RETURN_ADDRESS:
-            raise Fault(f"did not return from the interrupt handler at {handler:#x}")
+            raise Crash(f"did not return from the interrupt handler at {handler:#x}", ResetCause.WATCHDOG)
         core.context_restore(interrupted)

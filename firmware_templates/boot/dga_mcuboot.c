@@ -1,4 +1,4 @@
-#include "dga_image.h"
+#include "dga_mcuboot.h"
 
 #include <stddef.h>
 
@@ -31,7 +31,7 @@ static bool same(const uint8_t *first, const uint8_t *second, uint32_t size)
 }
 
 /* Entries of other kinds, such as the hash of the key, are passed over. */
-static bool find_entries(dga_image_t *image, const uint8_t *list, uint32_t room)
+static bool find_entries(dga_mcuboot_t *image, const uint8_t *list, uint32_t room)
 {
     if (room < ENTRY_HEAD || get16(list) != DGA_ENTRIES_MAGIC || get16(list + 2) > room) {
         return false;
@@ -56,9 +56,9 @@ static bool find_entries(dga_image_t *image, const uint8_t *list, uint32_t room)
     return image->digest != NULL;
 }
 
-uint8_t dga_image_open(dga_image_t *image, const uint8_t *bytes, uint32_t size)
+uint8_t dga_mcuboot_open(dga_mcuboot_t *image, const uint8_t *bytes, uint32_t size)
 {
-    *image = (dga_image_t){.release = 0};
+    *image = (dga_mcuboot_t){.release = 0};
     if (size < DGA_HEADER_SIZE || get32(bytes + MAGIC) != DGA_IMAGE_MAGIC) {
         return DGA_OUTCOME_MALFORMED;
     }
@@ -81,7 +81,7 @@ uint8_t dga_image_open(dga_image_t *image, const uint8_t *bytes, uint32_t size)
     return same(digest, image->digest, DGA_DIGEST_SIZE) ? DGA_OUTCOME_NONE : DGA_OUTCOME_DAMAGED;
 }
 
-uint8_t dga_image_judge(const dga_image_t *image, uint32_t running_release)
+uint8_t dga_mcuboot_judge(const dga_mcuboot_t *image, uint32_t running_release)
 {
     if (!image->signature) {
         return DGA_OUTCOME_UNSIGNED;

@@ -3,8 +3,8 @@
      header, firmware ending in its label, protected entries if any, entries with the digest and the signature
 
    The digest is the SHA-256 of all before the last part, and the signature is Ed25519's over that digest. */
-#ifndef DGA_IMAGE_H
-#define DGA_IMAGE_H
+#ifndef DGA_MCUBOOT_H
+#define DGA_MCUBOOT_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,17 +20,17 @@ typedef struct {
     const uint8_t *label; /* DGA_ID_SIZE bytes that name the board, and as many for the product */
     const uint8_t *digest;
     const uint8_t *signature; /* null if there is none */
-} dga_image_t;
+} dga_mcuboot_t;
 
 /* What this boot loader accepts. */
 extern const uint8_t dga_boot_key[DGA_KEY_SIZE], dga_boot_board[DGA_ID_SIZE], dga_boot_product[DGA_ID_SIZE];
 
 /* Finds the parts and checks the digest. It reads nothing outside the `size` bytes, whatever they hold. Returns
    DGA_OUTCOME_NONE, or the reason to refuse them. The release is 0 if there is no header. */
-uint8_t dga_image_open(dga_image_t *image, const uint8_t *bytes, uint32_t size);
+uint8_t dga_mcuboot_open(dga_mcuboot_t *image, const uint8_t *bytes, uint32_t size);
 
 /* Returns DGA_OUTCOME_NONE if an opened image may take the place of that release, or else the reason why not. */
-uint8_t dga_image_judge(const dga_image_t *image, uint32_t running_release);
+uint8_t dga_mcuboot_judge(const dga_mcuboot_t *image, uint32_t running_release);
 
 /* From dga_crypto.zig. */
 void dga_sha256(const uint8_t *bytes, uint32_t size, uint8_t digest[DGA_DIGEST_SIZE]);
