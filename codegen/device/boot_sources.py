@@ -1,5 +1,6 @@
 """The sources that a key adds to a build: the firmware's side of an update, and the boot loader."""
 
+from dataclasses import replace
 from importlib.metadata import version
 
 from dgaforge.codegen.device import slots as layout
@@ -37,7 +38,7 @@ def render_boot_loader(slots: Slots, public_key: bytes) -> dict[str, str]:
         "product": ("Stands for the vendor and the product", slots.product_id),
     }
     rows = {name: (meaning, _rows(data)) for name, (meaning, data) in arrays.items()}
-    memory = {"flash": slots.boot, "ram": slots.board.ram}
+    memory = replace(slots.board, flash=slots.boot, files={})
     return {f"boot/{name}": source(f"boot/{name}") for name in _BOOT_LOADER} | {
         "boot/dga_boot_key.c": render("boot/dga_boot_key.c.j2", version=version("dgaforge"), arrays=rows),
         BOOT_SCRIPT: render("boards/common/board.ld.j2", board=memory, runs_from_ram=True, max_stack=MAX_STACK),

@@ -87,7 +87,7 @@ class Update:
 
 def update(
     folder: str | PathLike[str],
-    connection: Connection,
+    connection: Connection | str,
     *,
     image: str | PathLike[str] | None = None,
     checked: bool = True,
@@ -103,6 +103,8 @@ def update(
         raise InputError(f"An update needs at least one vector to verify with, not {count}.")
     build = load_build(Path(folder))
     offer = load_offer(build, None if image is None else Path(image), checked=checked)
+    _ = build.model  # a folder that cannot be verified is refused before the device is touched
+    connection = Connection(connection) if isinstance(connection, str) else connection
     return _Run(build, offer, connection, count, progress).finish(checked)
 
 
@@ -110,7 +112,7 @@ class _Run:
     """Each step starts from what the device says, so any of them may be cut short and tried again."""
 
     def __init__(self, build: Build, offer: Offer, connection: Connection, count: int, progress: Progress) -> None:
-        self._build, self._model, self._offer, self._count, self._progress = build, build.model, offer, count, progress
+        self._build, self._offer, self._count, self._progress = build, offer, count, progress
         self._connection = connection.suited(build.board.parities, build.base)
         self._bases = dict.fromkeys([self._connection.base, build.base, None])  # the old firmware's may differ
         self._result = Update(build, connection, offer.tag, len(offer.data), offer.release)
@@ -219,10 +221,9 @@ class _Run:
         self._verifications += 1
         result.seconds = result.seconds or self._elapsed()
         result.verification = verify(
-            self._model,
+            self._build,
             result.connection,
             count=self._count,
-            source=[self._build.folder],
             progress=lambda done, _: self._progress(size + done, size + self._count),
         )
         self._headway = time.monotonic()

@@ -207,7 +207,7 @@ def test_random_requests_stay_inside_the_spare_slot(chip):
     offer = Offer(chance.randbytes(2 * NRF51.run.size), 0)
     chip.write(unlock=UNLOCK_KEY)
     chip.write(update_command=Command.BEGIN, update_image=offer.tag, update_size=8)  # and then it sends far more
-    for _ in range(3000):
+    for _ in range(6000):
         held = read_standing(chip).received
         most = max(most, held)
         words = chunk_words(offer, held + chance.choice([0, 0, 0, 8, -held]), chance.randrange(0, 240, 2))
