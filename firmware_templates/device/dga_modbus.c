@@ -32,7 +32,13 @@ enum { IDENTIFICATION = 14, BASIC = 1, ONE_OBJECT = 4, LAST_BASIC_OBJECT = 2, CO
 
 #define MAX_READ 125u
 
+/* Only a master that has unlocked the device may silence it, and only until the lock closes again. */
 static bool listen_only;
+
+static bool unlocked(void)
+{
+    return (dga_device_status() & DGA_STATUS_UNLOCKED) != 0u;
+}
 
 static uint16_t get(const uint8_t *bytes)
 {
@@ -169,8 +175,8 @@ static int diagnose(uint8_t *bytes, uint16_t size)
         }
         break;
     case LISTEN_ONLY:
-        listen_only = true;
-        return 0;
+        listen_only = unlocked();
+        return listen_only ? 0 : -DGA_EXCEPTION_FAILED;
     case CLEAR_OVERRUNS:
         counters[DGA_OVERRUNS] = 0;
         break;
@@ -246,6 +252,7 @@ uint8_t dga_modbus_serve(dga_frame_t *frame, uint16_t size)
     uint8_t *bytes = frame->bytes;
     const uint8_t function = bytes[1];
     const bool broadcast = bytes[0] == DGA_BROADCAST;
+    listen_only = listen_only && unlocked();
     const bool silent = broadcast || listen_only;
 
     /* An exception is never a request. Answering one could start an endless exchange on a line that echoes. */

@@ -9,6 +9,10 @@
 #define DGA_RTU_PATIENCE 400000u /* microseconds */
 #endif
 
+/* Masters give up after 500 ms or more. A later reply, as after a slow erase of flash, could collide with the next
+   exchange. */
+#define TOO_LATE (DGA_RTU_PATIENCE + 50000u)
+
 #define MIN_FRAME 4u
 #define CRC_START 0xFFFFu
 #define CRC_POLYNOMIAL 0xA001u
@@ -26,7 +30,8 @@ static volatile struct {
     bool full;
     uint8_t marks[64], bytes[256];
 } ring;
-static volatile uint16_t pause; /* microseconds in 3.5 characters */
+static volatile uint16_t pause;   /* microseconds in 3.5 characters */
+static volatile uint32_t arrival; /* of the latest byte */
 
 static dga_line_t line; /* in force; it follows dga_device.line once a reply has left */
 static dga_frame_t frame;
@@ -39,8 +44,7 @@ static uint32_t last_heard;
 
 void dga_rtu_received(uint8_t byte, uint8_t fault, uint32_t micros)
 {
-    static uint32_t previous;
-    uint8_t at = ring.in, mark = fault || micros - previous < pause ? fault : AFTER_PAUSE;
+    uint8_t at = ring.in, mark = fault || micros - arrival < pause ? fault : AFTER_PAUSE;
 
     if (ring.full) {
         at--; /* the loss belongs to the frame of the last byte stored, and not to whatever comes next */
@@ -52,7 +56,7 @@ void dga_rtu_received(uint8_t byte, uint8_t fault, uint32_t micros)
     }
     const uint8_t shift = (uint8_t)(at % 4u * 2u);
     ring.marks[at / 4u] = (uint8_t)((ring.marks[at / 4u] & ~(3 << shift)) | mark << shift);
-    previous = micros;
+    arrival = micros;
 }
 
 static bool byte_waiting(void)
@@ -154,6 +158,13 @@ static void send_reply(uint8_t count)
     }
 }
 
+/* A byte that comes while `arrival` is read may tear it, but is then waiting, and decides alone. */
+static bool master_waits(void)
+{
+    const uint32_t asked = arrival;
+    return dga_port_micros() - asked < TOO_LATE && !byte_waiting();
+}
+
 /* Handles the frame that ends here, if one does. If more bytes follow, its master has moved on. */
 static void end_frame(sequel_t sequel)
 {
@@ -177,8 +188,8 @@ static void end_frame(sequel_t sequel)
         return;
     }
     COUNT_ONE(DGA_SLAVE_MESSAGES);
-    const uint8_t reply = sequel != MORE_BYTES || broadcast ? dga_modbus_serve(&frame, length) : 0u;
-    if (reply && !byte_waiting()) {
+    const uint8_t reply = (sequel != MORE_BYTES && master_waits()) || broadcast ? dga_modbus_serve(&frame, length) : 0u;
+    if (reply && master_waits()) {
         send_reply(reply);
     } else {
         COUNT_ONE(DGA_UNANSWERED);
@@ -188,19 +199,23 @@ static void end_frame(sequel_t sequel)
     }
 }
 
-/* Whether the latest piece has the size that it announces. That parts frames whose pause was lost on the way. */
-static bool piece_is_whole(void)
+/* Whether the latest piece has the size that it announces. That parts frames whose pause was lost on the way.
+   A neighbour's frame may be a request or a reply, and one that ends in zero has a good CRC a byte early. */
+static bool piece_is_whole(uint8_t next)
 {
     const uint8_t *piece = frame.bytes + last_start;
     const uint16_t length = (uint16_t)(size - last_start);
-    return length == dga_modbus_request_size(piece, length) ||
-           (piece[0] != line.address && length == dga_modbus_reply_size(piece, length));
+    const bool is_request = length == dga_modbus_request_size(piece, length);
+    if (piece[0] == line.address || piece[0] == DGA_BROADCAST) {
+        return is_request;
+    }
+    return next != 0u && (is_request || length == dga_modbus_reply_size(piece, length));
 }
 
 static void take(uint8_t byte, uint8_t mark)
 {
     const bool after_pause = !timing || mark == AFTER_PAUSE;
-    if (size && timing && (after_pause || piece_is_whole())) {
+    if (size && timing && (after_pause || piece_is_whole(byte))) {
         end_frame(MORE_BYTES);
     }
     timing = true;

@@ -85,7 +85,16 @@ def test_diagnostic_counters(bench):
     assert counter(0x02) == bench.read("status")
 
 
-def test_only_a_restart_ends_listen_only_mode(bench):
+def test_listen_only_mode_needs_the_lock_open_and_ends_when_it_closes(bench):
+    assert bench.ask("01 08 0004 0000") == bytes.fromhex("01 88 04")
+    assert bench.write("unlock", 0x554C) == 0
+    assert bench.ask("01 08 0004 0000") == bench.ask("01 03 0000 0001") == b""
+    bench.live(61)
+    assert bench.read("unlock") == 0
+
+
+def test_a_restart_ends_listen_only_mode(bench):
+    assert bench.write("unlock", 0x554C) == 0
     for request in ("01 08 0004 0000", "01 06 0100 0001", "01 08 000A 0000", "01 03 0000 0001", "01 08 0001 0000"):
         assert bench.ask(request) == b""
     assert (bench.read("bus_messages"), bench.read("test_count")) == (1, 0)

@@ -101,6 +101,22 @@ def test_other_slaves_traffic_is_counted_and_left_alone(bench, pause):
     assert [bench.read(name) for name in ("bus_messages", "bus_errors", "slave_messages")] == [6, 0, 4]
 
 
+@pytest.mark.parametrize("start", ["02 03 04 0000", "02 03 0200", "02 01 04 0000", "02 10 0001", "02 17 02"])
+def test_a_neighbours_frame_that_ends_in_zero_is_no_error(bench, start):
+    bench.arrive(next(frame for value in range(9999) if (frame := framed(f"{start} {value:04x}"))[-1] == 0))
+    bench.wait(500_000)
+    assert (bench.read("bus_errors"), bench.read("bus_messages")) == (0, 3)  # with these two requests
+
+
+@pytest.mark.parametrize(("stall", "answered"), [(400_000, True), (500_000, False), (1_900_000, False)])
+def test_a_request_that_waited_for_a_slow_erase_is_answered_only_while_its_master_waits(bench, stall, answered):
+    request = framed("01 06 0100 0005")
+    bench.arrive(request, polled=False)
+    bench.variable("bench_now").value += stall
+    assert bench.wait(500_000) == request * answered
+    assert (bench.read("test_count"), bench.read("unanswered")) == (answered, not answered)
+
+
 def test_a_request_whose_master_has_moved_on_is_dropped(bench):
     bench.arrive(framed(writing(TAG, [7])) + READ, polled=False)
     assert bench.wait(4000) == ANSWER
