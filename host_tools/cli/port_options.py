@@ -7,7 +7,7 @@ import click
 
 Command = Callable[..., None]
 
-PORT_HELP = "Serial port, or any pyserial URL: COM3, /dev/ttyUSB0, socket://HOST:PORT."
+PORT_HELP = "COM3 or /dev/ttyUSB0; tcp://HOST:PORT for Modbus TCP; or a pyserial URL, such as socket://HOST:PORT."
 ADDRESS = click.IntRange(1, 247)
 BAUD = click.IntRange(300, 4_000_000)
 
@@ -35,6 +35,7 @@ def base_address(text: str) -> int:
 base_option = click.option(
     "--base", type=base_address, metavar="N", help="Address of the first register.  [default: 0, else any round number]"
 )
+rts_option = click.option("--rts", is_flag=True, help="Raise RTS while sending, for a converter that needs it.")
 
 
 def _connection_options(*, required: bool) -> Callable[[Command], Command]:
@@ -44,13 +45,14 @@ def _connection_options(*, required: bool) -> Callable[[Command], Command]:
         @click.option("--baud", type=BAUD, metavar="N", default=19200, show_default=True, help="Bits per second.")
         @click.option("--parity", type=PARITY, default="even", help="[default: even; none on a pseudo-terminal]")
         @base_option
+        @rts_option
         @wraps(command)
         def with_connection(
-            port: str | None, address: int, baud: int, parity: str, base: int | None, **others: object
+            port: str | None, address: int, baud: int, parity: str, base: int | None, rts: bool, **others: object
         ) -> None:
             from dgaforge.host_tools.link.port import Connection
 
-            command(connection=None if port is None else Connection(port, address, baud, parity, base), **others)
+            command(connection=None if port is None else Connection(port, address, baud, parity, base, rts), **others)
 
         return with_connection
 

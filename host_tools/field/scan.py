@@ -44,6 +44,7 @@ def scan(
     baud: int | None = None,
     parity: str | None = None,
     base: int | None = None,
+    rts: bool = False,
     every_setting: bool = False,
     listen: float = LISTEN,
     wait: float = WAIT,
@@ -51,14 +52,14 @@ def scan(
 ) -> list[Found]:
     """Search what is not given, likeliest first, and stop after the first line setting at which anything answers."""
     settings = list(dict.fromkeys((baud or rate, parity or kind) for rate, kind in SETTINGS))
-    first = Connection(port, 1, *settings[0])
+    first = Connection(port, 1, *settings[0], rts=rts)
     if not first.adjustable:
         settings, every_setting = settings[:1], True
     likely = [address] if address else LIKELY_ADDRESSES
     everyone = [address] if address else ADDRESSES
     with closing(Port(first)) as opened:
         search = _Search(Bus(opened), wait, progress)
-        search.stop_if_talking(listen)
+        search.stop_if_talking(0 if opened.gateway else listen)  # a gateway keeps its masters apart
         if not every_setting:
             # The devices of one bus share a setting, so any answer from a likely address settles it.
             search.plan(2 * len(likely) * len(settings))

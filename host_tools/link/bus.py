@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pymodbus.framer.base import FramerRTU
 from pymodbus.pdu import DefinePDU, ModbusPdu, PDUexception
 from pymodbus.pdu.data_message import PDUreadHoldingRegisters
 
-from dgaforge.host_tools.link.port import Port
+from dgaforge.host_tools.link.gateway import GATEWAY_FAILURES, NO_PATH, NO_RESPONSE, Gateway
+from dgaforge.host_tools.link.port import Connection, Port
 from dgaforge.host_tools.link.timing import MAX_DELAY, Timing
 from dgaforge.trainer.errors import CheckError, UnavailableError
 
@@ -18,8 +19,14 @@ MIN_GAP = 0.00175  # between frames, at any baud rate
 
 EXCEPTIONS = {1: "unsupported function", 2: "no such register", 3: "bad value", 4: "not possible now"}
 ILLEGAL_FUNCTION, ILLEGAL_VALUE, BUSY = 1, 3, 6
-GATEWAY_FAILURES = (10, 11)
 TRY_AGAIN = (BUSY, *GATEWAY_FAILURES)
+_EXCUSES = {
+    BUSY: "The device at {where}, or its gateway, is busy (exception 6). Another master may be using it.",
+    NO_PATH: "The gateway {where.port} has no path to address {where.address} (exception 10). "
+    "Check the gateway's own settings. The device has not been tried.",
+    NO_RESPONSE: "The gateway {where.port} works, but the device at address {where.address} does not answer it "
+    "(exception 11). Check --address, the device's power and wiring, and the gateway's baud rate and parity.",
+}
 
 Accept = Callable[[ModbusPdu], bool]
 _FRAMER = FramerRTU(False, None)
@@ -81,6 +88,10 @@ def probed_addresses(heard: bytes) -> set[int]:
     return {frame[0] for frame in replies if not (frame[1] & 0x80 and frame[2] in GATEWAY_FAILURES)}
 
 
+def _probe_of(address: int) -> bytes:
+    return _FRAMER.buildFrame(PDUreadHoldingRegisters(True, address, address=0, count=1))
+
+
 def _size(data: bytes, request: bool) -> int:
     """Return the length that a frame with this beginning has, CRC included, or 2 if there is no such frame."""
     if data[1] & 0x80 and (request or data[1] & 0x7F not in DefinePDU.pdu_table):
@@ -137,7 +148,7 @@ class Bus:
             end = min(time.perf_counter() + self._timing.allowance(self._loss(), misses), give_up) + wire
             heard, fresh, overdue = heard[-MAX_FRAME:], b"", False
             while reply is None and not overdue:
-                overdue = time.perf_counter() > end
+                overdue = time.perf_counter() > end and not (self.port.gateway and self.port.gateway.busy)
                 fresh += self._settle() if overdue else self._read(max(reply_size - len(fresh.replace(frame, b"")), 1))
                 reply = _pick(heard + fresh.replace(frame, b""), request, accept)
             fresh = self._without_echo(fresh, frame)
@@ -158,10 +169,18 @@ class Bus:
 
     def probe(self, address: int, wait: float) -> bytes:
         """Ask for register 0 once, and return all that is heard but the echo. Any slave answers, if only to refuse."""
-        frame = _FRAMER.buildFrame(PDUreadHoldingRegisters(True, address, address=0, count=1))
-        heard = self._settle()
+        frame, heard, gateway = _probe_of(address), self._settle(), self.port.gateway
         self._send(frame)
-        return heard + self._without_echo(self.listen(2 * len(frame) * self.port.character_time + wait), frame)
+        if gateway is None:
+            return heard + self._without_echo(self.listen(2 * len(frame) * self.port.character_time + wait), frame)
+        end = time.perf_counter() + wait
+        witness = None if gateway.reports_silence else gateway.witness
+        while gateway.busy:
+            heard += self._read(MAX_FRAME)
+            if gateway.busy and witness and time.perf_counter() > end:
+                self._send(_probe_of(witness))  # its reply shows that the gateway has given the other up
+                witness = None
+        return heard if heard else self.listen(end - time.perf_counter())
 
     def listen(self, seconds: float) -> bytes:
         heard, end = b"", time.perf_counter() + seconds
@@ -214,10 +233,10 @@ class Bus:
         return late
 
     def _why_no_reply(self, heard: bytes, address: int) -> str:
-        where = self.port.connection
+        where = replace(self.port.connection, address=address)
         if own := list(find_frames(heard, address=address)):
             if own[-1][1] & 0x80 and own[-1][2] in TRY_AGAIN:
-                return f"The device at {where} is busy, or its gateway cannot reach it (exception {own[-1][2]})."
+                return _EXCUSES[own[-1][2]].format(where=where)
             return f"Replies from {where} do not fit the requests. Look for a second master, or two devices there."
         if any(frame[0] != address for frame in find_frames(heard, requests=True)):
             return f"Another master is talking on {where.port}, and {where} does not answer. Stop that master first."
@@ -226,10 +245,28 @@ class Bus:
                 f"Only damaged replies from {where} for {PATIENCE:g} s. Check the baud rate and parity, "
                 "swapped A and B wires, termination, and that no two devices share the address."
             )
+        if gateway := self.port.gateway:
+            return _why_silent(gateway, where)
         if self._waking is not None:
             return f"The device at {where} stopped answering for {PATIENCE:g} s. Check its cable and its power."
         echo = " The adapter echoes, so it works." * self.quality.echo
+        if where.port.lower().startswith("socket://"):
+            other = " A gateway that converts to Modbus TCP needs tcp:// in place of socket://."
+        else:
+            other = " A converter whose direction follows RTS needs --rts." * (where.adjustable and not where.rts)
         return (
-            f"No reply from {where} in {PATIENCE:g} s.{echo} Check the power and the wiring, "
+            f"No reply from {where} in {PATIENCE:g} s.{echo or other} Check the power and the wiring, "
             f"or find the device with: dgaforge scan --port {where.port}"
         )
+
+
+def _why_silent(gateway: Gateway, where: Connection) -> str:
+    if gateway.hung_up:
+        return f"The gateway {where.port} closes each connection. It may have none free, or refuse this computer."
+    if gateway.reports_silence:
+        return f"The gateway {where.port} has stopped answering. Check the network and the gateway's power."
+    return (
+        f"No reply from {where} in {PATIENCE:g} s, though the gateway took the connection. Some gateways say nothing "
+        "when a device is silent: check --address, and the gateway's baud rate and parity. One that passes bytes "
+        "through unchanged needs socket:// in place of tcp://."
+    )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dgaforge.host_tools.cli.common import json_option, print_json, print_next, print_table, progress
-from dgaforge.host_tools.cli.port_options import ADDRESS, BAUD, PARITY, PORT_HELP, base_option, port_options
+from dgaforge.host_tools.cli.port_options import ADDRESS, BAUD, PARITY, PORT_HELP, base_option, port_options, rts_option
 from dgaforge.trainer.errors import CheckError
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ def _seconds(text: str) -> float:
 @click.option("--baud", type=BAUD, metavar="N", help="Try only this baud rate.")
 @click.option("--parity", type=PARITY, help="Try only this parity.")
 @base_option
+@rts_option
 @click.option("--all", "every_setting", is_flag=True, help="Go on to the other baud rates and parities after a find.")
 @click.option(
     "--listen", type=_seconds, metavar="S", default=2.0, show_default=True, help="Seconds to listen for another master."

@@ -137,7 +137,7 @@ def test_an_unusable_register_map_is_named(held, message):
         (lambda reply: register_reply(1, 3, [1]), "do not fit the requests"),
         (lambda reply: register_reply(2, 3, [1, 2, 3]), "No reply from address 1"),
         (lambda reply: framed([9, 3, 0, 100, 0, 2]), "Another master"),
-        (lambda reply: framed([1, 0x83, 11]), "gateway cannot reach it"),
+        (lambda reply: framed([1, 0x83, 11]), "works, but the device at address 1 does not answer"),
     ],
 )
 def test_each_kind_of_silence_has_its_message(script, message, impatient):

@@ -7,6 +7,7 @@ from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
+from serial.urlhandler.protocol_loop import Serial as Loop
 
 from dgaforge.host_tools.link.port import Connection, Port, _why_not_open
 from tests.support import dgaforge
@@ -85,3 +86,14 @@ def test_bad_options_are_bad_input(arguments):
 )
 def test_the_errors_of_windows(cause, message):
     assert message in _why_not_open("COM9", OSError(f"could not open port 'COM9': {cause}"))
+
+
+@pytest.mark.parametrize("rts", [False, True])
+def test_rts_is_high_only_while_sending_and_only_on_request(rts, monkeypatch):
+    levels = []
+    monkeypatch.setattr(Loop, "write", lambda port, data: levels.append(port.rts))
+    monkeypatch.setattr(Loop, "_update_rts_state", lambda port: levels.append(port.rts))
+    with closing(Port(Connection("loop://", rts=rts))) as port:
+        port.write(b"request")
+    assert levels == ([False, True, True, False] if rts else [False, False])
+    assert port.connection.options() == ["--port", "loop://", *["--rts"] * rts]
