@@ -59,8 +59,8 @@ void dga_live_save_line(const dga_line_t *line)
     uint32_t record[RECORD_WORDS] = {FORMAT << 8 | next, line->baud, (uint32_t)line->parity << 8 | line->address, 0};
     record[CHECK] = check_of(record);
     bool written = dga_port_storage_erase(page);
-    for (uint8_t i = 0; written && i < RECORD_WORDS; i++) {
-        written = dga_port_storage_program(page * DGA_PAGE_SIZE + 4u * i, record[i]);
+    for (uint8_t i = 0; written && (i < RECORD_WORDS || 4u * i < DGA_PROGRAM_SIZE); i++) {
+        written = dga_port_storage_program(page * DGA_PAGE_SIZE + 4u * i, i < RECORD_WORDS ? record[i] : UINT32_MAX);
     }
     storage_failed = !written || !load(page, record) || (uint8_t)record[HEADER] != next;
     if (!storage_failed) {

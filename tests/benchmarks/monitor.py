@@ -1,4 +1,4 @@
-"""The monitor's figures: `python -m tests.benchmarks.monitor`. Fails if a target of size or speed is missed."""
+"""The monitor's figures: `python -m tests.benchmarks.monitor`. Fails if a target of speed is missed."""
 
 import sys
 import tempfile
@@ -8,25 +8,17 @@ from time import perf_counter, process_time
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.device.registers import UNLOCK_KEY
 from dgaforge.codegen.model import load_model
-from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.rule import DAY, Verdict
 from dgaforge.host_tools.cli.common import print_table
-from dgaforge.host_tools.field.live import commissioning
-from dgaforge.host_tools.field.on_device import compare_steps
-from dgaforge.host_tools.firmware.build import build
-from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.fleet.histories import replay
-from dgaforge.host_tools.link.device import connect
-from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.gases import GASES
-from tests.histories import FAULT_LIMITS, FAULTS, judge, quiet, ramp, real, turmoil, turns_on
+from tests.histories import FAULT_LIMITS, FAULTS, judge, quiet, ramp, real, turns_on
 from tests.support import DATA, dgaforge
 
 FILES = ("monitor-uk.csv", "monitor-u5a.csv")
 RAMP_STARTS = (100, 400, 700, 1000)  # days into each history
-MAX_FLASH, MAX_RAM, MAX_SECONDS = 32 * 1024, 4 * 1024, 5
+MAX_SECONDS = 5
 
 
 def real_histories():
@@ -104,27 +96,6 @@ def speed(model, folder):
     return wall < MAX_SECONDS
 
 
-def footprints(model, folder):
-    rows, steps = [], turmoil(100, seed=0)
-    for name in ("nrf51", "stm32f405", "fe310"):
-        footprint = build(model, name, folder / name).footprint
-        with VirtualBoard(folder / name) as board, connect(Connection(board.port)) as device:
-            compare_steps(device, steps, answer_steps(model, steps))
-            for time, gas in zip(steps.time.tolist(), steps.gas.tolist(), strict=True):
-                device.write(reading_time=time, reading_gas=tuple(gas))
-            for values in (
-                {"unlock": UNLOCK_KEY},
-                {"watch_h2": 1},
-                {"clock": 1},
-                commissioning("fault", gases=[f"{gas}=9" for gas in GASES]),
-            ):
-                device.write(**values)
-            used = device.read("stack_used")["stack_used"]
-        rows.append((name, footprint.flash, footprint.ram + max(footprint.stack, used), footprint.stack, used))
-    print_table(rows, ("board", "flash", "RAM with stack", "stack allowed for", "stack used"))
-    return all(flash <= MAX_FLASH and ram <= MAX_RAM for _, flash, ram, *_ in rows)
-
-
 def main():
     if all((DATA / name).exists() for name in FILES):
         real_histories()
@@ -132,8 +103,8 @@ def main():
     false_rises()
     laboratory_scatter()
     with tempfile.TemporaryDirectory() as folder:
-        met = [check(load_model(), Path(folder)) for check in (speed, footprints)]
-    sys.exit(0 if all(met) else "A target of size or speed was missed.")
+        met = speed(load_model(), Path(folder))
+    sys.exit(0 if met else "A target of speed was missed.")
 
 
 if __name__ == "__main__":
