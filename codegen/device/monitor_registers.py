@@ -1,22 +1,31 @@
 """The monitor's part of the register map, and the entries of its log."""
 
-from enum import IntEnum
+from dataclasses import dataclass
+from enum import IntEnum, IntFlag
 
-from dgaforge.codegen.device.fields import Access, Block, Register, block
-from dgaforge.codegen.monitor.rule import VERDICTS, ZONES, Paper, Reason
-from dgaforge.codegen.monitor.settings import SETTINGS
+from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.monitor.rule import DAY, HOUR, VERDICTS, WATCHED_GASES, ZONES, Paper, Reason
+from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS
 from dgaforge.trainer.gases import FAULT_GASES, GASES
 
-SOURCES = ("dga_live.c", "dga_log.c", "dga_log.h", "dga_replay.c", "dga_replay.h", "dga_store.c", "dga_store.h")
+SOURCES = (
+    *(f"dga_{part}.{suffix}" for part in ("history", "kept", "log", "replay", "store") for suffix in "ch"),
+    *("dga_live.c", "dga_live_registers.c", "dga_live_state.h", "dga_maker.h"),
+)
 MAX_FORCE_MINUTES = 24 * 60
-RELEASED_SETTINGS = 27  # those of 0.1.0, after which their block has no room
-MORE_SETTINGS = 744  # the address of the rest
+NAME_BYTES = 16
+UNCHANGED = 0xFFFFFFFF  # in `all_settings`
+FIRST_DATE = 946_684_800  # 2000-01-01; an earlier time comes from a clock that was never set
 
-LOG_VERSION = 1
-LOG_GASES = GASES[:7]
-LOG_ENTRY_WORDS = 7 + len(LOG_GASES)
-LOG_BATCH = 4
+KEPT_VERSION = 2
+LOG_VERSION = 2
+LOG_ENTRY_WORDS = 7 + len(GASES)
+LOG_BATCH = 3
+LOG_V1_ENTRY_WORDS, LOG_V1_BATCH = 14, 4
 LOG_END = 0xFFFFFFFF
+LOG_LATEST = 0x40000000
+LOG_READINGS = 300
+LOG_GAP = HOUR // 2
 
 
 class Event(IntEnum):
@@ -32,6 +41,44 @@ class Event(IntEnum):
     FORGET = 8
     SELF_TEST = 9
     UPDATE = 10
+    ACKNOWLEDGE = 11
+    DAY = 12
+    HEALTH = 13
+    NAME = 14
+    SOURCE = 15
+
+
+class Mark(IntFlag):
+    """Bits of an entry's marks."""
+
+    DATED = 1  # its time came with the reading, or from a clock that had been set since the start
+    PIN = 2  # gas held the alarm pin high
+    OUTAGE = 4  # the latest `HEALTH` event says that the sensor is not measuring
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A device earns one write in each `period` of seconds, saves up to `ceiling`, and is made with `first`."""
+
+    period: int
+    ceiling: int
+    first: int
+
+    @property
+    def seconds(self) -> tuple[int, int, int]:
+        return self.period, self.period * self.ceiling, self.period * self.first
+
+
+# What a master can cause without unlocking, or a supply by failing. Each period is a little shorter than the pace of
+# honest use, so that credit comes back. The first credit lets a master load a history into a new device.
+BUDGETS = {
+    "state": Budget(25 * 60, 128, 512),
+    "readings": Budget(25 * 60, 128, 512),
+    "days": Budget(20 * HOUR, 32, 400),
+    "watch": Budget(DAY, 32, 32),  # changes between `normal` and `watch`
+    "health": Budget(DAY, 16, 16),
+    "starts": Budget(DAY, 32, 32),
+}
 
 
 def _codes(names: type[IntEnum] | tuple[str, ...]) -> str:
@@ -46,8 +93,8 @@ def _answer(prefix: str) -> list[Register]:
         Register(f"{prefix}alarm", "u16", "The confirmed verdict, which stands while there is no data"),
         Register(f"{prefix}rising", "u16", "1 while a gas is rising"),
         Register(f"{prefix}reason", "u16", _codes(Reason)),
-        Register(f"{prefix}reason_gas", "u16", f"The gas of the reason: {_codes(FAULT_GASES)}"),
-        Register(f"{prefix}reason_amount", "u32", "The limit that it passed, or its gain, in 0.01 ppm"),
+        Register(f"{prefix}reason_gas", "u16", f"The gas of the reason: {_codes(WATCHED_GASES)}"),
+        Register(f"{prefix}reason_amount", "u32", "The limit that it passed, its level or its gain, in 0.01 ppm"),
         Register(f"{prefix}reason_days", "u16", "The days that the gain took"),
         Register(f"{prefix}paper", "u16", f"Paper indication, by rule: {_codes(Paper)}"),
         Register(f"{prefix}zone", "u16", f"Zone of Duval's triangle 1: {_codes(ZONES)}"),
@@ -64,6 +111,12 @@ VERDICT = block(
     Register("alarm_pin", "u16", "1 while the alarm pin is high"),
     Register("health_pin", "u16", "1 while the health pin is high"),
     Register("data_age", "u32", "Seconds since the latest valid reading, or 0xFFFFFFFF if none came since the start"),
+    Register("unacknowledged", "u16", "1 from the onset of a fault until it is acknowledged, even if it has ended"),
+    Register("alarm_began", "u32", "When the standing or unacknowledged fault began; 0 for none, or for no date"),
+    Register("alarm_age", "u32", "Seconds with the power on since then, or 0xFFFFFFFF for none"),
+    Register("sensor_trouble", "u16", "Why the sensor drops the health pin, as a code of `reason`, or 0"),
+    Register("own_sensor", "u16", "1 once the device's own sensor has given a sample"),
+    Register("live_dated", "u16", "1 if `live_time` is a date, and 0 if it came from a clock that was not set"),
     handler="live",
 )
 
@@ -71,8 +124,41 @@ _SETTINGS = [
     Register(name, "u32", f"{setting.meaning}; {_UNITS[setting.unit]}", access=_LOCKED, limits=setting.limits)
     for name, setting in SETTINGS.items()
 ]
-MONITOR_SETTINGS = block("Monitor settings", 640, *_SETTINGS[:RELEASED_SETTINGS], handler="settings")
-MORE = block("More monitor settings", MORE_SETTINGS, *_SETTINGS[RELEASED_SETTINGS:], handler="settings")
+MONITOR_SETTINGS = block("Monitor settings", 640, *_SETTINGS[:RELEASED_COUNT], handler="settings")
+MORE_SETTINGS = block("More monitor settings", 744, *_SETTINGS[RELEASED_COUNT:], handler="settings")
+
+ALL_SETTINGS = block(
+    "Settings in one write",
+    1300,
+    Register(
+        "all_settings",
+        "u32",
+        "The monitor settings of both blocks, in order. Write from the start, with 0xFFFFFFFF for each that is to stay",
+        count=len(SETTINGS),
+        access=_LOCKED,
+    ),
+    handler="setup",
+)
+
+NAME = block(
+    "Name",
+    136,
+    Register("name", "text", "This unit's name, in UTF-8. Write from the start", count=NAME_BYTES // 2, access=_LOCKED),
+    handler="setup",
+)
+
+SOURCE = block(
+    "Source of readings",
+    712,
+    Register(
+        "bus_readings",
+        "u16",
+        "1 lets a device that has its own sensor take readings from the bus too",
+        access=_LOCKED,
+        limits=(0, 1),
+    ),
+    handler="setup",
+)
 
 CONTROL = block(
     "Clock and history",
@@ -81,6 +167,7 @@ CONTROL = block(
     Register(
         "forget", "u16", "Write 1 to clear the alarms and the trend. The log stays", access=_LOCKED, limits=(1, 1)
     ),
+    Register("acknowledge", "u16", "Write 1 to drop the alarm pin. The verdict stays", access=_LOCKED, limits=(1, 1)),
     handler="live",
 )
 
@@ -132,25 +219,38 @@ REPLAY_REPLY = block(
 LOG = block(
     "Log",
     832,
-    Register("log_from", "u32", "Write 0, then each `log_next`, to fill `log_entries`", access=Access.WRITE),
+    Register(
+        "log_from",
+        "u32",
+        f"Write 0, or 0x{LOG_LATEST:X} for the latest readings alone, then each `log_next`, to fill `log_entries`",
+        access=Access.WRITE,
+    ),
     Register("log_next", "u32", "Where the next entries lie, or 0xFFFFFFFF after the last"),
     Register("log_size", "u32", "What `log_from` counts up to"),
     Register(
         "log_entries",
         "u32",
         f"Up to {LOG_BATCH} entries of {LOG_ENTRY_WORDS} values, then zeros",
-        count=LOG_BATCH * LOG_ENTRY_WORDS,
+        count=LOG_V1_BATCH * LOG_V1_ENTRY_WORDS,
     ),
     handler="log",
 )
 
-MONITOR_BLOCKS: tuple[Block, ...] = (
-    VERDICT,
-    MONITOR_SETTINGS,
-    CONTROL,
-    COMMISSIONING,
-    REPLAY_REQUEST,
-    REPLAY_REPLY,
-    LOG,
-)
-MONITOR_BLOCKS += (MORE,) * bool(MORE.registers)
+MONITOR_BLOCKS = (
+    NAME, VERDICT, MONITOR_SETTINGS, CONTROL, SOURCE, COMMISSIONING, MORE_SETTINGS, REPLAY_REQUEST, REPLAY_REPLY, LOG,
+    ALL_SETTINGS,
+)  # fmt: skip
+
+C_NUMBERS = {
+    "KEPT_VERSION": (KEPT_VERSION, "of the stored state"),
+    "LOG_VERSION": (LOG_VERSION, "of an entry in the log"),
+    "LOG_ENTRY_WORDS": (LOG_ENTRY_WORDS, "32-bit values that an entry takes in `log_entries`"),
+    "LOG_BATCH": (LOG_BATCH, "entries that fit one reply"),
+    "LOG_LATEST": (LOG_LATEST, "the bit of `log_from` that asks for the latest readings alone"),
+    "LOG_READINGS": (LOG_READINGS, "readings that are always kept"),
+    "LOG_GAP": (LOG_GAP, "seconds; closer readings are thinned to their peaks, which bounds the wear"),
+    "FIRST_DATE": (FIRST_DATE, "the year 2000; an earlier time comes from a clock that was never set"),
+    "NAME_BYTES": (NAME_BYTES, "of the unit's name"),
+    "RELEASED_SETTINGS": (RELEASED_COUNT, "settings in their first block of registers"),
+    "MORE_SETTINGS": (MORE_SETTINGS.registers[0].address, "the address of the rest"),
+}

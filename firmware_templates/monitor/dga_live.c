@@ -1,72 +1,53 @@
-/* The live side of a board with the monitor: readings, pins, the clock, commissioning, and what is stored.
+/* The live side of a board with the monitor: readings, pins and the clock.
    Whatever a request changes is in flash before the request is answered. */
 #include "dga_live.h"
 
-#include "dga.h"
-#include "dga_log.h"
-#include "dga_map.h"
+#include "dga_history.h"
+#include "dga_kept.h"
+#include "dga_live_state.h"
 #include "dga_replay.h"
-#include "dga_store.h"
 
-#define DAY 86400u
-#define SAVE_SECONDS 3000u /* readings closer than this share a save, which bounds the wear */
-#define RETRY_SECONDS 60u  /* the same gases within this time, with no time of their own, are a request sent again */
+#define CLOCK_SLACK 60u    /* seconds; a master that keeps the clock right corrects it by less */
+#define START_CREDIT 3600u /* seconds that a start earns the budgets, since the time without power is unknown */
+#define COPY_GASES 3u      /* no sensor measures so many gases twice alike to 0.01 ppm */
 
-/* All that outlives a power cut, besides the log. */
+dga_live_t dga_live;
+
+static dga_monitor_result_t judged; /* the rule's latest answer, before staleness and the driver's report */
+static uint32_t clock_at_start;
+static uint8_t faulty; /* gases that the sensor's driver has reported */
+static bool self_test_failed, unsaved;
+static bool held_pin; /* the log says that the pin was high when the state was lost, so only a person may drop it */
+static bool clock_set, clock_dated; /* by a person or the maker's code; or at least from a reading's date */
+static bool quiet_start;            /* this start was not logged, and nor is the clock that follows it */
 static struct {
-    dga_monitor_t monitor;
-    uint32_t address, baud, parity; /* zero until line settings are saved */
-    uint32_t clock;                 /* when this was saved */
-    uint32_t history_day;           /* one more than the day of the latest reading in the history */
-} kept;
-
-typedef struct {
-    uint32_t gas[DGA_MONITOR_GAS_COUNT];
-    dga_monitor_result_t result;
-} view_t;
-
-static dga_journal_t journal;
-static view_t actual, forced;
-static uint32_t uptime, clock_at_start, reading_count, reading_time, saved_time, fresh_at, forced_until;
-static bool self_test_failed, clock_set, stamped_here, had_fresh, forcing, forced_health;
-static struct {
-    uint8_t verdict, alarm, rising;
-    bool stale;
+    uint8_t alarm;
+    bool pin, measuring;
 } logged;
 
 static uint32_t now(void)
 {
-    return clock_at_start + uptime;
+    return clock_at_start + dga_live.uptime;
 }
 
-static bool stale(void)
+static bool too_old(void)
 {
-    return !had_fresh || actual.result.reason == DGA_REASON_STALE;
+    return dga_monitor_stale(&dga_kept.monitor, dga_live.uptime - dga_live.fresh_at);
 }
 
 /* Commissioning never hides a real fault. */
-static const view_t *shown(void)
+const dga_verdict_t *dga_live_shown(void)
 {
-    return forcing && actual.result.alarm != DGA_VERDICT_FAULT ? &forced : &actual;
+    return dga_live.forcing && judged.alarm != DGA_VERDICT_FAULT ? &dga_live.forced : &dga_live.actual;
 }
 
-static bool alarm_pin(void)
-{
-    return shown()->result.alarm == DGA_VERDICT_FAULT;
-}
-
-static bool health_pin(void)
-{
-    return !self_test_failed && (forcing ? forced_health : !stale());
-}
-
-static void diagnose(view_t *view)
+void dga_live_diagnose(dga_verdict_t *verdict)
 {
     if (self_test_failed) {
-        view->result.diagnosis = (dga_result_t){.class_index = DGA_NO_CLASS};
-        view->result.zone = DGA_ZONE_NONE;
+        verdict->result.diagnosis = (dga_result_t){.class_index = DGA_NO_CLASS};
+        verdict->result.zone = DGA_ZONE_NONE;
     } else {
-        dga_monitor_diagnose(view->gas, &view->result);
+        dga_monitor_diagnose(verdict->gas, &verdict->result);
     }
 }
 
@@ -74,353 +55,364 @@ static void diagnose(view_t *view)
 static void await_reading(void)
 {
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
-        actual.gas[i] = DGA_MISSING;
+        dga_live.actual.gas[i] = DGA_MISSING;
     }
-    dga_monitor_judge(&kept.monitor, 0, actual.gas, &actual.result);
-    actual.result.diagnosis = (dga_result_t){.class_index = DGA_NO_CLASS, .flags = DGA_FLAG_MISSING};
-    actual.result.zone = DGA_ZONE_NONE;
-    actual.result.reason = DGA_REASON_STARTED;
-    had_fresh = false;
+    dga_live.actual.result.diagnosis = (dga_result_t){.class_index = DGA_NO_CLASS, .flags = DGA_FLAG_MISSING};
+    dga_live.actual.result.zone = DGA_ZONE_NONE;
+    judged = (dga_monitor_result_t){.verdict = DGA_VERDICT_NO_DATA, .reason = DGA_REASON_STARTED};
+    dga_monitor_standing(&dga_kept.monitor, &judged);
+    dga_live.had_fresh = false;
+}
+
+/* Applies staleness and the driver's report to the rule's answer, and drives the pins. */
+static void conclude(void)
+{
+    dga_verdict_t *const actual = &dga_live.actual;
+    dga_monitor_result_t *const result = &actual->result;
+    if (held_pin) {
+        judged.pin = judged.unacknowledged = 1;
+    }
+    judged.diagnosis = result->diagnosis;
+    judged.zone = result->zone;
+    *result = judged;
+    if (faulty) {
+        result->sensor = DGA_REASON_SENSOR_FAULT;
+    }
+    if (faulty && result->verdict < DGA_VERDICT_WATCH) {
+        result->verdict = DGA_VERDICT_NO_DATA;
+        result->reason = DGA_REASON_SENSOR_FAULT;
+    } else if (too_old() && result->reason != DGA_REASON_FROZEN) {
+        result->verdict = DGA_VERDICT_NO_DATA;
+        result->reason = DGA_REASON_STALE;
+    }
+    const bool healthy = dga_live.had_fresh && !too_old() && !result->sensor && !dga_kept.lost;
+    actual->alarm_pin = judged.pin || (dga_live.forcing && dga_live.forced.alarm_pin);
+    actual->health_pin = !self_test_failed && (dga_live.forcing ? dga_live.forced.health_pin : healthy);
+    dga_port_signal(actual->alarm_pin, actual->health_pin);
 }
 
 /* ---- Storing ---- */
 
-static void save(void)
+void dga_live_save(bool in_log)
 {
-    kept.clock = now();
-    saved_time = kept.monitor.time;
-    dga_journal_append(&journal, &kept);
+    dga_kept.clock = now();
+    dga_kept.unlogged = !in_log;
+    dga_kept_save();
+    unsaved = false;
 }
 
-static void apply(const dga_entry_t *entry)
+/* Fills an entry with the verdict and the gases that hold now. */
+static void describe(dga_entry_t *entry, uint32_t time, bool trusted_time)
 {
-    const uint32_t *const value = entry->value;
-    const uint32_t event = entry->codes >> 24;
-    if (event == DGA_EVENT_SETTING && value[0] < DGA_SETTING_COUNT) {
-        kept.monitor.setting[value[0]] = value[1];
-    } else if (event == DGA_EVENT_LINE) {
-        kept.address = value[0];
-        kept.baud = value[1];
-        kept.parity = value[2];
-    } else if (event == DGA_EVENT_FORGET) {
-        dga_monitor_forget(&kept.monitor);
-    } else if (event != DGA_EVENT_CLOCK) {
-        return;
+    const dga_monitor_result_t *const result = &dga_live.actual.result;
+    const uint8_t codes[] = {result->verdict, result->alarm, result->rising,
+                             result->reason,  result->gas,   result->paper};
+    entry->time = time;
+    entry->codes = DGA_EVENT_READING;
+    for (uint8_t i = 0; i < sizeof codes; i++) {
+        entry->codes = entry->codes << 4 | codes[i];
     }
-    save();
+    entry->amount = result->amount;
+    entry->marks = (uint8_t)((trusted_time && time >= DGA_FIRST_DATE ? DGA_MARK_DATED : 0u) |
+                             (result->pin ? DGA_MARK_PIN : 0u) | (logged.measuring ? 0u : DGA_MARK_OUTAGE));
+    entry->zone = result->zone;
+    entry->days = result->days;
+    entry->class_code = dga_class_code(result->diagnosis.class_index);
+    entry->count = 1;
+    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
+        entry->value[i] = dga_live.actual.gas[i];
+    }
 }
 
-/* Logs an event, then applies it. If the power fails in between, the next start applies it from the log. */
-static void record(dga_log_t log, uint8_t event, uint32_t first, uint32_t second, uint32_t third)
-{
-    const uint32_t value[DGA_LOG_GAS_COUNT] = {first, second, third};
-    dga_entry_t entry;
-    dga_log_fill(&entry, event, now(), &actual.result, value);
-    dga_log_append(log, &entry);
-    apply(&entry);
-}
-
-static void record_reading(dga_log_t log, uint8_t event, uint32_t time)
+void dga_live_log(uint8_t event, uint32_t first, uint32_t second, uint32_t third)
 {
     dga_entry_t entry;
-    dga_log_fill(&entry, event, time, &actual.result, actual.gas);
-    dga_log_append(log, &entry);
+    describe(&entry, now(), clock_dated);
+    entry.value[0] = first;
+    entry.value[1] = second;
+    entry.value[2] = third;
+    for (uint8_t i = 0; event == DGA_EVENT_NAME && i < DGA_NAME_BYTES; i++) {
+        entry.value[i / 4u] = entry.value[i / 4u] << 8 | (uint8_t)dga_kept.name[i];
+    }
+    dga_log_append(event, &entry);
 }
 
-/* Applies staleness, drives the pins and logs a change of verdict. Returns whether the alarm or the rise changed. */
-static bool publish(uint32_t time)
+/* A fault and its pin are stored at once. What a master could make flap without unlocking waits for its budget. */
+static void store_changes(uint32_t time, bool trusted_time)
 {
-    dga_monitor_result_t *const result = &actual.result;
-    const bool too_old = dga_monitor_stale(&kept.monitor, uptime - fresh_at);
-    if (too_old) {
-        result->verdict = DGA_VERDICT_NO_DATA;
-        result->reason = DGA_REASON_STALE;
+    const bool changed = judged.alarm != logged.alarm;
+    const bool grave = changed && (judged.alarm == DGA_VERDICT_FAULT || logged.alarm == DGA_VERDICT_FAULT);
+    if (grave || judged.pin != logged.pin || (changed && dga_budget_spend(DGA_BUDGET_WATCH))) {
+        dga_entry_t entry;
+        logged.alarm = judged.alarm;
+        logged.pin = judged.pin;
+        dga_live_save(true);
+        dga_history_flush(dga_live.uptime);
+        describe(&entry, time, trusted_time);
+        dga_log_append(DGA_EVENT_VERDICT, &entry);
     }
-    dga_port_signal(alarm_pin(), health_pin());
 
-    const bool alarm_changed = result->alarm != logged.alarm || result->rising != logged.rising;
-    const bool is_stale = result->reason == DGA_REASON_STALE;
-    if (alarm_changed || is_stale != logged.stale) {
-        record_reading(DGA_LOG_EVENTS, DGA_EVENT_VERDICT, time);
-    } else if (result->verdict != logged.verdict) {
-        record_reading(DGA_LOG_HISTORY, DGA_EVENT_VERDICT, time);
+    const uint8_t cause = too_old() ? DGA_REASON_STALE : dga_live.actual.result.sensor;
+    if (logged.measuring ? cause && dga_budget_spend(DGA_BUDGET_HEALTH) : !cause && dga_live.had_fresh) {
+        logged.measuring = !cause;
+        dga_live_log(DGA_EVENT_HEALTH, cause, faulty, 0);
+        dga_live_save(true);
     }
-    logged.verdict = result->verdict;
-    logged.alarm = result->alarm;
-    logged.rising = result->rising;
-    logged.stale = is_stale;
-    return alarm_changed;
+    if (unsaved && dga_budget_spend(DGA_BUDGET_STATE)) {
+        dga_live_save(true);
+    }
+}
+
+void dga_live_publish(void)
+{
+    if (dga_live.forcing && dga_live.uptime >= dga_live.forced_until) {
+        dga_live.forcing = false;
+        dga_live_log(DGA_EVENT_COMMISSIONING, 0, 0, 0);
+    }
+    conclude();
+    store_changes(now(), clock_dated);
+    dga_history_poll(dga_live.uptime);
+}
+
+void dga_live_commit(uint8_t event, uint32_t first, uint32_t second, uint32_t third)
+{
+    conclude();
+    logged.alarm = judged.alarm;
+    logged.pin = judged.pin;
+    dga_live_save(false);
+    dga_live_log(event, first, second, third);
+    dga_live_save(true);
 }
 
 /* ---- What the rest of the firmware calls ---- */
 
 void dga_live_init(dga_line_t *line)
 {
-    dga_journal_open(&journal, DGA_TAG('S', DGA_MONITOR_STATE_VERSION, sizeof kept), 0, DGA_STATE_PAGES);
     dga_log_open();
-    const bool restored = dga_journal_load(&journal, &kept);
-    if (!restored) {
-        dga_monitor_init(&kept.monitor, false);
+    const bool restored = dga_kept_open();
+    dga_monitor_power_up(&dga_kept.monitor);
+    dga_budget_earn(START_CREDIT);
+    clock_at_start = dga_kept.clock;
+    if (dga_kept.baud) {
+        *line = (dga_line_t){dga_kept.baud, dga_kept.address, dga_kept.parity};
     }
-    clock_at_start = kept.clock;
-    saved_time = kept.monitor.time;
-
-    dga_entry_t entry;
-    if (dga_log_event_after(journal.sequence, &entry)) {
-        apply(&entry);
-    }
-    if (kept.baud) {
-        *line = (dga_line_t){kept.baud, (uint8_t)kept.address, (uint8_t)kept.parity};
-    }
-
+    dga_entry_t last;
+    const bool any = dga_log_last_event(&last), follow = any && !dga_kept.lost;
+    held_pin = any && dga_kept.lost && (last.marks & DGA_MARK_PIN);
     await_reading();
-    logged.alarm = actual.result.alarm;
-    logged.rising = actual.result.rising;
-    dga_port_signal(alarm_pin(), false);
-    record(DGA_LOG_HISTORY, DGA_EVENT_START, restored, 0, 0);
+    conclude();
+
+    /* The log goes on from its last event, so a change of verdict that a power cut kept out of it is logged now. */
+    logged.measuring = !any || !(last.marks & DGA_MARK_OUTAGE);
+    logged.alarm = follow ? dga_entry_alarm(&last) : judged.alarm;
+    logged.pin = follow ? (last.marks & DGA_MARK_PIN) != 0u : judged.pin;
+    store_changes(now(), false);
+
+    /* A device that is switched on for each reading would soon push its alarms out of the log. */
+    quiet_start = !dga_kept.unlogged && !dga_budget_spend(DGA_BUDGET_STARTS);
+    if (!quiet_start) {
+        dga_live_log(DGA_EVENT_START, restored, dga_kept.lost, dga_kept.unlogged);
+    }
+    if (!quiet_start && !dga_kept.lost) {
+        dga_live_save(true);
+    }
 }
 
-void dga_live_poll(uint32_t seconds, bool trusted)
+void dga_live_poll(uint32_t uptime, bool trusted)
 {
-    uptime = seconds;
+    const uint32_t passed = uptime - dga_live.uptime;
+    if (passed) {
+        dga_live.uptime = uptime;
+        dga_kept.running += passed;
+        dga_monitor_elapse(&dga_kept.monitor, passed);
+        dga_budget_earn(passed);
+    }
     if (self_test_failed == trusted) {
         self_test_failed = !trusted;
-        diagnose(&actual);
-        diagnose(&forced);
-        record(DGA_LOG_EVENTS, DGA_EVENT_SELF_TEST, trusted, 0, 0);
+        dga_live_diagnose(&dga_live.actual);
+        dga_live_diagnose(&dga_live.forced);
+        dga_live_log(DGA_EVENT_SELF_TEST, trusted, 0, 0);
+    } else if (!passed && uptime) {
+        return;
     }
-    if (forcing && uptime >= forced_until) {
-        forcing = false;
-        record(DGA_LOG_EVENTS, DGA_EVENT_COMMISSIONING, 0, 0, 0);
+    dga_live_publish();
+}
+
+/* Whether a reading from the bus has the very gases of the one before, and too many for that to be chance. */
+static bool sent_before(const uint32_t gas[DGA_MONITOR_GAS_COUNT])
+{
+    uint32_t hash = 2166136261u; /* FNV-1a, by words */
+    uint8_t found = 0;
+    for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
+        hash = (hash ^ gas[i]) * 16777619u;
+        if (gas[i] != DGA_MISSING && gas[i] != 0u) {
+            found++;
+        }
     }
-    publish(now());
+    if (found < COPY_GASES) {
+        return false;
+    }
+    const bool same = hash == dga_kept.last_sent;
+    dga_kept.last_sent = hash;
+    return same;
 }
 
 uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)
 {
-    (void)source;
-    const bool untimed = time == 0;
-    bool again = untimed && reading_count && now() - reading_time < RETRY_SECONDS;
+    dga_monitor_t *const monitor = &dga_kept.monitor;
+    const bool own = source == DGA_FROM_SENSOR, attended = source == DGA_FROM_UNLOCKED_BUS, untimed = time == 0u;
+    if (!own && dga_kept.own_sensor && !dga_kept.bus_readings) {
+        return DGA_EXCEPTION_FAILED;
+    }
+    unsaved = unsaved || (own && !dga_kept.own_sensor);
+    dga_kept.own_sensor = dga_kept.own_sensor || own;
+    const bool copy = !own && sent_before(gas) && untimed && !attended;
+    if (!clock_set && time >= DGA_FIRST_DATE) {
+        clock_at_start = time - dga_live.uptime; /* better than no clock at all */
+        clock_dated = true;
+    }
+    const uint32_t taken_at = copy ? monitor->time : untimed ? now() : time;
+    const bool dated = (!untimed || clock_dated) && taken_at >= DGA_FIRST_DATE;
+    dga_live.reading_time = taken_at;
+    dga_live.reading_dated = dated;
+    dga_live.reading_count++;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
-        if (gas[i] != actual.gas[i]) {
-            again = false;
-        }
-        actual.gas[i] = gas[i];
+        dga_live.actual.gas[i] = gas[i];
     }
-    if (!untimed && !clock_set) {
-        clock_at_start = time - uptime; /* better than no clock at all */
-    }
-    if (!again) {
-        reading_time = untimed ? now() : time;
-    }
-    reading_count++;
+    dga_live_diagnose(&dga_live.actual);
 
-    diagnose(&actual);
-    const bool taken = dga_monitor_judge(&kept.monitor, reading_time, actual.gas, &actual.result);
-    const bool fresh = taken && actual.result.verdict != DGA_VERDICT_NO_DATA;
+    const uint8_t alarm = judged.alarm;
+    const uint32_t began = judged.began;
+    monitor->fresh = own;
+    monitor->faulty = own ? faulty : 0u;
+    const bool taken = dga_monitor_judge(monitor, taken_at, gas, &judged);
+    if (judged.began != began || (judged.alarm == DGA_VERDICT_FAULT && alarm != DGA_VERDICT_FAULT)) {
+        dga_kept.began = dga_kept.running;
+        dga_kept.began_dated = dated;
+    }
     if (taken) {
-        stamped_here = untimed;
+        dga_kept.stamped_here = untimed;
     }
-    if (fresh) {
-        had_fresh = true;
-        fresh_at = uptime;
+    if (taken && judged.verdict != DGA_VERDICT_NO_DATA) {
+        dga_live.had_fresh = true;
+        dga_live.fresh_at = dga_live.uptime;
     }
-    const bool alarm_changed = publish(reading_time);
-    const bool new_day = fresh && reading_time / DAY + 1 != kept.history_day;
-    if (new_day) {
-        kept.history_day = reading_time / DAY + 1;
-        record_reading(DGA_LOG_HISTORY, DGA_EVENT_READING, reading_time);
+    conclude();
+
+    /* The state goes first: the alarm matters more than its record. */
+    unsaved = unsaved || judged.save;
+    if (unsaved && (dga_budget_spend(DGA_BUDGET_STATE) || attended)) {
+        dga_live_save(true);
     }
-    if (alarm_changed || new_day || (taken && reading_time - saved_time >= SAVE_SECONDS)) {
-        save();
+    if (taken || (judged.sensor && !copy)) {
+        dga_entry_t entry;
+        describe(&entry, taken_at, dated);
+        dga_history_add(&entry, dga_live.uptime, attended);
     }
+    store_changes(taken_at, dated);
     return 0;
-}
-
-const char *dga_live_name(void)
-{
-    return "";
-}
-
-bool dga_live_alarm(void)
-{
-    return actual.result.alarm == DGA_VERDICT_FAULT;
-}
-
-void dga_live_flush(void)
-{
-    save();
-}
-
-void dga_live_log_update(uint8_t outcome, uint32_t release, uint32_t detail)
-{
-    record(DGA_LOG_EVENTS, DGA_EVENT_UPDATE, outcome, release, detail);
 }
 
 void dga_live_save_line(const dga_line_t *line)
 {
-    record(DGA_LOG_EVENTS, DGA_EVENT_LINE, line->address, line->baud, line->parity);
+    dga_kept.address = line->address;
+    dga_kept.baud = line->baud;
+    dga_kept.parity = line->parity;
+    dga_live_commit(DGA_EVENT_LINE, line->address, line->baud, line->parity);
+}
+
+void dga_live_forget(void)
+{
+    dga_monitor_forget(&dga_kept.monitor);
+    dga_kept.lost = dga_kept.began_dated = held_pin = false;
+    dga_kept.last_sent = 0;
+    await_reading();
+    dga_live_commit(DGA_EVENT_FORGET, 0, 0, 0);
+}
+
+void dga_live_log_update(uint8_t outcome, uint32_t release, uint32_t detail)
+{
+    dga_live_log(DGA_EVENT_UPDATE, outcome, release, detail);
 }
 
 uint16_t dga_live_status(void)
 {
-    return (uint16_t)((journal.failed || dga_log_failed() ? DGA_STATUS_STORAGE_FAILED : 0) |
-                      (stale() ? DGA_STATUS_STALE : 0) | (forcing ? DGA_STATUS_COMMISSIONING : 0) |
-                      (clock_set ? 0 : DGA_STATUS_CLOCK_NOT_SET));
+    return (uint16_t)((dga_kept_failed() || dga_log_failed() ? DGA_STATUS_STORAGE_FAILED : 0u) |
+                      (!dga_live.had_fresh || too_old() ? DGA_STATUS_STALE : 0u) |
+                      (dga_live.forcing ? DGA_STATUS_COMMISSIONING : 0u) | (clock_set ? 0u : DGA_STATUS_CLOCK_NOT_SET) |
+                      (dga_kept.lost ? DGA_STATUS_STATE_LOST : 0u) |
+                      (dga_live.actual.result.sensor ? DGA_STATUS_SENSOR_FAULT : 0u));
 }
 
-/* ---- Registers ---- */
+uint32_t dga_live_clock(void)
+{
+    return now();
+}
+
+bool dga_live_alarm(void)
+{
+    return judged.pin;
+}
+
+void dga_live_flush(void)
+{
+    dga_history_flush(dga_live.uptime);
+    if (!dga_kept.lost) {
+        dga_live_save(true);
+    }
+}
 
 const dga_monitor_t *dga_live_monitor(void)
 {
-    return &kept.monitor;
+    return &dga_kept.monitor;
 }
 
-uint32_t dga_live_read(dga_live_register_t reg, uint8_t index)
+const char *dga_live_name(void)
 {
-    const view_t *const view = shown();
-    switch (reg) {
-    case DGA_REG_LIVE_COUNT:
-        return reading_count;
-    case DGA_REG_LIVE_TIME:
-        return reading_time;
-    case DGA_REG_LIVE_GAS:
-        return view->gas[index];
-    case DGA_REG_LIVE_CLASS:
-        return view->result.diagnosis.class_index;
-    case DGA_REG_LIVE_FLAGS:
-        return view->result.diagnosis.flags;
-    case DGA_REG_LIVE_PROBABILITY:
-        return index < DGA_CLASS_COUNT ? view->result.diagnosis.probability[index] : 0;
-    case DGA_REG_VERDICT:
-        return view->result.verdict;
-    case DGA_REG_ALARM:
-        return view->result.alarm;
-    case DGA_REG_RISING:
-        return view->result.rising;
-    case DGA_REG_REASON:
-        return view->result.reason;
-    case DGA_REG_REASON_GAS:
-        return view->result.gas;
-    case DGA_REG_REASON_AMOUNT:
-        return view->result.amount;
-    case DGA_REG_REASON_DAYS:
-        return view->result.days;
-    case DGA_REG_PAPER:
-        return view->result.paper;
-    case DGA_REG_ZONE:
-        return view->result.zone;
-    case DGA_REG_ALARM_PIN:
-        return alarm_pin();
-    case DGA_REG_HEALTH_PIN:
-        return health_pin();
-    case DGA_REG_DATA_AGE:
-        return had_fresh ? uptime - fresh_at : UINT32_MAX;
-    case DGA_REG_CLOCK:
-        return now();
-    case DGA_REG_FORCE_MINUTES:
-        return forcing ? (forced_until - uptime + 59) / 60 : 0;
-    case DGA_REG_FORCE_VERDICT:
-        return forced.result.verdict;
-    case DGA_REG_FORCE_HEALTH:
-        return forced_health;
-    case DGA_REG_FORCE_GAS:
-        return forced.gas[index];
-    case DGA_REG_FORGET:
-        break;
-    }
-    return 0;
+    return dga_kept.name;
 }
 
-static void set_clock(uint32_t time)
+/* ---- What the maker's code calls, and the registers too ---- */
+
+void dga_maker_verdict(dga_verdict_t *verdict)
+{
+    *verdict = *dga_live_shown();
+    verdict->alarm_pin = dga_live.actual.alarm_pin;
+    verdict->health_pin = dga_live.actual.health_pin;
+}
+
+void dga_maker_set_clock(uint32_t time)
 {
     const uint32_t before = now();
-    clock_at_start = time - uptime;
-    clock_set = true;
-    if (stamped_here) {
-        kept.monitor.time += time - before; /* so that the rule sees no gap where there was none */
+    const bool was_dated = clock_dated, small = time - before + CLOCK_SLACK < 2u * CLOCK_SLACK;
+    /* The rule must see no gap where there was none. But a clock that stood still without power did miss one. */
+    if (dga_kept.stamped_here && (clock_dated || before < DGA_FIRST_DATE)) {
+        dga_kept.monitor.time += time - before;
     }
-    record(DGA_LOG_EVENTS, DGA_EVENT_CLOCK, before, 0, 0);
-}
-
-static uint8_t force(uint8_t count, const uint16_t *words)
-{
-    enum { MINUTES, VERDICT, HEALTH, GAS };
-    const bool whole = count == GAS + 2 * DGA_MONITOR_GAS_COUNT;
-    if (words[MINUTES] && !whole) {
-        return DGA_EXCEPTION_VALUE;
+    clock_at_start = time - dga_live.uptime;
+    const bool routine = clock_set ? small : quiet_start && dga_live.uptime < CLOCK_SLACK;
+    clock_set = clock_dated = true;
+    if (!routine) {
+        dga_history_flush(dga_live.uptime);
+        dga_live_commit(DGA_EVENT_CLOCK, before, was_dated, 0);
     }
-    if (words[MINUTES]) {
-        const uint8_t verdict = (uint8_t)words[VERDICT];
-        const uint8_t alarm = verdict == DGA_VERDICT_NO_DATA ? DGA_VERDICT_NORMAL : verdict;
-        forced.result = (dga_monitor_result_t){.verdict = verdict, .alarm = alarm, .reason = DGA_REASON_FORCED};
-        for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
-            forced.gas[i] = dga_join_words(&words[GAS + 2 * i]);
-        }
-        diagnose(&forced);
-        forced_health = words[HEALTH];
-        forcing = true;
-        record(DGA_LOG_EVENTS, DGA_EVENT_COMMISSIONING, words[MINUTES], verdict, forced_health);
+}
+
+void dga_maker_acknowledge(void)
+{
+    if (judged.pin || judged.unacknowledged || dga_kept.lost) {
+        const bool lost = dga_kept.lost, alarm = judged.pin || judged.unacknowledged;
+        dga_kept.lost = held_pin = false;
+        dga_monitor_acknowledge(&dga_kept.monitor);
+        dga_monitor_standing(&dga_kept.monitor, &judged);
+        dga_live_commit(DGA_EVENT_ACKNOWLEDGE, alarm, lost, 0);
     }
-    forced_until = uptime + 60u * words[MINUTES];
-    return 0;
 }
 
-static void forget(void)
+void dga_maker_sensor_fault(uint8_t gases)
 {
-    record(DGA_LOG_EVENTS, DGA_EVENT_FORGET, 0, 0, 0);
-    await_reading();
-}
-
-uint8_t dga_live_write(dga_live_writable_t first, uint8_t count, const uint16_t *words)
-{
-    uint8_t exception = DGA_EXCEPTION_VALUE;
-    switch (first) {
-    case DGA_WRITE_CLOCK:
-        set_clock(dga_join_words(words));
-        if (count > DGA_WRITE_FORGET - DGA_WRITE_CLOCK) {
-            forget();
-        }
-        exception = 0;
-        break;
-    case DGA_WRITE_FORGET:
-        forget();
-        exception = 0;
-        break;
-    case DGA_WRITE_FORCE_MINUTES:
-        exception = force(count, words);
-        break;
-    case DGA_WRITE_FORCE_VERDICT:
-    case DGA_WRITE_FORCE_HEALTH:
-    case DGA_WRITE_FORCE_GAS:
-        break;
+    if (gases != faulty) {
+        faulty = gases;
+        dga_live_publish();
     }
-    dga_live_poll(uptime, !self_test_failed); /* the reply must already show what the write did */
-    return exception;
-}
-
-/* The settings lie in the order of the monitor's array, so these two need no switch. */
-static uint32_t position(uint32_t address)
-{
-    return address < DGA_MORE_SETTINGS ? (address - DGA_REG_WATCH_H2) / 2
-                                       : (address - DGA_MORE_SETTINGS) / 2 + DGA_RELEASED_SETTINGS;
-}
-
-uint32_t dga_settings_read(dga_settings_register_t reg, uint8_t index)
-{
-    (void)index;
-    return kept.monitor.setting[position(reg)];
-}
-
-uint8_t dga_settings_write(dga_settings_writable_t first, uint8_t count, const uint16_t *words)
-{
-    for (uint8_t at = 0; at < count; at += 2) {
-        const uint32_t index = position((uint32_t)first + at), value = dga_join_words(&words[at]);
-        const uint32_t before = kept.monitor.setting[index];
-        if (value != before) {
-            record(DGA_LOG_EVENTS, DGA_EVENT_SETTING, index, value, before);
-        }
-    }
-    dga_live_poll(uptime, !self_test_failed);
-    return 0;
 }

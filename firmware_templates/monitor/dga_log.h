@@ -1,36 +1,62 @@
-/* The log: two journals, so that routine entries never push an alarm or a change of settings out. */
+/* The log in flash: readings, days and events, each in a journal of its own so that no kind pushes another out. */
 #ifndef DGA_LOG_H
 #define DGA_LOG_H
 
-#include "dga.h"
 #include "dga_codes.h"
 #include "dga_map.h"
+#include "dga_monitor.h"
 
-/* The first pages hold the monitor's state, as many again the events, and the rest the history. */
-#define DGA_STATE_PAGES (DGA_PAGE_COUNT < 8 ? 2 : DGA_PAGE_COUNT / 4)
+#ifdef __cplusplus
+extern "C" {
+#endif
 
-typedef enum { DGA_LOG_EVENTS, DGA_LOG_HISTORY } dga_log_t;
+/* The first pages hold the monitor's state, as many again the events, and the rest the days and the readings. */
+#define DGA_STATE_PAGES (DGA_PAGE_COUNT < 8u ? 2u : DGA_PAGE_COUNT / 4u)
 
 typedef struct {
     uint32_t time;
     uint32_t codes;  /* from the top: event in 8 bits; verdict, alarm, rising, reason, gas and paper in 4 each */
     uint32_t amount; /* of the reason */
-    uint32_t detail; /* from the top: the reason's days in 16 bits, then a byte each for zone and class */
-    uint32_t model;  /* low half of the identity of the model that gave the class */
-    uint32_t value[DGA_LOG_GAS_COUNT]; /* the gases, or what the event says */
+    uint8_t marks;   /* DGA_MARK_ bits */
+    uint8_t zone;
+    uint16_t days; /* of the reason */
+    uint16_t class_code;
+    uint16_t count;                        /* of the readings whose highest values these are */
+    uint32_t value[DGA_MONITOR_GAS_COUNT]; /* the gases, or what the event says */
 } dga_entry_t;
+
+static inline uint8_t dga_entry_verdict(const dga_entry_t *entry)
+{
+    return (uint8_t)(entry->codes >> 20 & 0xFu);
+}
+
+static inline uint8_t dga_entry_alarm(const dga_entry_t *entry)
+{
+    return (uint8_t)(entry->codes >> 16 & 0xFu);
+}
+
+/* The peaks of the readings that are not yet stored, with which a download begins. Its count is 0 if there are none. */
+extern dga_entry_t dga_unstored;
 
 void dga_log_open(void);
 
-/* Fills an entry from the verdict at that time, and the first DGA_LOG_GAS_COUNT of `value`. */
-void dga_log_fill(dga_entry_t *entry, uint8_t event, uint32_t time, const dga_monitor_result_t *result,
-                  const uint32_t *value);
+/* Whether the log shows that a state was once saved. */
+bool dga_log_follows_state(void);
 
-void dga_log_append(dga_log_t log, const dga_entry_t *entry);
+/* Writes the entry as one of DGA_EVENT_, which chooses the journal. */
+void dga_log_append(uint8_t event, dga_entry_t *entry);
 
-/* Copies the newest event if it was written after the record with this sequence number. */
-bool dga_log_event_after(uint32_t sequence, dga_entry_t *entry);
+/* Each returns the newest of its kind, or false. */
+bool dga_log_last_event(dga_entry_t *entry);
+bool dga_log_last_reading(dga_entry_t *entry);
+
+/* Gives each stored reading with a time from `first` to `last`, in no order. Start with `*position` at 0. */
+bool dga_log_next_reading(uint32_t *position, uint32_t first, uint32_t last, dga_entry_t *entry);
 
 bool dga_log_failed(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

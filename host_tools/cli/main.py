@@ -16,7 +16,7 @@ _JOBS = {
     "Readings and models": "predict replay train evaluate paper sample",
     "Code for your own firmware or FPGA": "generate check vectors bitstream",
     "Firmware": "build emulate flash update verify",
-    "Devices in the field": "scan status watch log config",
+    "Devices in the field": "scan status watch log config feed",
 }
 
 

@@ -2,22 +2,21 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dgaforge.codegen.device.registers import LIVE, Status
 from dgaforge.codegen.integer.program import CERTAIN, Flag
-from dgaforge.host_tools.field.live import VERDICT_NAMES, LiveVerdict, describe
+from dgaforge.host_tools.field.live import LiveVerdict, date_of, describe, gas_words, iso_time, verdict_names
 from dgaforge.host_tools.link.bus import LineQuality
 from dgaforge.host_tools.link.device import Device
 from dgaforge.host_tools.link.health import Health, read_health
 from dgaforge.host_tools.link.identity import Identity, read_identity
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.gases import GASES, MISSING, UNITS_PER_PPM
+from dgaforge.trainer.likely import likely_text
 
 _LIVE_NAMES = tuple(register.name for register in LIVE.registers)
-_YEAR = 365 * 24 * 3600  # a clock that was never set counts from 1970, and its times mean nothing
 _REREADS = 5
 _SAMPLED_REQUESTS = 20  # so that `status` has enough of them to judge the line by
 
@@ -30,17 +29,19 @@ class Reading:
     time: str | None
     ppm: dict[str, float]
     diagnosis: str | None
+    likely: str | None
     probability: dict[str, float]
     outside_training: bool
 
     def gas_words(self) -> str:
-        return ", ".join(f"{gas} {ppm:.10g}" for gas, ppm in self.ppm.items()) + " ppm" if self.ppm else "no gases"
+        return gas_words(self.ppm)
 
     def class_words(self) -> str:
         if self.diagnosis is None:
             return "none"
         outside = ", outside the training range" * self.outside_training
-        return f"{self.diagnosis} ({self.probability[self.diagnosis]:.0%}{outside})"
+        likely = f"; likely {self.likely}" * (self.likely != self.diagnosis)
+        return f"{self.diagnosis} ({self.probability[self.diagnosis]:.0%}{outside}){likely}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ class Snapshot:
     health: Health
     reading: Reading | None
     verdict: LiveVerdict | None
+
+    def rows(self) -> list[tuple[str, str]]:
+        rows = self.verdict.rows() if self.verdict else []
+        if not self.reading:
+            return [*rows, ("Reading", "none since the device started")]
+        when = f", at {self.reading.time}" if self.reading.time else ""
+        return [*rows, ("Reading", self.reading.gas_words() + when), ("Class", self.reading.class_words())]
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"problems": self.health.problems, "notices": self.health.notices}
@@ -97,8 +105,10 @@ def watch(device: Device, interval: float, polls: int | None = None) -> Iterator
 def read_snapshot(device: Device, identity: Identity) -> Snapshot:
     health = read_health(device)
     live, verdict = device.read(*_LIVE_NAMES), None
-    for _ in range(_REREADS if identity.has_monitor else 0):
-        verdict = describe(device.read(*VERDICT_NAMES))
+    names, dated = verdict_names(device) if identity.has_monitor else (), True
+    for _ in range(_REREADS if names else 0):
+        values = device.read(*names)
+        verdict, dated = describe(values), values.get("live_dated", True)
         # The verdict takes a request of its own, so make sure that it belongs to this reading.
         if device.read("live_count")["live_count"] == live["live_count"]:
             break
@@ -108,20 +118,19 @@ def read_snapshot(device: Device, identity: Identity) -> Snapshot:
         return Snapshot(health, None, verdict)
     diagnosis = dict(enumerate(identity.classes)).get(live["live_class"])
     shares = zip(identity.classes, live["live_probability"], strict=False) if diagnosis else ()
+    likely = likely_text(identity.classes, live["live_probability"][: len(identity.classes)], live["live_class"])
     reading = Reading(
         number=live["live_count"],
-        time=iso_time(live["live_time"]) if live["live_time"] > 20 * _YEAR else None,
+        time=date_of(live["live_time"]) if dated else None,
         ppm=ppm,
         diagnosis=diagnosis,
+        likely=str(likely[0]) or None,
         probability={name: round(share / CERTAIN, 5) for name, share in shares},
         outside_training=bool(live["live_flags"] & Flag.OUT_OF_RANGE),
     )
     return Snapshot(health, reading, verdict)
 
 
-def iso_time(seconds: int) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
 def _shown(snapshot: Snapshot) -> object:
-    return snapshot.reading, snapshot.verdict and snapshot.verdict.rows(), snapshot.health.status
+    verdict = snapshot.verdict and replace(snapshot.verdict, data_age=None, alarm_age=None)
+    return snapshot.reading, verdict, snapshot.health.status

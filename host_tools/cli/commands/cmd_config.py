@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 @port_options
 @click.option("--unlock", is_flag=True, help="Allow the changes. The device is locked again afterwards.")
 @click.option("--clock", metavar="TIME", help="Set the clock: now, or a time such as 2030-06-01T12:00Z.")
+@click.option(
+    "--acknowledge", is_flag=True, help="Drop the alarm pin. The verdict stays, and more gas raises it again."
+)
 @click.option("--forget", is_flag=True, help="Clear the alarms and the trend, as for another transformer.")
 @click.option("--force", metavar="VERDICT", help="Start commissioning mode: show no-data, normal, watch or fault.")
 @click.option("--force-gas", multiple=True, metavar="GAS=PPM", help="With --force: show this value. Repeatable.")
@@ -30,6 +33,7 @@ def config(
     connection: "Connection",
     unlock: bool,
     clock: str | None,
+    acknowledge: bool,
     forget: bool,
     force: str | None,
     force_gas: tuple[str, ...],
@@ -43,6 +47,8 @@ def config(
     \b
     dgaforge config --port COM3
     dgaforge config --port COM3 --unlock address=12 baud=9600 fault_c2h2=5 --clock now
+    dgaforge config --port COM3 --unlock "name=T2 Main tank"
+    dgaforge config --port COM3 --unlock --acknowledge
     """
     from dgaforge.host_tools.field.config import Changes, configure, parse_assignments, parse_clock
     from dgaforge.host_tools.field.live import commissioning
@@ -61,6 +67,7 @@ def config(
         settings=parse_assignments(assignments),
         clock=None if clock is None else parse_clock(clock),
         forget=forget,
+        acknowledge=acknowledge,
         commissioning={"force_minutes": 0} if end_force else forced,
     )
     if changes and not unlock:
@@ -73,5 +80,8 @@ def config(
         print_table(result.settings.items(), ("Setting", "Value"))
     else:
         rows = [(name, before, result.settings[name]) for name, before in result.before.items()]
-        print_table(rows + [("alarms and trend", "", "cleared")] * forget, ("Setting", "Was", "Reads back"))
+        if rows or forget:
+            print_table(rows + [("alarms and trend", "", "cleared")] * forget, ("Setting", "Was", "Reads back"))
+        for note in result.notes:
+            click.echo(note)
         print_next("status", *result.connection.options())

@@ -1,19 +1,22 @@
-/* A test bench for the live side: a port whose flash is a file, driven by lines on standard input.
+/* A test bench for the register handlers and the live side: a port whose flash is a file, driven by lines on standard input.
    The flash acts as NOR flash does, can be made to fail, and can lose power in the middle of any operation. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "dga_live.h"
-#include "dga_map.h"
+#include "dga_device.h"
+#include "dga_maker.h"
+#include "dga_proof.h"
 
 #define PAGE_WORDS (DGA_PAGE_SIZE / 4)
 
 static uint32_t *flash, *erases;
 static uint32_t fuse, erase_fuse, bad_first = 1, bad_last, operations;
-static bool alarm_pin, health_pin;
+static uint32_t micros, sample[9];
+static bool alarm_pin, health_pin, sampled;
 
 static uint32_t noise(void)
 {
@@ -83,18 +86,45 @@ void dga_port_signal(bool alarm, bool healthy)
     health_pin = healthy;
 }
 
-static uint8_t handler_of(uint16_t address)
+uint32_t dga_port_micros(void)
 {
-    const dga_register_t *entry = dga_registers;
-    while (address >= entry->address + entry->size) {
-        entry++;
+    return micros;
+}
+
+bool dga_port_sensor(uint32_t gas[9])
+{
+    const bool ready = sampled;
+    memcpy(gas, sample, sizeof sample);
+    sampled = false;
+    return ready;
+}
+
+static void wait(uint32_t seconds)
+{
+    do {
+        const uint32_t step = seconds < 600 ? seconds : 600;
+        micros += step * 1000000u;
+        seconds -= step;
+        dga_device_poll();
+    } while (seconds);
+}
+
+static void call_as_maker(uint32_t call, uint32_t value)
+{
+    dga_verdict_t verdict;
+    if (call == 1) {
+        dga_maker_set_clock(value);
+    } else if (call == 2) {
+        dga_maker_acknowledge();
+    } else if (call == 3) {
+        dga_maker_sensor_fault((uint8_t)value);
     }
-    return entry->handler;
+    dga_maker_verdict(&verdict);
+    printf("%u %u %d %d", verdict.result.verdict, verdict.gas[0], verdict.alarm_pin, verdict.health_pin);
 }
 
 int main(int count, char **arguments)
 {
-    dga_line_t line = {19200, 1, DGA_PARITY_EVEN};
     char command;
     uint32_t size, value[128];
     uint16_t words[128];
@@ -110,28 +140,34 @@ int main(int count, char **arguments)
         }
         switch (command) {
         case 'i':
-            dga_live_init(&line);
+            dga_device_init();
+            dga_device.follows_line = true;
             break;
         case 'p':
-            dga_live_poll(value[0], value[1]);
+            wait(value[0]);
+            break;
+        case 't':
+            dga_proof.failures = DGA_STATUS_KNOWN_ANSWER_FAILED;
             break;
         case 'r':
-            dga_live_reading(value[0], &value[1], DGA_FROM_BUS);
+            memcpy(sample, value, sizeof sample);
+            sampled = true;
+            wait(0);
             break;
         case 'w':
-            printf("%u", dga_map_write(handler_of(words[0]), words[0], (uint8_t)(size - 1), &words[1]));
-            break;
-        case 'l':
-            dga_live_save_line(&(dga_line_t){value[0], (uint8_t)value[1], (uint8_t)value[2]});
+            printf("%u", dga_device_write(words[0], (uint16_t)(size - 1), &words[1], false));
             break;
         case 'g':
-            for (uint8_t i = 0; i < value[1]; i++) {
-                printf("%u ", dga_map_read(handler_of(words[0]), words[0], i));
+            printf("%u", dga_device_read((uint16_t)value[0], (uint16_t)value[1], words));
+            for (uint32_t i = 0; i < value[1]; i++) {
+                printf(" %u", words[i]);
             }
             break;
+        case 'm':
+            call_as_maker(value[0], value[1]);
+            break;
         case 's':
-            printf("%u %d %d %u %u %u %u", dga_live_status(), alarm_pin, health_pin, operations, line.baud,
-                   line.address, line.parity);
+            printf("%d %d %u", alarm_pin, health_pin, operations);
             break;
         case 'b':
             bad_first = value[0], bad_last = value[1];

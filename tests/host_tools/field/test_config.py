@@ -9,8 +9,8 @@ from dgaforge.host_tools.field.config import Changes, configure, parse_assignmen
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import CheckError, InputError
+from tests.host_tools.field.test_status import ARCING, feed
 from tests.host_tools.link.lines import Line, Slave, framed
-from tests.host_tools.link.test_status import ARCING, feed
 from tests.support import dgaforge
 
 
@@ -37,6 +37,21 @@ def test_changes_are_read_back_survive_a_restart_and_leave_the_device_locked(boa
     board.reset()
     kept = json.loads(dgaforge("config", "--port", board.port, "--address", 12, "--json").stdout)["settings"]
     assert [kept[name] for name in ("parity", "fault_c2h2", "watch_h2")] == ["none", "4.5 ppm", "120 ppm"]
+
+
+def test_a_watch_limit_follows_its_fault_limit_down_and_never_passes_it(board):
+    words = ["config", "--port", board.port, "--unlock"]
+    assert "is above fault_h2" in dgaforge(*words, "watch_h2=900", "fault_h2=50", "name=x", status=2).stderr
+    assert "watch_h2 is lowered to 50 ppm" in dgaforge(*words, "fault_h2=50").stdout
+    settings = change(board.port).settings
+    assert (settings["watch_h2"], settings["fault_h2"], settings["name"]) == ("50 ppm", "50 ppm", "")
+
+
+def test_limits_from_both_blocks_go_in_one_request(board):
+    with Line(board.port) as line:
+        settings = change(line.port, "watch_h2=5", "severe_c2h2=70").settings
+    writes = [request for request in line.requests if request[1] == 16 and not writes_to(request, "unlock")]
+    assert len(set(writes)) == 1 and (settings["watch_h2"], settings["severe_c2h2"]) == ("5 ppm", "70 ppm")
 
 
 def test_nothing_is_sent_without_unlock(board):
@@ -118,6 +133,9 @@ def test_settings_change_on_a_bad_line(board):
     [
         (["address=0"], "1 to 247"),
         (["baud=12345"], "9600, 19200"),
+        (["name=seventeen letters"], "up to 16"),
+        (["name=a\x1b"], "printable"),
+        (["bus_readings=maybe"], "yes or no"),
         (["parity"], "none, odd, even"),
         (["watch_h3=5"], "nearest are watch_h2"),
         (["watch_h2=5", "WATCH_H2=6"], "given twice"),

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -76,7 +77,6 @@ def test_alarm_settings_and_log_outlive_the_power_and_test_traffic(built, name):
     assert [entry.text for entry in log.entries if entry.event != "reading"] == [
         "started with nothing stored: default settings, no history",
         "fault_c2h2 changed from 3 ppm to 25 ppm",
-        "C2H2 above 25 ppm, not yet confirmed",
         "C2H2 above 25 ppm",
         "started",
     ]
@@ -95,17 +95,18 @@ def test_the_commands(built, tmp_path):
         assert "C2H2 above 3 ppm" in dgaforge("log", "--port", board.port, "-o", output).stdout
     assert pl.read_csv(output).select("time", "event", "verdict", "C2H2", "CO").rows() == [
         (None, "start", "no-data", None, None),
-        ("2030-03-17T17:46:40+00:00", "verdict", "watch", 30, None),
         ("2030-03-17T17:46:40+00:00", "reading", "watch", 30, None),
+        ("2030-03-17T18:46:40+00:00", "reading", "watch", 30, None),
+        ("2030-03-17T19:46:40+00:00", "reading", "fault", 30, None),
         ("2030-03-17T19:46:40+00:00", "verdict", "fault", 30, None),
     ]
 
 
 def test_a_device_that_leaves_the_reference_is_reported(built, monkeypatch):
-    monkeypatch.setattr("dgaforge.codegen.monitor.rule.LAB_RISE_DAYS", 1)
     with VirtualBoard(built("nrf51")) as board, connect(Connection(board.port)) as device:
+        monkeypatch.setattr("dgaforge.codegen.monitor.rule.DAY", 3600)
         comparison = replay(HISTORY, example(), device=device).comparison
-    with pytest.raises(CheckError, match="rising is 1, not 0"):
+    with pytest.raises(CheckError, match="reason_days is "):
         comparison.require()
     assert comparison.agreed == 1
 
@@ -134,7 +135,7 @@ def test_firmware_for_another_model_keeps_what_is_stored(built, tmp_path):
     with VirtualBoard(built("nrf51", "hrbf"), storage=tmp_path / "flash") as board:
         assert board.pins["alarm"]
         with connect(Connection(board.port)) as device:
-            assert read_log(device).entries[1].class_name.endswith(example().identity[8:])
+            assert read_log(device).readings[0].class_name == example().predict([np.divide(ARCING[:5], 100)])[0]
 
 
 @pytest.mark.full

@@ -39,7 +39,7 @@ def test_both_show_verdict_reason_and_class_and_never_write(board, model):
     with Line(board.port) as line:
         shown = [dgaforge(*words, "--port", line.port).stdout for words in (["status"], ["watch", "--count", 1])]
     for text in shown:
-        assert "fault: " in text and "above" in text
+        assert "fault: " in text and "C2H2" in text.partition("fault: ")[2][:30]
         assert "H2 300, CH4 50, C2H6 10, C2H4 60, C2H2 45.5 ppm" in text
         assert f" {model.predict([ARCING[:5]])[0]} (" in text
     assert {request[1] for request in line.requests} == {3}

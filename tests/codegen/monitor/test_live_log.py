@@ -1,0 +1,138 @@
+"""What a device's log keeps, and what that costs its flash."""
+
+import numpy as np
+import pytest
+
+from dgaforge.codegen.device.boards import load_board
+from dgaforge.codegen.device.monitor_registers import BUDGETS, LOG_LATEST
+from dgaforge.codegen.device.registers import UNLOCK_KEY
+from dgaforge.codegen.monitor.rule import DAY, HOUR
+from dgaforge.host_tools.field.log import read_log
+from dgaforge.trainer.classes import CODES
+from dgaforge.trainer.gases import GASES, MISSING, condition
+from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, MONITORS, Bench
+
+YEAR = 365.25 * DAY
+# Erases that each board's flash is rated for.
+ENDURANCE = {"nrf51": 20_000, "stm32f405": 10_000, "fe310": 100_000, "stm32g0b1": 10_000}
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with Bench(tmp_path / "flash") as bench:
+        bench.set(clock=EPOCH)
+        yield bench
+
+
+@pytest.mark.parametrize("board", ["nrf51", *(pytest.param(name, marks=pytest.mark.full) for name in MONITORS[1:])])
+def test_the_last_300_readings_are_whole_beside_the_days_and_the_events(tmp_path, board):
+    ppm = condition(np.random.default_rng(1).uniform(0.9, 1.1, (1500, 9)) * (*HEALTHY[:7], 9000, 50000))
+    ppm[5, :5] = ARCING[:5]
+    with Bench(tmp_path / "flash", board) as bench:
+        bench.set(clock=EPOCH)
+        for reading in ppm:
+            bench.sense(reading)
+            bench.wait(HOUR)
+        log, latest = read_log(bench.device), read_log(bench.device, latest=True)
+    for entries in (log.readings[-300:], latest.entries):
+        assert [[entry.ppm[gas] for gas in GASES] for entry in entries] == ppm[-300:].tolist()
+    highest = [ppm[start : start + 24].max(axis=0).tolist() for start in range(0, len(ppm) - 24, 24)]
+    assert [[day.ppm[gas] for gas in GASES] for day in log.days] == highest
+    assert (log.days[0].verdict, log.days[0].readings, log.days[-1].readings) == ("fault", 24, 24)
+    onset = next(event for event in log.events if event.alarm_pin)
+    assert onset.ppm["C2H2"] == 420 and onset.class_code == CODES[onset.class_name]
+    times = [entry.time for entry in log.entries[1:]]
+    assert times == sorted(times)
+
+
+def test_events_push_out_no_reading_and_no_day(bench):
+    bench.hourly(HEALTHY, 60)
+    before = [entry.ppm for entry in bench.log("reading", "day")]
+    for value in range(700):
+        bench.set(watch_h2=9000 + value)
+    assert [entry.ppm for entry in bench.log("reading", "day")] == before and 450 < len(bench.log("setting")) < 700
+
+
+def test_close_readings_are_thinned_to_their_peaks(bench):
+    for minute in range(100):
+        bench.sense(bench.vary(HEALTHY) + np.eye(9)[minute % 5] * (minute in (41, 97)) * 7)
+        bench.wait(60)
+    entries = bench.log("reading", "peak")
+    assert [entry.readings for entry in entries] == [1, 29, 30, 29, 11]
+    assert [entry.ppm["CH4"] > 20 for entry in entries] == [False, False, True, False, False]
+    assert entries[-1].ppm["C2H6"] > 15 and entries[-1].time == "2030-03-17T01:39:00+00:00"
+
+
+def test_a_jump_is_in_flash_before_the_power_can_go(bench):
+    bench.hourly(HEALTHY, 6)
+    for c2h2 in (420, 1500):
+        bench.wait(60)
+        bench.send((*ARCING[:4], c2h2, *ARCING[5:]))
+    assert [entry.ppm["C2H2"] for entry in bench.restart().log("reading")[-2:]] == [420, 1500]
+
+
+def test_dated_readings_fill_a_new_device_but_cannot_wipe_an_old_one(bench):
+    for hour in range(600):
+        bench.send(bench.vary(HEALTHY), EPOCH + hour * HOUR) if hour < 400 else bench.hourly(HEALTHY, 1)
+        if hour == 399:
+            assert [entry.clock_count for entry in bench.log("reading")][-1:-301:-299] == [
+                EPOCH + 399 * HOUR,
+                EPOCH + 100 * HOUR,
+            ]
+    before, erases = bench.log(), bench.erases
+    for step in range(3000):
+        bench.send(bench.vary(HEALTHY), EPOCH + (30 + step) * DAY)
+    kept = {(entry.event, entry.clock_count) for entry in bench.log()}
+    lost = [entry.event for entry in before if (entry.event, entry.clock_count) not in kept]
+    assert set(lost) == {"reading"} and len(lost) < 150 and bench.erases - erases < 200
+
+    bench.device.write(unlock=UNLOCK_KEY)
+    for hour in range(300):
+        bench.send(bench.vary(HEALTHY), EPOCH + 4000 * DAY + hour * HOUR)
+    assert bench.log("reading")[-300].clock_count == EPOCH + 4000 * DAY
+
+
+@pytest.mark.parametrize("step", [60, 40 * DAY], ids=["honest", "hostile"])
+def test_the_flash_lasts_20_years_at_one_reading_a_minute(bench, step):
+    counts = []
+    for minute in range(5 * 24 * 60 + 1):
+        bench.send(bench.vary(HEALTHY), EPOCH + minute * step % (2000 * DAY))
+        bench.wait(60)
+        if minute in (24 * 60, 5 * 24 * 60):
+            counts.append(bench.page_erases)
+    in_20_years = (counts[1] - counts[0]) / 4 * 20 * YEAR / DAY
+    saves = in_20_years[:32].sum()  # one state fills a page of this board
+    assert saves >= 47 * 20 * YEAR / DAY and in_20_years[32:].max() < saves / 32
+    record = int.from_bytes(bench.contents[:2], "little") + 16
+    for board in map(load_board, MONITORS):
+        assert saves / (max(2, board.page_count // 4) * (board.page_size // record)) < ENDURANCE[board.name]
+
+
+def test_an_unset_clock_gives_no_date(tmp_path):
+    with Bench(tmp_path / "flash") as bench:
+        bench.wait(400 * DAY)
+        bench.hourly(HEALTHY, 1)
+        bench.set(clock=EPOCH)
+        bench.hourly(HEALTHY, 1)
+        bench.restart().hourly(HEALTHY, 1)
+        assert bench.get("live_dated") == 0
+        bench.send(bench.vary(HEALTHY), EPOCH + DAY)
+        times = [entry.time and entry.time[:13] for entry in bench.log("reading")]
+    assert times == [None, "2030-03-17T01", None, "2030-03-18T00"]
+
+
+def test_a_device_that_starts_for_each_reading_keeps_its_alarms_in_the_log(bench):
+    bench.hourly(ARCING, 1)
+    for start in range(150):
+        bench.restart().maker("set_clock", EPOCH + (2 + start) * DAY)
+        bench.sense(bench.vary(HEALTHY))
+    assert len(bench.log("start", "clock")) < 2 * (BUDGETS["starts"].first + 10)
+    assert len(bench.log("reading")) == len(bench.log("day")) + 1 == 151
+
+
+def test_any_position_in_the_log_is_safe_to_ask_for(bench):
+    size = bench.get("log_size")
+    for position in (1, 2, 1023, 1020, size - 4, size - 1, size, LOG_LATEST - 1, MISSING - LOG_LATEST - 1024):
+        for asked in (position, position | LOG_LATEST, MISSING):
+            bench.device.write(log_from=asked)
+            assert bench.get("log_next") > min(asked, size) and bench.get("log_entries")
