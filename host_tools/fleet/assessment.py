@@ -71,8 +71,7 @@ class Assessment:
         in_scope = pl.repeat(True, count, eager=True) if scope is None else scope.is_null()
         histories = chronology(readings, in_scope & (names != "") if named else in_scope, names, notes)
         table = judge(readings, model, limits, names, histories, in_scope.to_numpy(), progress)
-        alarm = table["verdict"].is_in(ALARMS).to_numpy()
-        table = table.hstack(diagnoses(readings, model, in_scope.to_numpy(), alarm, notes))
+        table = table.hstack(diagnoses(readings, model, in_scope.to_numpy(), table["typed"].to_numpy(), notes))
         table = _with_triage(table.hstack(_facts(readings, names, histories)), readings, histories, limits)
         return cls(readings, model, limits, histories, table, (*notes, *_notes(readings, limits, table)))
 
@@ -150,11 +149,11 @@ class Assessment:
 
     def _listed(self) -> pl.DataFrame:
         others = ("transformer", "class", "danger", "time", "sample", "row", "index", "history", "place", "paper_rule")
-        return self.judged.select(*_FINDINGS, *others, "alarm", *GASES_SHOWN)
+        return self.judged.select(*_FINDINGS, *others, "alarm", "typed", *GASES_SHOWN)
 
     def _shown(self, table: pl.DataFrame, *more: str) -> pl.DataFrame:
-        """Keep what a reader needs. A fault type stands only beside an alarm, and N never does."""
-        alarm = _verdict.is_in(ALARMS)
+        """Keep what a reader needs. A fault type stands only beside an alarm for a fault gas, and N never does."""
+        alarm = pl.col("typed")
         table = table.with_columns(
             *(self.iso(name) for name in ("time", "since") if name in table.columns),
             pl.when(alarm).then("duval_triangle_1"),

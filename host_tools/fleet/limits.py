@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.monitor.settings import SETTINGS, parse_settings
-from dgaforge.host_tools.fleet.coming import SEVERE, change_settings, default_settings
+from dgaforge.codegen.monitor.settings import SETTINGS, change_settings, default_settings, parse_settings
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 from dgaforge.trainer.reading import ReadOptions, Source, names
@@ -45,8 +44,8 @@ class Limits:
     def ppm(self, kind: str, gas: str, transformers: pl.Series) -> Floats | float:
         """Return a limit such as the "watch" limit of "H2", for each of `transformers`, or one for all."""
         name = f"{kind}_{gas.lower()}"
-        general = {**SEVERE, **self.general}[name] / UNITS_PER_PPM
-        own = {unit: {**SEVERE, **settings}[name] / UNITS_PER_PPM for unit, settings in self.own.items()}
+        general = self.general[name] / UNITS_PER_PPM
+        own = {unit: settings[name] / UNITS_PER_PPM for unit, settings in self.own.items()}
         return transformers.replace_strict(own, default=general).to_numpy() if {*own.values()} - {general} else general
 
 

@@ -50,7 +50,7 @@ def compiled(model: Model, steps: Steps, choices: Choices, chosen: Ints, family:
     )
     sources = render_sources(model) | {"step.c": (files(__package__) / "host_step.c").read_text(encoding="utf-8")}
     output = run_on_host(compiler, sources, "step", inputs, 4 * _FIELDS).output.view("<u4")
-    fields = output[inputs[:, 0] != _SETTING].astype(np.int64)
+    fields: Ints = output[inputs[:, 0] != _SETTING].astype(np.int64)
     if not np.array_equal(fields[:CHECKED_STEPS], _reference(model, steps, choices, chosen[:CHECKED_STEPS], None)):
         raise CheckError(f"Compiled by {family} on this computer, the alarm rule differs from its reference.")
     return fields

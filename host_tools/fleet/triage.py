@@ -20,6 +20,8 @@ YEAR_DAYS, MOST_GAINS = 365, 4
 # A rate is taken over at least a week, so that the noise between two readings is not multiplied.
 RATE_DAYS = 7
 URGENT_DAYS = 30
+# An arc may come again at any time, so new C2H2 of this many fault limits within a year is urgent too.
+ARC_LIMITS = 3
 TAP_CHANGER_RATIO = 2
 
 _verdict, _status, _rising = pl.col("verdict"), pl.col("ieee_status"), pl.col("rising") > 0
@@ -28,8 +30,8 @@ _fault, _watch = _verdict == "fault", _verdict == "watch"
 ACTIONS = {
     "assess separately": _verdict == OUT_OF_SCOPE,
     "urgent": _fault & pl.col("acute"),
-    "investigate": _fault | (_watch & _rising & (_status == 3)),
-    "resample within 7 days": _verdict == "no-data",
+    "investigate": _fault | (_watch & (pl.col("acute") | (_rising & (_status == 3)))),
+    "resample within 7 days": (_verdict == "no-data") | pl.col("pending"),
     "resample within 30 days": (_watch & _rising) | (_status == 3),
     "resample within 90 days": _watch | (_status == 2),
     "routine": pl.lit(True),
@@ -53,6 +55,10 @@ def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Chronology, li
         danger += ahead * (ENERGY[gas] * limits.defaults[f"fault_{gas.lower()}"] / UNITS_PER_PPM / fault)
         if gas in _URGENT_GASES:
             acute |= soon > np.maximum(limits.ppm("severe", gas, names), fault)
+        if gas == "C2H2":
+            new = np.zeros(table.height)
+            new[valid.order] = np.max([gain * np.minimum(YEAR_DAYS / days, 1) for gain, days in gains], axis=0)
+            acute |= new > ARC_LIMITS * fault
     leaking = np.zeros(table.height, dtype=bool)
     if "C2H2" in ppm and "H2" in ppm:
         leaking = (ppm["C2H2"] > TAP_CHANGER_RATIO * ppm["H2"]) & (ppm["C2H2"] > limits.ppm("watch", "C2H2", names))

@@ -9,10 +9,11 @@ import polars as pl
 
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import Steps, history_modes
-from dgaforge.codegen.monitor.rule import VERDICTS, Judgement, Paper, Replay, Verdict
+from dgaforge.codegen.monitor.rule import CO, VERDICTS, Judgement, Paper, Reason, Replay, Verdict
+from dgaforge.codegen.monitor.settings import show_ppm
+from dgaforge.codegen.monitor.single import single_judgements
 from dgaforge.codegen.monitor.words import PAPER_WORDS, reason_words
 from dgaforge.host_tools.fleet.chronology import Chronology
-from dgaforge.host_tools.fleet.coming import single_judgements
 from dgaforge.host_tools.fleet.limits import Limits
 from dgaforge.host_tools.fleet.stepping import judge_steps
 from dgaforge.host_tools.system.spreadsheet import named
@@ -67,7 +68,10 @@ def judge(
     in_scope: Mask,
     progress: Progress | None,
 ) -> pl.DataFrame:
-    """Return the verdict, alarm, rising, reason and paper_rule of each reading, in the file's order."""
+    """Return the verdict, alarm, rising, reason and paper_rule of each reading, in the file's order.
+
+    `pending` marks a level that waits to be confirmed, and `typed` an alarm that is not for CO alone.
+    """
     ppm, (choices, chosen) = levels(readings), limits.choices(names)
     fields, waiting = np.zeros((len(readings), len(Judgement._fields)), np.int32), in_scope.copy()
     dated = plan(ppm, histories, histories.order[:0])
@@ -84,6 +88,13 @@ def judge(
         rows = readings.at_least[gas][verdict[readings.at_least[gas]] == Verdict.NORMAL]
         verdict[rows] = Verdict.NO_DATA
         reason = reason.scatter(rows, f"{gas} is over its instrument's range")
+    for gas, rows in readings.at_least.items():
+        exact = (f"{gas} at {show_ppm(units)}" for units in to_units(ppm[gas][rows]).tolist())
+        bound = (f"{gas} above {show_ppm(units)}" for units in to_units(readings.ppm[gas][rows]).tolist())
+        reason = reason.scatter(rows, list(map(str.replace, reason.gather(rows), exact, bound)))
+    typed = column["gas"] != CO
+    for gas in (gas for gas in FAULT_GASES if gas in ppm):
+        typed |= ppm[gas] > limits.ppm("watch", gas, names)
     if readings.out_of_scope is not None and not in_scope.all():
         reason = ("out of scope: " + readings.out_of_scope.cast(pl.String)).fill_null(reason)
     return pl.DataFrame(
@@ -92,6 +103,8 @@ def judge(
             "alarm": named(STATES, np.where(in_scope, column["alarm"], len(VERDICTS))),
             "rising": column["rising"].astype(np.int8),
             "reason": reason,
+            "pending": column["reason"] == Reason.UNCONFIRMED,
+            "typed": typed & (column["verdict"] >= Verdict.WATCH),
             "paper_rule": named(tuple(PAPER_WORDS[code] for code in Paper), column["paper"]),
         }
     )

@@ -69,7 +69,7 @@ def _ranked(result: Assessment, table: pl.DataFrame, noun: str) -> Page:
     findings = [lead + shared.finding(worst)]
     if several:
         actions = table.group_by("action").len().sort("action").rows()
-        findings.append(f"Actions: {'; '.join(f'{action}, {count:,}' for action, count in actions)}.")
+        findings.append(f"Actions: {', '.join(f'{action} ({count:,})' for action, count in actions)}.")
     basis = "Each reading"
     if noun == "transformer":
         basis = f"Each transformer's {'latest valid' if len(result.histories.order) else 'worst'} reading"
@@ -135,7 +135,7 @@ def _history(result: Assessment, state: Row) -> Page:
         caption = f"The last {MAX_ROWS} of {changes.height:,}, newest first. The trend shows every alarm."
     listed = [shared.tabulate(result, changes.tail(MAX_ROWS).reverse(), "From", caption)] if changes.height else []
     zooms, alarms = alarm_zooms(history, settings, MAX_ZOOMS)
-    marks = dict.fromkeys(valid.tail(1).filter(pl.col("verdict").is_in(ALARMS))["at"], "latest")
+    marks = dict.fromkeys(valid["at"].tail(1), "latest")
     sections = [
         Section("Gas trends", [trend_plots("", history, settings)] if history.height > 1 else []),
         Section("The reading that it is judged by", [shared.tabulate(result, result.transformers, "Time", "")]),

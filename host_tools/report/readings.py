@@ -8,7 +8,6 @@ import polars as pl
 
 from dgaforge.codegen.model import Model
 from dgaforge.host_tools.fleet.assessment import Assessment
-from dgaforge.host_tools.fleet.coming import SEVERE
 from dgaforge.host_tools.fleet.diagnoses import UNCLEAR
 from dgaforge.host_tools.fleet.limits import Limits
 from dgaforge.host_tools.fleet.ranking import CONCERN, GASES_SHOWN
@@ -72,7 +71,7 @@ def finding(row: Row) -> str:
     """Say why a reading has its verdict, what kind of fault it shows, and what to do."""
     reason = str(row["reason"])
     sentences = [reason[0].upper() + reason[1:]]
-    if row["verdict"] in ALARMS:
+    if row["likely"] or row["duval_triangle_1"]:
         named = {None: "gives no class", UNCLEAR: "finds no clear fault type"}.get(row["likely"])
         named = named or f"names {' or '.join(map(class_words, row['likely'].split(' or ')))}"
         zone = f", and Duval triangle 1 gives {row['duval_triangle_1']}" if row["duval_triangle_1"] else ""
@@ -143,18 +142,18 @@ def others(table: pl.DataFrame, noun: str, shown: int = MAX_ROWS) -> list[Names]
 def alarm_plots(table: pl.DataFrame, subject: str, marks: Mapping[int, str] | None = None) -> list[Plots]:
     """Draw the readings with an alarm: faults on top, and larger while they are few. Low gases have no fault type."""
     groups: list[Group] = []
-    crowd = 0
+    crowd, typed = 0, table["likely"].is_not_null() | table["duval_triangle_1"].is_not_null()
     for verdict, symbol in {"fault": "■", "watch": "▲"}.items():
-        rows = (table["verdict"] == verdict).to_numpy()
+        rows = ((table["verdict"] == verdict) & typed).to_numpy()
         crowd += int(rows.sum())
         groups.insert(0, Group(Key(symbol, VERDICT_COLOURS[verdict], verdict), rows, crowd))
+    marks = {row: text for row, text in (marks or {}).items() if typed[row]}
     return duval_plots({gas: table[gas].to_numpy() for gas in FAULT_GASES}, groups, subject, marks) if crowd else []
 
 
 def ranked_plots(table: pl.DataFrame, subject: str) -> list[Plots]:
     """Number the first rows of a ranked table, if they have an alarm."""
-    verdicts = table["verdict"].head(MAX_MARKS if table.height > 1 else 0)
-    marks = {index: str(index + 1) for index, verdict in enumerate(verdicts) if verdict in ALARMS}
+    marks = {index: str(index + 1) for index in range(min(MAX_MARKS, table.height) * (table.height > 1))}
     return alarm_plots(table, subject + " Numbers are ranks." * bool(marks), marks)
 
 
@@ -167,7 +166,7 @@ def limits_section(limits: Limits) -> Section:
     rows = [
         (
             title,
-            *(ppm_text({**SEVERE, **limits.general}[f"{kind}_{gas.lower()}"] / UNITS_PER_PPM) for gas in FAULT_GASES),
+            *(ppm_text(limits.general[f"{kind}_{gas.lower()}"] / UNITS_PER_PPM) for gas in FAULT_GASES),
         )
         for kind, title in _KINDS.items()
     ]

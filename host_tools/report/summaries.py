@@ -32,13 +32,12 @@ def ieee_text(row: Mapping[str, Any]) -> str:
 
 def diagnosis_rows(result: "Assessment", row: Mapping[str, Any]) -> Rows:
     """Set the model's likely classes beside each classical method. Only a reading with an alarm has a fault type."""
-    from dgaforge.host_tools.fleet.verdicts import ALARMS
     from dgaforge.trainer.classes import describe
     from dgaforge.trainer.classical import TITLES
 
-    if row["verdict"] not in ALARMS:
-        return []
     answers = result.judged.row(row["index"], named=True)
+    if not answers["typed"]:
+        return []
     likely = [name for name in result.model.classes if f" or {name} or " in f" or {row['likely']} or "]
     chances = (f"{', '.join(dict.fromkeys([name, describe(name)]))}: {answers[f'p_{name}']:.0%}" for name in likely)
     rows = [

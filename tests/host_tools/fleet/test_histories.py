@@ -33,7 +33,19 @@ def test_the_command_writes_a_row_for_each_reading_oldest_first(tmp_path):
     assert table["class"].is_null().arg_true().to_list() == [8, 9]
 
     relaxed = json.loads(
-        dgaforge("replay", history, "--json", "--set", "fault_c2h2=40", "--set", "watch_c2h2=35").stdout
+        dgaforge(
+            "replay",
+            history,
+            "--json",
+            "--set",
+            "fault_c2h2=40",
+            "--set",
+            "watch_c2h2=35",
+            "--set",
+            "rise_c2h2=50",
+            "--set",
+            "creep_c2h2=50",
+        ).stdout
     )
     assert relaxed["verdicts"] == {"no-data": 2, "normal": 11, "watch": 0, "fault": 0}
     assert "also an input" in dgaforge("replay", history, "-o", history, status=2).stderr
@@ -57,8 +69,8 @@ def test_times_keep_a_zone_only_if_the_file_has_one(tmp_path):
 def test_each_transformer_of_a_fleet_has_its_own_history(tmp_path):
     lines = [f"{unit},{1965 + year}-06-01,{gases}" for year in range(3) for unit, gases in (("A", LOW), ("B", ARCING))]
     result = run(tmp_path, f"Transformer,{HEADER}", *lines)
-    assert result.table["verdict"].to_list() == ["normal", "fault"] * 3
-    assert result.rises() == 0 and result.changes()["transformer"].to_list() == ["A", "B"]
+    assert result.table["verdict"].to_list() == ["normal", "fault", "normal", "watch", "normal", "watch"]
+    assert result.rises() == 0 and result.changes()["transformer"].to_list() == ["A", "B", "B"]
 
 
 def test_a_file_without_dates_gets_no_trend():

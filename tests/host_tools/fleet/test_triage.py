@@ -52,8 +52,10 @@ def test_danger_orders_a_verdict_and_sets_the_action(lab):
 
 def test_of_two_equal_levels_the_faster_is_worse_and_may_be_urgent(lab):
     rows = [f"{name},{day},{LOW}" for name, day in (("slow", "2022-06-01"), ("fast", "2024-05-22"))]
-    found = states(lab(f"Transformer,Date,{HEAD}", *rows, *(f"{n},2024-06-01,90,40,9,45,20" for n in ("slow", "fast"))))
+    found = states(lab(f"Transformer,Date,{HEAD}", *rows, *(f"{n},2024-06-01,90,40,9,45,15" for n in ("slow", "fast"))))
     assert [(name, row["action"]) for name, row in found.items()] == [("fast", "urgent"), ("slow", "investigate")]
+    arcs = [states(lab(f"Date,{HEAD}", f"2024-01-13,{LOW}", f"2024-07-13,30,9,3,9,{ppm}"))[""] for ppm in (9, 9.1)]
+    assert [row["action"] for row in arcs] == ["investigate", "urgent"]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +104,19 @@ def test_what_is_out_of_scope_or_has_no_name_is_listed_apart(lab):
 def test_a_lower_bound_raises_an_alarm_but_is_never_normal(lab):
     answers = predict(lab(HEAD, ">5000,6,3,2,0", "11,6,3,2,>3", ">20,6,3,2,0"), example()).answers
     assert answers["verdict"].to_list() == ["fault", "fault", "no-data"] and answers["action"][0] == "urgent"
+    assert answers["reason"][0] == "H2 above 5000 ppm, a severe level"
+
+
+def test_carbon_monoxide_alone_names_no_fault_type(lab):
+    found = states(lab(f"Transformer,{HEAD},CO", f"a,{LOW},1500", "b,11,6,3,60,0,1500"))
+    assert [(row["verdict"], row["duval_triangle_1"]) for row in found.values()] == [("watch", "T3"), ("watch", None)]
+    assert found["a"]["likely"] is None and found["a"]["class"] is None
+
+
+def test_a_monitors_unconfirmed_level_does_not_wait_a_month(lab):
+    rows = [f"2024-01-13 {hour:02}:00,{11 + hour},6,3,2,0" for hour in range(8)]
+    actions = [states(lab(f"Date,{HEAD}", *rows, f"2024-01-13 08:00,11,6,3,2,{ppm}"))[""]["action"] for ppm in (4, 30)]
+    assert actions == ["resample within 7 days", "investigate"]
 
 
 def test_much_acetylene_with_little_hydrogen_hints_at_a_tap_changer(lab):

@@ -141,7 +141,7 @@ def test_only_a_spike_bends_the_axis_and_the_labels_of_limits_stay_apart(hydroge
 
 def test_each_alarm_of_a_long_history_is_drawn_closer():
     noise = np.random.default_rng(0).uniform(0, 1, 900)
-    arcs = [(20 + noise[day], 15, 10, 8, 60 * (day % 300 in range(200, 210))) for day in range(900)]
+    arcs = [(20 + noise[day], 15, 10, 8, 0.3 + 60 * (day % 300 in range(200, 210))) for day in range(900)]
     page = replayed(arcs, range(900))
     assert "Each alarm, closer" in page.text and page.text.count("Fault from 20") == 3
     assert "closer" not in replayed([NORMAL, FAULT], [0, 366]).text.partition("How verdicts")[0]
