@@ -12,6 +12,7 @@ typedef struct {
     uint32_t address, baud, parity, clock, history_day;
 } v1_t;
 #define V1_TAG DGA_TAG('S', 1, sizeof(v1_t))
+#define V1_REQUIRED_GASES 0x1Fu /* its default was all five, whatever the model */
 
 static const struct {
     uint32_t cost, ceiling, first; /* in seconds */
@@ -49,6 +50,7 @@ static bool convert(const dga_journal_t *earlier)
     dga_kept.baud = v1.baud;
     dga_kept.parity = (uint8_t)v1.parity;
     dga_kept.clock = v1.clock;
+    dga_kept.gases_chosen = dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES] != V1_REQUIRED_GASES;
     return true;
 }
 
@@ -60,6 +62,7 @@ bool dga_kept_open(void)
     const bool superseded = other.sequence > journal.sequence;
 
     dga_monitor_init(&dga_kept.monitor, false);
+    const uint32_t model_gases = dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES];
     for (uint8_t i = 0; i < DGA_BUDGET_COUNT; i++) {
         dga_kept.credit[i] = budgets[i].first;
     }
@@ -67,6 +70,9 @@ bool dga_kept_open(void)
     const bool loaded = dga_journal_load(&journal, &dga_kept);
     const bool converted = superseded && convert(&other);
     dga_journal_follow(&journal, &other);
+    if (!dga_kept.gases_chosen) {
+        dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES] = model_gases;
+    }
 
     if (!converted && (superseded || (!loaded && dga_log_follows_state()))) {
         dga_kept.lost = true; /* and nothing is saved yet, so that the firmware that can read it may come back */

@@ -27,7 +27,8 @@ typedef struct {
     bool began_dated;  /* the clock held a date when the latest fault began */
     bool lost;         /* a state was found that could not be read, and nobody has acknowledged that */
     bool unlogged;     /* the latest change is not yet in the log */
-    uint8_t spare[3];
+    bool gases_chosen; /* `required_gases` has been written, so it no longer follows the model */
+    uint8_t spare[2];
 } dga_kept_t;
 
 extern dga_kept_t dga_kept;

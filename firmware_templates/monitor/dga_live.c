@@ -276,15 +276,15 @@ uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t sour
     dga_live.reading_time = taken_at;
     dga_live.reading_dated = dated;
     dga_live.reading_count++;
+    monitor->fresh = own;
+    monitor->faulty = own ? faulty : 0u;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
-        dga_live.actual.gas[i] = gas[i];
+        dga_live.actual.gas[i] = monitor->faulty >> i & 1 ? DGA_MISSING : gas[i];
     }
     dga_live_diagnose(&dga_live.actual);
 
     const uint8_t alarm = judged.alarm;
     const uint32_t began = judged.began;
-    monitor->fresh = own;
-    monitor->faulty = own ? faulty : 0u;
     const bool taken = dga_monitor_judge(monitor, taken_at, gas, &judged);
     if (judged.began != began || (judged.alarm == DGA_VERDICT_FAULT && alarm != DGA_VERDICT_FAULT)) {
         dga_kept.began = dga_kept.running;

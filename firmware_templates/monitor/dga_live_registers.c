@@ -169,7 +169,9 @@ static uint8_t change_settings(uint32_t first, uint8_t count, const uint16_t *wo
         }
     }
 
-    bool changed = false;
+    const uint32_t at = DGA_SETTING_REQUIRED_GASES - first;
+    bool changed = !dga_kept.gases_chosen && at < count / 2u && dga_join_words(&words[2u * at]) != UNCHANGED;
+    dga_kept.gases_chosen = dga_kept.gases_chosen || changed;
     for (uint8_t i = 0; i < DGA_SETTING_COUNT; i++) {
         const uint32_t before = setting[i];
         changed = changed || before != other[i];

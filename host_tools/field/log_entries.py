@@ -69,7 +69,7 @@ def decode_entry(words: Sequence[int], identity: Identity) -> Entry:
     verdict, alarm, rising, reason, gas, paper = (codes >> shift & 0xF for shift in range(20, -1, -4))
     judgement = Judgement(verdict, alarm, rising, reason, gas, amount, detail >> 16, paper)
     if version == 1:
-        marks, count, values = Mark.DATED | Mark.PIN * (alarm == Verdict.FAULT), 1, values[:_V1_GASES]
+        marks, count, values = Mark.DATED.value | Mark.PIN * (alarm == Verdict.FAULT), 1, values[:_V1_GASES]
         name, code = _class_by_index(detail & 0xFF, extra, identity)
     else:
         marks, count = detail & 0xFF, extra >> 16

@@ -17,6 +17,7 @@ from dgaforge.trainer.wording import counted
 
 _PLOTTED = GASES[:7]
 _TICKS = 6
+_GAP_STEPS = 5  # a pause of so many usual intervals is a gap
 _TABLE_ROWS = 24  # of the latest readings
 # For each kind of event: its marker in the plot, the same as a character, and its words in the key.
 _MARKERS = {
@@ -82,7 +83,7 @@ def _plots(log: Log, entries: Sequence[Entry], caption: str) -> list[Block]:
     with canvas(WIDTH, height) as figure:
         margins = {"left": 0.095, "right": 0.92, "top": 1 - 0.05 / height, "bottom": 0.4 / height, "hspace": 0.2}
         panels = figure.subplots(len(heights), squeeze=False, height_ratios=heights, gridspec_kw=margins)[:, 0]
-        _draw_verdicts(panels[0], edges, entries)
+        _draw_verdicts(panels[0], edges, entries, _GAP_STEPS * step)
         _draw_events(panels[0], edges, entries, log.events, by_time)
         for axes, gas in zip(panels[1:], gases, strict=True):
             _draw_gas(axes, gas, x, np.array([entry.ppm.get(gas, np.nan) for entry in entries]), log.settings)
@@ -98,11 +99,15 @@ def _plots(log: Log, entries: Sequence[Entry], caption: str) -> list[Block]:
     return [Plots([Plot("", image)], caption, keys + [Key(sign, INK, text) for _, sign, text in _MARKERS.values()])]
 
 
-def _draw_verdicts(axes: Axes, edges: Floats, entries: Sequence[Entry]) -> None:
-    """An alarm stands through `no-data`, so it is drawn through it."""
+def _draw_verdicts(axes: Axes, edges: Floats, entries: Sequence[Entry], longest: float) -> None:
+    """An alarm stands through `no-data` and through silence, but `normal` lasts for `longest` at most."""
     shown = np.array([e.alarm if e.verdict == "no-data" and e.alarm != "normal" else e.verdict for e in entries])
+    pin = np.array([bool(entry.alarm_pin) for entry in entries])
+    after = np.flatnonzero((np.diff(edges)[:-1] > longest) & (shown[:-1] == "normal"))
+    edges = np.insert(edges, after + 1, edges[after] + longest / _GAP_STEPS)
+    shown, pin = np.insert(shown.astype(object), after + 1, "no-data"), np.insert(pin, after + 1, pin[after])
     bands = [(shown == name, (0.36, 0.3), VERDICT_COLOURS[name]) for name in VERDICTS]
-    bands.append((np.array([bool(entry.alarm_pin) for entry in entries]), (0.08, 0.16), INK))
+    bands.append((pin, (0.08, 0.16), INK))
     for where, band, colour in bands:
         starts, ends = edges[np.flatnonzero(np.diff(where, prepend=False, append=False))].reshape(-1, 2).T
         axes.broken_barh(list(zip(starts, ends - starts, strict=True)), band, color=colour, linewidth=0.6)

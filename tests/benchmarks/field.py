@@ -3,6 +3,7 @@
 The line paces bytes at 19,200 baud and holds each reply for 16 ms, as an FTDI adapter does.
 """
 
+import json
 import tempfile
 import threading
 import time
@@ -12,6 +13,8 @@ from pathlib import Path
 from dgaforge.codegen.model import load_model
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.link.device import connect
+from dgaforge.host_tools.link.port import Connection
 from tests.host_tools.link.lines import Line, Slave
 from tests.models import example
 from tests.support import dgaforge
@@ -32,6 +35,19 @@ def time_command(name, folder, *words, **faults):
         start = time.perf_counter()
         dgaforge(*words, "--port", line.port)
         report(name, start)
+
+
+def time_log(folder):
+    """On a device that holds a fortnight of hourly readings."""
+    with VirtualBoard(folder) as board:
+        with connect(Connection(board.port)) as device:
+            for hour in range(14 * 24):
+                device.write(reading_time=1_900_000_000 + 3600 * hour, reading_gas=tuple(range(50 + hour % 9, 99))[:9])
+        with Line(board.port, baud=19200, latency=0.016) as line:
+            for name, words in {"log --latest, 300 readings": ["--latest"], "log, with days and events": []}.items():
+                start = time.perf_counter()
+                assert len(json.loads(dgaforge("log", *words, "--json", "--port", line.port).stdout)["entries"]) >= 300
+                report(name, start)
 
 
 def time_accident(name, folder, accident):
@@ -56,6 +72,7 @@ def main():
         time_command("verify, 1 % of bytes spoiled, with echo", usual, "verify", usual, noise=0.01, echo=True)
         for command in ("status", "config", "scan"):
             time_command(command, usual, command)
+        time_log(usual)
         time_accident("message after a cut cable", usual, lambda _, line: setattr(line, "cut", True))
         time_accident("message after a restart", usual, lambda board, _: board.reset())
 

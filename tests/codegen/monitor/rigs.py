@@ -14,6 +14,7 @@ from dgaforge.codegen.device.registers import UNLOCK_KEY, Status
 from dgaforge.codegen.device.sources import render_firmware
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.monitor.rule import DAY, HOUR
+from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.field.live import VERDICT_NAMES, describe
 from dgaforge.host_tools.field.log import read_log
@@ -23,6 +24,7 @@ from dgaforge.host_tools.link.device import Device, connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.gases import to_units
 from tests.boards import built
+from tests.models import network
 from tests.support import dgaforge, need
 
 MONITORS = [name for name in BOARDS if load_board(name).monitor]
@@ -110,10 +112,11 @@ class _Handlers(Device):
 
 
 @cache
-def _program(name):
+def _program(name, gases):
     need("gcc")
     folder, board = Path(tempfile.mkdtemp(dir=_folders.name)), replace(load_board(name), cpu="portable")
-    for path, text in render_firmware(load_model(None), board).items():
+    model = quantise(*network(gases)) if gases else load_model(None)
+    for path, text in render_firmware(model, board).items():
         if path.startswith("src/") and Path(path).name not in ("dga_main.c", "dga_rtu.c", "dga_modbus.c"):
             (folder / Path(path).name).write_text(text, encoding="utf-8")
     flags = ("-O1", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover=all")
@@ -125,8 +128,13 @@ def _program(name):
 class Bench(Rig):
     """It has the storage of the named board, which can fail and lose power on demand."""
 
-    def __init__(self, flash, board="nrf51", contents=None):
-        self.board, self.program, self.flash, self.running = load_board(board), _program(board), flash, ExitStack()
+    def __init__(self, flash, board="nrf51", contents=None, gases=None):
+        self.board, self.program, self.flash, self.running = (
+            load_board(board),
+            _program(board, gases),
+            flash,
+            ExitStack(),
+        )
         self.device = _Handlers(self.command)
         self.load(contents or bytes(self.board.storage.size))
 

@@ -122,6 +122,31 @@ def test_a_hydrogen_sensor_may_read_zero(rig):
     assert rig.verdict.verdict == "normal" and rig.pins == (0, 1)
 
 
+def test_the_required_gases_follow_the_model_until_they_are_set(bench, tmp_path):
+    three = (NAN, 15, NAN, 8, 0.3, *[NAN] * 4)
+    with Bench(tmp_path / "three", contents=bench.contents, gases=("CH4", "C2H4", "C2H2")) as retrained:
+        retrained.hourly(three, 2)
+        assert retrained.verdict.verdict == "normal" and retrained.pins == (0, 1)
+        bench.set(required_gases=DEFAULTS["required_gases"])
+        retrained.load(bench.contents)
+        retrained.restart().hourly(three, 2)
+        assert retrained.verdict.verdict == "no-data" and retrained.pins == (0, 0)
+
+
+def test_a_master_cannot_lower_a_fault_or_fill_the_log_with_anything_that_it_sends(bench):
+    raise_fault(bench)
+    random, erases, events = np.random.default_rng(2), bench.erases, len(bench.log("verdict", "health"))
+    for _ in range(150):
+        ppm = random.choice([HEALTHY, SPARKING, ARCING, BLANK, DROP_OUT]) * random.choice([0.01, 0.1, 1, 3])
+        time, step = random.choice([0, 1, EPOCH, 2**32 - 400 * DAY]), random.choice([0, 1, HOUR, 10 * DAY])
+        for count in range(random.integers(1, 30)):
+            bench.send(bench.vary(ppm), time and time + count * step)
+            assert bench.pins[0] == 1
+        bench.wait(random.integers(60))
+    assert bench.verdict.alarm == "fault" and len(bench.log("verdict", "health")) <= events + 33
+    assert bench.erases - erases < 650  # the first credit of a new device
+
+
 def test_drop_outs_each_minute_push_no_history_out(rig):
     rig.set(clock=EPOCH)
     for _ in range(60):
@@ -244,6 +269,7 @@ def test_the_makers_code_reads_sets_acknowledges_and_reports(bench):
     assert Status.SENSOR_FAULT in bench.status and bench.verdict.sensor_trouble == "its driver reports a fault"
     bench.hourly((5000, *SPARKING[1:]), 3, own=True)
     assert bench.verdict.verdict == "fault" and bench.verdict.reason.startswith("C2H2") and bench.pins == (1, 0)
+    assert "H2" not in bench.log("reading")[-1].ppm
     bench.maker("sensor_fault", 0)
     bench.hourly(SPARKING, 1, own=True)
     assert bench.maker("acknowledge")[2:] == [0, 1] and bench.pins == (0, 1)

@@ -20,7 +20,9 @@ def rig():
 
 def test_answering_an_alarm(rig, tmp_path):
     rig.set(clock=EPOCH)
-    rig.hourly(HEALTHY, 30)
+    rig.hourly(HEALTHY, 20)
+    rig.wait(8 * 3600)
+    rig.hourly(HEALTHY, 2)
     rig.hourly(ARCING, 2)
     rig.run("config", "--unlock", "name=<T2> Süd")
     assert "began 2030-03-18T07:00:0" in rig.run("status").stdout
@@ -28,14 +30,14 @@ def test_answering_an_alarm(rig, tmp_path):
     assert "no alarm to acknowledge" in rig.run("config", "--unlock", "--acknowledge").stdout
 
     shown = rig.run("log", "-o", tmp_path / "log.csv", "--report", tmp_path / "log.html").stdout
-    assert "32 readings, 1 day and 5 events" in shown
+    assert "24 readings, 1 day and 5 events" in shown
     table = pl.read_csv(tmp_path / "log.csv")
     assert table["event"].tail(5).to_list() == ["reading", "verdict", "reading", "name", "acknowledge"]
     assert table["number"].is_sorted() and table["time"].drop_nulls().is_sorted()
     page = (tmp_path / "log.html").read_text(encoding="utf-8")
     assert "The device stands at fault" in page and page.count("<img") == 2
     assert "&lt;T2&gt; Süd" in page and "<T2>" not in page
-    assert len(json.loads(rig.run("log", "--latest", "--json").stdout)["entries"]) == 32
+    assert len(json.loads(rig.run("log", "--latest", "--json").stdout)["entries"]) == 24
 
 
 def test_no_output_shows_an_unset_clock_as_a_date(rig, tmp_path):
