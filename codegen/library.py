@@ -12,6 +12,7 @@ from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer.reference import Result
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor import render_monitor
+from dgaforge.codegen.notices import with_notice
 from dgaforge.codegen.templates import render
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Units, to_units
@@ -52,7 +53,7 @@ def render_sources(model: Model, cpu: str = "portable", name: str = "dga") -> di
     return render_kernel(model, cpu, name) | render_monitor(model, name)
 
 
-def render_library(model: Model, cpu: str = "portable", name: str = "dga") -> dict[str, str]:
+def render_library(model: Model, cpu: str = "portable", name: str = "dga", notice: str = "") -> dict[str, str]:
     """Return the text of each file by its relative path. The sources are under `src/`."""
     sources = {f"src/{path}": text for path, text in render_sources(model, cpu, name).items()}
     gas = to_units([[_EXAMPLE_PPM[gas] for gas in model.gases]])
@@ -73,7 +74,7 @@ def render_library(model: Model, cpu: str = "portable", name: str = "dga") -> di
         "examples/Classify/Classify.ino": "Classify.ino.j2",
     }
     extras = {path: render(f"library/{template}", name, **context) for path, template in templates.items()}
-    return with_manifest(sources | extras, model, "c", cpu, name)
+    return with_manifest(with_notice(sources | extras, notice), model, "c", cpu, name)
 
 
 def with_manifest(files: Mapping[str, str], model: Model, language: str, cpu: str | None, name: str) -> dict[str, str]:

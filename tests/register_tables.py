@@ -1,7 +1,7 @@
 """The tables of docs/register-map.md. `python -m tests.register_tables` brings that page up to date."""
 
 from dgaforge.codegen.device.fields import Access
-from dgaforge.codegen.device.registers import BLOCKS, CORE_BLOCKS, Feature, ResetCause, Status
+from dgaforge.codegen.device.registers import BLOCKS, CORE_BLOCKS
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.trainer.classes import CODES, OWN_CODES, describe
 from tests.support import ROOT
@@ -20,7 +20,16 @@ def _row(register):
     kind = register.kind + (f" × {register.count}" if register.count > 1 else "")
     limits = " ({:,} to {:,})".format(*register.limits) if register.limits else ""
     access = ", ".join(_ACCESS[flag] for flag in register.access)
-    return register.address, f"`{register.name}`", kind, access, register.meaning + limits
+    unit = register.unit
+    details = [
+        register.meaning + limits,
+        register.labels and f"In order: {', '.join(register.labels)}",
+        unit.name and f"In {'' if unit.scale == 1 else f'{unit.scale:g} '}{unit.name}",
+        not unit.name and unit.scale != 1 and f"{1 / unit.scale:.0f} is 1",
+        register.missing is not None and f"0x{register.missing:X} is none",
+        register.codes and f"Codes: {', '.join(' '.join(code) for code in register.codes)}",
+    ]
+    return register.address, f"`{register.name}`", kind, access, ". ".join(filter(None, details))
 
 
 def page():
@@ -29,15 +38,9 @@ def page():
         only = "builds with a key" if block in UPDATE_BLOCKS else "monitor"
         title = block.title + ("" if block in CORE_BLOCKS else f" ({only} only)")
         text += _table(title, ["Address", "Name", "Type", "Access", "Meaning"], map(_row, block.registers))
-    codes = {"status": Status, "features": Feature, "reset_cause": ResetCause}
-    rows = [
-        (f"`{name}`", code.value if kind is ResetCause else f"0x{code:04X}", code.name.lower().replace("_", " "))
-        for name, kind in codes.items()
-        for code in kind
-    ]
-    rows += [("`class_codes`", code, f"{name}, {describe(name)}") for name, code in CODES.items()]
-    rows += [("`class_codes`", f"{OWN_CODES[0]} to {OWN_CODES[-1]}", "a class of your own, by its name")]
-    return text + _table("Bits and codes", ["Register", "Value", "Meaning"], rows)
+    rows = [(code, f"{name}, {describe(name)}") for name, code in CODES.items()]
+    rows += [(f"{OWN_CODES[0]} to {OWN_CODES[-1]}", "a class of your own, by its name")]
+    return text + _table("Class codes", ["Value", "Meaning"], rows)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from dgaforge.codegen.cores import CORES
+from dgaforge.codegen.notices import plain_notice
 from dgaforge.trainer.errors import InputError
 
 BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p", "stm32g0b1")
@@ -21,7 +22,6 @@ BOARD_FILE = "board.json"
 VERSION = 1
 NAME_BYTES = 32  # of `vendor` and `product`, in UTF-8
 SERIAL_BYTES = 12  # DGA_SERIAL_BYTES in dga_port.h
-MAX_NOTICE = 4000  # characters
 PROGRAM_SIZES = (1, 2, 4, 8, 16, 32)
 WORD = 4  # bytes; ports program no less at a time
 
@@ -192,7 +192,7 @@ def _notice(notice: object) -> str:
     lines = notice if isinstance(notice, list) else [notice]
     if not all(isinstance(line, str) for line in lines):
         raise ValueError("notice must be text, or a list of lines")
-    return "\n".join(line.rstrip() for line in "\n".join(lines).expandtabs(4).splitlines()).strip("\n")
+    return plain_notice("\n".join(lines))
 
 
 def _is_label(text: str) -> bool:
@@ -221,8 +221,5 @@ def _rules(board: Board) -> dict[str, object]:
         f"product must be one line of 1 to {NAME_BYTES} bytes": _is_label(board.product),
         'release must be MAJOR.MINOR.PATCH, such as "1.4.0", with no number above 65535': (
             _RELEASE.fullmatch(board.release) and max(board.release_numbers) <= 0xFFFF
-        ),
-        f"notice must be up to {MAX_NOTICE:,} printable characters": (
-            len(board.notice) <= MAX_NOTICE and "".join(board.notice.split()).isprintable()
         ),
     }

@@ -1,11 +1,14 @@
 """What a register is, and how its value travels as 16-bit words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import Flag, auto
+from enum import Enum, Flag, auto
 from typing import Literal
 
+from dgaforge.trainer.gases import UNITS_PER_PPM
+
 Value = int | str | tuple[int, ...]
+Codes = tuple[tuple[str, str], ...]  # each value or bit, with its meaning
 
 
 class Access(Flag):
@@ -18,6 +21,19 @@ class Access(Flag):
 
 
 @dataclass(frozen=True)
+class Unit:
+    """A register's number times `scale` is in this unit."""
+
+    name: str = ""
+    scale: float = 1
+
+
+NUMBER, PPM, SECONDS, BYTES = Unit(), Unit("ppm", 1 / UNITS_PER_PPM), Unit("s"), Unit("bytes")
+DATE = Unit("s since 1970, UTC")
+HALVES = ("high", "low")
+
+
+@dataclass(frozen=True)
 class Register:
     """A value, or an array of `count` values. 32-bit values go high word first; text has two bytes to a word."""
 
@@ -27,6 +43,11 @@ class Register:
     count: int = 1
     access: Access = Access.READ
     limits: tuple[int, int] | None = None  # a write outside them is refused
+    unit: Unit = NUMBER
+    missing: int | None = None  # the number that stands for no value
+    codes: Codes = ()
+    labels: tuple[str, ...] = ()  # of an array's elements
+    by_class: bool = False  # an array with one element for each of the model's classes
     address: int = 0
     handler: str = ""  # the firmware serves it in dga_HANDLER_read() and dga_HANDLER_write()
 
@@ -73,6 +94,22 @@ def block(title: str, address: int, *registers: Register, handler: str) -> Block
         placed.append(replace(register, address=address, handler=handler))
         address += register.size
     return Block(title, tuple(placed))
+
+
+def codes(names: Iterable[Enum | str]) -> Codes:
+    """Return the codes of an enum, or of words that count from 0."""
+    return tuple(
+        (_code(name), name.name.lower().replace("_", " ")) if isinstance(name, Enum) else (str(index), name or "none")
+        for index, name in enumerate(names)
+    )
+
+
+def _code(member: Enum) -> str:
+    return f"bit {member.value.bit_length() - 1}" if isinstance(member, Flag) else str(member.value)
+
+
+def bits(names: Iterable[str]) -> Codes:
+    return tuple((f"bit {bit}", name) for bit, name in enumerate(names))
 
 
 def split(values: Sequence[int]) -> list[int]:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
-from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.device.fields import DATE, PPM, SECONDS, Access, Register, Unit, bits, block, codes
 from dgaforge.codegen.monitor.rule import DAY, HOUR, VERDICTS, WATCHED_GASES, ZONES, Paper, Reason
 from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS
-from dgaforge.trainer.gases import FAULT_GASES, GASES
+from dgaforge.trainer.gases import FAULT_GASES, GASES, MISSING
 
 SOURCES = (
     *(f"dga_{part}.{suffix}" for part in ("history", "kept", "log", "replay", "store") for suffix in "ch"),
@@ -81,28 +81,25 @@ BUDGETS = {
 }
 
 
-def _codes(names: type[IntEnum] | tuple[str, ...]) -> str:
-    words = names if isinstance(names, tuple) else [code.name.lower().replace("_", " ") for code in names]
-    return ", ".join(f"{code} {word or 'none'}" for code, word in enumerate(words))
-
-
 def _answer(prefix: str) -> list[Register]:
     """A `Judgement`, field by field, then the zone."""
     return [
-        Register(f"{prefix}verdict", "u16", _codes(VERDICTS)),
-        Register(f"{prefix}alarm", "u16", "The confirmed verdict, which stands while there is no data"),
+        Register(f"{prefix}verdict", "u16", "The verdict on the latest reading", codes=codes(VERDICTS)),
+        Register(
+            f"{prefix}alarm", "u16", "The confirmed verdict, which stands while there is no data", codes=codes(VERDICTS)
+        ),
         Register(f"{prefix}rising", "u16", "1 while a gas is rising"),
-        Register(f"{prefix}reason", "u16", _codes(Reason)),
-        Register(f"{prefix}reason_gas", "u16", f"The gas of the reason: {_codes(WATCHED_GASES)}"),
-        Register(f"{prefix}reason_amount", "u32", "The limit that it passed, its level or its gain, in 0.01 ppm"),
-        Register(f"{prefix}reason_days", "u16", "The days that the gain took"),
-        Register(f"{prefix}paper", "u16", f"Paper indication, by rule: {_codes(Paper)}"),
-        Register(f"{prefix}zone", "u16", f"Zone of Duval's triangle 1: {_codes(ZONES)}"),
+        Register(f"{prefix}reason", "u16", "Why", codes=codes(Reason)),
+        Register(f"{prefix}reason_gas", "u16", "The gas of the reason", codes=codes(WATCHED_GASES)),
+        Register(f"{prefix}reason_amount", "u32", "The limit that it passed, its level or its gain", unit=PPM),
+        Register(f"{prefix}reason_days", "u16", "How long the gain took", unit=Unit("days")),
+        Register(f"{prefix}paper", "u16", "Paper indication, by rule", codes=codes(Paper)),
+        Register(f"{prefix}zone", "u16", "Zone of Duval's triangle 1", codes=codes(ZONES)),
     ]
 
 
 _LOCKED = Access.WRITE | Access.LOCKED
-_UNITS = {"ppm": "in 0.01 ppm", "hours": "in hours", "gases": f"from bit 0, {', '.join(FAULT_GASES)}"}
+_UNITS = {"ppm": PPM, "hours": Unit("h"), "gases": Unit()}
 
 VERDICT = block(
     "Live verdict",
@@ -110,18 +107,38 @@ VERDICT = block(
     *_answer(""),
     Register("alarm_pin", "u16", "1 while the alarm pin is high"),
     Register("health_pin", "u16", "1 while the health pin is high"),
-    Register("data_age", "u32", "Seconds since the latest valid reading, or 0xFFFFFFFF if none came since the start"),
+    Register(
+        "data_age",
+        "u32",
+        "Time since the latest valid reading, if one came since the start",
+        unit=SECONDS,
+        missing=MISSING,
+    ),
     Register("unacknowledged", "u16", "1 from the onset of a fault until it is acknowledged, even if it has ended"),
-    Register("alarm_began", "u32", "When the standing or unacknowledged fault began; 0 for none, or for no date"),
-    Register("alarm_age", "u32", "Seconds with the power on since then, or 0xFFFFFFFF for none"),
-    Register("sensor_trouble", "u16", "Why the sensor drops the health pin, as a code of `reason`, or 0"),
+    Register(
+        "alarm_began",
+        "u32",
+        "When the standing or unacknowledged fault began, if that has a date",
+        unit=DATE,
+        missing=0,
+    ),
+    Register("alarm_age", "u32", "Time with the power on since that fault began", unit=SECONDS, missing=MISSING),
+    Register("sensor_trouble", "u16", "Why the sensor drops the health pin", codes=codes(Reason)),
     Register("own_sensor", "u16", "1 once the device's own sensor has given a sample"),
     Register("live_dated", "u16", "1 if `live_time` is a date, and 0 if it came from a clock that was not set"),
     handler="live",
 )
 
 _SETTINGS = [
-    Register(name, "u32", f"{setting.meaning}; {_UNITS[setting.unit]}", access=_LOCKED, limits=setting.limits)
+    Register(
+        name,
+        "u32",
+        setting.meaning,
+        access=_LOCKED,
+        limits=setting.limits,
+        unit=_UNITS[setting.unit],
+        codes=bits(FAULT_GASES if setting.unit == "gases" else ()),
+    )
     for name, setting in SETTINGS.items()
 ]
 MONITOR_SETTINGS = block("Monitor settings", 640, *_SETTINGS[:RELEASED_COUNT], handler="settings")
@@ -163,7 +180,7 @@ SOURCE = block(
 CONTROL = block(
     "Clock and history",
     704,
-    Register("clock", "u32", "Seconds since 1970, UTC. It stops while the power is off", access=_LOCKED),
+    Register("clock", "u32", "The time. It stops while the power is off", access=_LOCKED, unit=DATE),
     Register(
         "forget", "u16", "Write 1 to clear the alarms and the trend. The log stays", access=_LOCKED, limits=(1, 1)
     ),
@@ -180,10 +197,27 @@ COMMISSIONING = block(
         "Minutes for which the values below replace the live ones; 0 ends it. Write the whole block, or 0 here alone",
         access=_LOCKED,
         limits=(0, MAX_FORCE_MINUTES),
+        unit=Unit("min"),
     ),
-    Register("force_verdict", "u16", "The verdict to show. A real fault still shows", access=_LOCKED, limits=(0, 3)),
+    Register(
+        "force_verdict",
+        "u16",
+        "The verdict to show. A real fault still shows",
+        access=_LOCKED,
+        limits=(0, 3),
+        codes=codes(VERDICTS),
+    ),
     Register("force_health", "u16", "0 drops the health pin, 1 raises it", access=_LOCKED, limits=(0, 1)),
-    Register("force_gas", "u32", "The gases to show, as in `reading_gas`", count=len(GASES), access=_LOCKED),
+    Register(
+        "force_gas",
+        "u32",
+        "The gases to show",
+        count=len(GASES),
+        access=_LOCKED,
+        unit=PPM,
+        missing=MISSING,
+        labels=GASES,
+    ),
     handler="live",
 )
 

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from enum import IntEnum, IntFlag
 
 from dgaforge.codegen.cores import BY_CODE
-from dgaforge.codegen.device.fields import Access, Register, block
+from dgaforge.codegen.device.boards import NAME_BYTES
+from dgaforge.codegen.device.fields import BYTES, DATE, HALVES, PPM, SECONDS, Access, Register, Unit, bits, block, codes
 from dgaforge.codegen.device.monitor_registers import MONITOR_BLOCKS
 from dgaforge.codegen.device.proof_registers import IMAGE
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
-from dgaforge.trainer.gases import GASES
+from dgaforge.codegen.integer.program import CERTAIN
+from dgaforge.trainer.gases import GASES, MISSING
 
 MAP_VERSION = 1
 SIGNATURE = 0x44474146  # "DGAF"
@@ -50,6 +52,7 @@ class Feature(IntFlag):
 
     MONITOR = 0x0001
     LINE = 0x0002  # the line settings and counters are in use, which they are not under a maker's own Modbus stack
+    MAKER = 0x0004  # the maker's names and the unit's serial number
     IMAGE = 0x0010
     ACKNOWLEDGEMENT = 0x0100  # and the other registers that the monitor gained after 0.1.0
     UPDATE = 0x1000  # a boot loader, and the registers through which it takes new firmware
@@ -72,20 +75,20 @@ IDENTITY = block(
     0,
     Register("signature", "u32", "Always 0x44474146, or DGAF. A master that reads 0x41464447 has swapped the words"),
     Register("map_version", "u16", f"Version of this map, {MAP_VERSION}"),
-    Register("features", "u16", "What this firmware includes; see the bits below"),
-    Register("model_id", "u32", "The model's identity, high half first", count=2),
+    Register("features", "u16", "What this firmware includes", codes=codes(Feature)),
+    Register("model_id", "u32", "The model's identity, high half first", count=2, labels=HALVES),
     Register("gas_count", "u16", "Gases that the model reads"),
-    Register("gas_mask", "u16", f"Which they are: from bit 0, {', '.join(GASES)}"),
+    Register("gas_mask", "u16", "Which they are", codes=bits(GASES)),
     Register("class_count", "u16", "Classes that the model knows"),
-    Register("cpu", "u16", f"The kernel's variant: from 0, {', '.join(core.name for core in BY_CODE.values())}"),
+    Register("cpu", "u16", "The kernel's variant", codes=codes(core.name for core in BY_CODE.values())),
     Register("expected_crc", "u32", "CRC-32 of the model's constants as they were generated"),
     Register("measured_crc", "u32", "CRC-32 of the constants in flash, from the latest pass of the self-test"),
-    Register("status", "u16", "Health; see the bits below"),
-    Register("reset_cause", "u16", "Why the device last started; see the codes below"),
-    Register("uptime", "u32", "Seconds since then"),
-    Register("stack_used", "u16", "Deepest stack since then, in bytes"),
-    Register("stack_size", "u16", "Bytes that the stack may take"),
-    Register("self_tests", "u32", "Passes of the self-test completed since then"),
+    Register("status", "u16", "Health", codes=codes(Status)),
+    Register("reset_cause", "u16", "Why the device last started", codes=codes(ResetCause)),
+    Register("uptime", "u32", "Time since the start", unit=SECONDS),
+    Register("stack_used", "u16", "Deepest stack since the start", unit=BYTES),
+    Register("stack_size", "u16", "What the stack may take", unit=BYTES),
+    Register("self_tests", "u32", "Passes of the self-test completed since the start"),
     Register("bus_messages", "u16", "Frames with a good CRC, for any address"),
     Register("bus_errors", "u16", "Frames with a bad CRC or parity, overrun, or too short or long"),
     Register("exceptions", "u16", "Exceptions, with those of broadcasts"),
@@ -109,8 +112,25 @@ LINE = block(
     ),
     Register("address", "u16", "Slave address", access=_SETTING, limits=(1, 247)),
     Register("baud", "u32", f"One of {', '.join(map(str, BAUD_RATES))}", access=_SETTING),
-    Register("parity", "u16", "0 none (two stop bits), 1 odd, 2 even", access=_SETTING, limits=(0, 2)),
+    Register(
+        "parity",
+        "u16",
+        "Without parity there are two stop bits",
+        access=_SETTING,
+        limits=(0, 2),
+        codes=codes(("none", "odd", "even")),
+    ),
     handler="line",
+)
+
+MAKER = block(
+    "Maker and unit",
+    144,
+    Register("vendor", "text", "The maker, in UTF-8", count=NAME_BYTES // 2),
+    Register("product", "text", "The maker's product, in UTF-8", count=NAME_BYTES // 2),
+    Register("release", "u16", "The maker's release", count=3, labels=("major", "minor", "patch")),
+    Register("serial", "text", "This unit's serial number in hexadecimal, if its chip has one", count=12),
+    handler="unit",
 )
 
 TEST_REQUEST = block(
@@ -147,10 +167,11 @@ CLASS_CODES = block(
     Register(
         "class_codes",
         "u16",
-        "The code of each class, by index, then 0. A code is the same in every model; see the codes below",
+        "The code of each class, by index, then 0. A class has the same code in every model",
         count=MAX_CLASSES,
+        by_class=True,
     ),
-    Register("live_class_code", "u16", "Code of the latest reading's class, or 0 for none"),
+    Register("live_class_code", "u16", "Code of the latest reading's class", missing=0),
     handler="codes",
 )
 
@@ -160,14 +181,19 @@ READING = block(
     Register(
         "reading_time",
         "u32",
-        "When the sample was taken, in seconds since 1970, or 0 for now",
+        "When the sample was taken, or 0 for now",
         access=Access.WRITE,
+        unit=DATE,
+        missing=MISSING,
     ),
     Register(
         "reading_gas",
         "u32",
-        f"{', '.join(GASES)} in 0.01 ppm, or 0xFFFFFFFF if not measured. Write all in one request with `reading_time`",
+        "The gases. Write all in one request with `reading_time`",
         count=len(GASES),
+        unit=PPM,
+        missing=MISSING,
+        labels=GASES,
         access=Access.WRITE,
     ),
     handler="input",
@@ -177,15 +203,29 @@ LIVE = block(
     "Live diagnosis",
     544,
     Register("live_count", "u32", "Readings taken since the device started"),
-    Register("live_time", "u32", "Time of the latest reading"),
-    Register("live_gas", "u32", "Its gases, as in `reading_gas`", count=len(GASES)),
-    Register("live_class", "u16", "Index of its class, or 255 for none"),
-    Register("live_flags", "u16", "1 a gas is missing, 2 all are zero, 4 outside the training range"),
-    Register("live_probability", "u16", "Probability of each class; 32768 is 1", count=MAX_CLASSES),
+    Register("live_time", "u32", "Time of the latest reading", unit=DATE),
+    Register(
+        "live_gas", "u32", "The gases of the latest reading", count=len(GASES), unit=PPM, missing=MISSING, labels=GASES
+    ),
+    Register("live_class", "u16", "Index of its class, which another model may order otherwise", missing=255),
+    Register(
+        "live_flags",
+        "u16",
+        "What the classifier found",
+        codes=bits(("a gas is missing", "all are zero", "outside the training range")),
+    ),
+    Register(
+        "live_probability",
+        "u16",
+        "Probability of each class",
+        count=MAX_CLASSES,
+        unit=Unit("", 1 / CERTAIN),
+        by_class=True,
+    ),
     handler="live",
 )
 
-CORE_BLOCKS = (IDENTITY, LINE, IMAGE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
+CORE_BLOCKS = (IDENTITY, LINE, MAKER, IMAGE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
 BLOCKS = tuple(sorted(CORE_BLOCKS + MONITOR_BLOCKS + UPDATE_BLOCKS, key=lambda group: group.registers[0].address))
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())

@@ -25,7 +25,7 @@ MAX_STACK = 0x8000  # `stack_size` is one register
 
 _ANY_VALUE = (0, 0xFFFFFFFF)
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
-_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c")
+_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c", "dga_unit.c")
 
 
 def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: bool = False) -> dict[str, str]:
@@ -49,6 +49,11 @@ def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: boo
     return files
 
 
+def registers_of(board: Board, *, updatable: bool) -> list[Register]:
+    blocks = regs.BLOCKS if board.monitor else regs.CORE_BLOCKS
+    return [register for block in blocks if updatable or block not in UPDATE_BLOCKS for register in block.registers]
+
+
 def _render_live() -> dict[str, str]:
     """Return the sources that implement `dga_live.h` on top of the library's monitor."""
     codes = render("monitor/dga_codes.h.j2", registers=monitor_registers, replay=Replay)
@@ -56,26 +61,27 @@ def _render_live() -> dict[str, str]:
 
 
 def _render_map(model: Model, board: Board, base: int, updatable: bool) -> dict[str, str]:
-    blocks = regs.BLOCKS if board.monitor else regs.CORE_BLOCKS
-    registers = [r for block in blocks if updatable or block not in UPDATE_BLOCKS for r in block.registers]
+    registers = registers_of(board, updatable=updatable)
     if not 0 <= base <= regs.MAX_BASE:
         raise InputError(f"The base address must be from 0 to {regs.MAX_BASE}, so that the map fits.")
     if len(model.classes) > regs.MAX_CLASSES:
         raise InputError(f"The model has {len(model.classes)} classes; the register map holds {regs.MAX_CLASSES}.")
     release = version("dgaforge")
     texts = {"board": board.name, "firmware_version": release, "class_names": _class_names(model)}
-    objects = {0: "dgaforge", 1: f"dga-{board.name}", 2: release, 4: "Dissolved-gas monitor", 5: model.identity}
+    texts |= {"vendor": board.vendor, "product": board.product}
+    objects = {0: board.vendor, 1: board.product, 2: board.release, 4: "Dissolved-gas monitor", 5: model.identity}
     limits = list(dict.fromkeys(register.limits or _ANY_VALUE for register in registers))
     context = {
         "version": release,
         "groups": _constants(model, board, base, updatable),
         "handlers": _handlers(registers),
         "limits": limits,
+        "release": board.release_numbers,
         "registers": [_table_row(register, limits) for register in registers],
         "baud_rates": [baud for baud in regs.BAUD_RATES if baud <= board.max_baud],
         "texts": {name: _text_words(regs.REGISTERS[name], text) for name, text in texts.items()},
-        "objects": [(text, [number, len(text), *text.encode()]) for number, text in objects.items()],
-        "objects_size": sum(2 + len(text) for text in objects.values()),
+        "objects": [(text, [number, len(text.encode()), *text.encode()]) for number, text in objects.items()],
+        "objects_size": sum(2 + len(text.encode()) for text in objects.values()),
     }
     return {name: render(f"device/{name}.j2", **context) for name in ("dga_map.h", "dga_map.c")}
 

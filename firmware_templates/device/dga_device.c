@@ -11,7 +11,6 @@
 #endif
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define TEXT(array, index) ((index) < COUNT(array) ? (array)[index] : 0u)
 #define SECOND 1000000u
 #define SELF_TEST_PERIOD 40000u /* microseconds between slices */
 #define ALL_GASES 9u
@@ -94,7 +93,7 @@ uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
     case DGA_REG_MAP_VERSION:
         return DGA_MAP_VERSION;
     case DGA_REG_FEATURES:
-        return DGA_FEATURES | DGA_FEATURE_IMAGE | (DGA_UPDATABLE ? DGA_FEATURE_UPDATE : 0u) |
+        return DGA_FEATURES | DGA_FEATURE_MAKER | DGA_FEATURE_IMAGE | (DGA_UPDATABLE ? DGA_FEATURE_UPDATE : 0u) |
                (dga_device.follows_line ? DGA_FEATURE_LINE : 0u);
     case DGA_REG_MODEL_ID:
         return index ? DGA_MODEL_ID_LOW : DGA_MODEL_ID_HIGH;
@@ -130,11 +129,11 @@ uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
     case DGA_REG_OVERRUNS:
         return dga_device.counters[reg - DGA_REG_BUS_MESSAGES];
     case DGA_REG_BOARD:
-        return TEXT(dga_text_board, index);
+        return DGA_TEXT(dga_text_board, index);
     case DGA_REG_FIRMWARE_VERSION:
-        return TEXT(dga_text_firmware_version, index);
+        return DGA_TEXT(dga_text_firmware_version, index);
     case DGA_REG_CLASS_NAMES:
-        return TEXT(dga_text_class_names, index);
+        return DGA_TEXT(dga_text_class_names, index);
     }
     return 0;
 }

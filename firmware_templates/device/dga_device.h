@@ -9,6 +9,10 @@
 #include "dga_map.h"
 #include "dga_port.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* In the order of their registers. */
 enum {
     DGA_BUS_MESSAGES,
@@ -45,5 +49,9 @@ uint8_t dga_device_read(uint16_t address, uint16_t count, uint16_t *words);
 
 /* Applies the whole write or none of it. */
 uint8_t dga_device_write(uint16_t address, uint16_t count, const uint16_t *words, bool broadcast);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "dga_device.h"
+#include "dga_live.h"
 
 enum {
     READ_HOLDING = 3,
@@ -28,7 +29,10 @@ enum {
     CLEAR_OVERRUNS = 0x14
 };
 
-enum { IDENTIFICATION = 14, BASIC = 1, ONE_OBJECT = 4, LAST_BASIC_OBJECT = 2, CONFORMITY = 0x82 };
+enum { IDENTIFICATION = 14, BASIC = 1, REGULAR = 2, ONE_OBJECT = 4, CONFORMITY = 0x83 };
+
+/* The last object of each level: basic, regular and extended. */
+enum { RELEASE = 2, UNIT_NAME = 6, SERIAL_NUMBER = 0x80 };
 
 #define MAX_READ 125u
 
@@ -196,21 +200,42 @@ static int diagnose(uint8_t *bytes, uint16_t size)
     return 6;
 }
 
+/* Copies an object's text and returns its length, which is 0 if this unit has no such object. */
+static uint8_t copy_object(uint8_t number, uint8_t *text)
+{
+    uint8_t length = 0;
+    if (number == UNIT_NAME) {
+        for (const char *name = dga_live_name(); name[length]; length++) {
+            text[length] = (uint8_t)name[length];
+        }
+    } else if (number == SERIAL_NUMBER) {
+        for (uint8_t i = 0; i < DGA_SERIAL_BYTES && dga_unit_read(DGA_REG_SERIAL, i); i++) {
+            put(text + length, (uint16_t)dga_unit_read(DGA_REG_SERIAL, i));
+            length = (uint8_t)(length + 2u);
+        }
+    }
+    for (size_t at = 0; at < sizeof dga_objects; at += 2u + dga_objects[at + 1u]) {
+        for (; dga_objects[at] == number && length < dga_objects[at + 1u]; length++) {
+            text[length] = dga_objects[at + 2u + length];
+        }
+    }
+    return length;
+}
+
 /* Lists the objects numbered from `first` to `last`, if `first` is one of them. They all fit in one reply. */
 static int list_objects(uint8_t *bytes, uint8_t first, uint8_t last)
 {
     int size = 8;
     bytes[4] = CONFORMITY;
     bytes[5] = bytes[6] = bytes[7] = 0;
-    for (size_t at = 0; at < sizeof dga_objects && dga_objects[at] <= last;) {
-        const size_t end = at + 2u + dga_objects[at + 1u];
-        if (dga_objects[at] == first || bytes[7]) {
+    for (uint16_t number = first; number <= last && (number == first || bytes[7]); number++) {
+        const uint8_t length = copy_object((uint8_t)number, bytes + size + 2);
+        if (length) {
+            bytes[size] = (uint8_t)number;
+            bytes[size + 1] = length;
+            size += 2 + length;
             bytes[7]++;
-            while (at < end) {
-                bytes[size++] = dga_objects[at++];
-            }
         }
-        at = end;
     }
     return bytes[7] ? size : -DGA_EXCEPTION_ADDRESS;
 }
@@ -224,7 +249,10 @@ static int identify(uint8_t *bytes, uint16_t size)
     if (size != 7u || code < BASIC || code > ONE_OBJECT) {
         return -DGA_EXCEPTION_VALUE;
     }
-    const uint8_t last = code == ONE_OBJECT ? object : code == BASIC ? LAST_BASIC_OBJECT : UINT8_MAX;
+    const uint8_t last = code == ONE_OBJECT ? object
+                         : code == BASIC    ? RELEASE
+                         : code == REGULAR  ? UNIT_NAME
+                                            : SERIAL_NUMBER;
     const int outcome = list_objects(bytes, object, last);
     return outcome > 0 || code == ONE_OBJECT ? outcome : list_objects(bytes, 0, last);
 }

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define DGA_FRAME_SIZE 256u
 #define DGA_BROADCAST 0u
 
@@ -23,5 +27,9 @@ uint16_t dga_modbus_reply_size(const uint8_t *bytes, uint16_t known);
 /* Carries out a request of `size` bytes whose CRC is good, and puts the reply in its place.
    Returns the size of the reply before its CRC, or 0 if there must be none. */
 uint8_t dga_modbus_serve(dga_frame_t *frame, uint16_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* What the UART says about a byte. */
 enum { DGA_BYTE_GOOD = 0, DGA_BYTE_DAMAGED = 1 /* parity or framing */, DGA_BYTE_OVERRUN = 2 };
 
@@ -16,5 +20,9 @@ void dga_rtu_received(uint8_t byte, uint8_t fault, uint32_t micros);
 
 /* Answers a request if one is complete. Returns false while it is timing a silence, and must be called again soon. */
 bool dga_rtu_poll(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

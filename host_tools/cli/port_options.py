@@ -24,11 +24,12 @@ PARITY = _Parity(["none", "even", "odd"], case_sensitive=False)
 
 
 def base_address(text: str) -> int:
-    from dgaforge.codegen.device.registers import MAX_BASE
+    from dgaforge.codegen.device.registers import REGISTERS
 
+    highest = 0x10000 - REGISTERS["log_entries"].end  # the last register that firmware of every release has
     base = int(text, 16 if text.lower().startswith("0x") else 10)
-    if not 0 <= base <= MAX_BASE:
-        raise ValueError(f"the base address must be from 0 to {MAX_BASE}")
+    if not 0 <= base <= highest:
+        raise ValueError(f"the base address must be from 0 to {highest}")
     return base
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from pymodbus.pdu.diag_message import PDUreadDeviceInformation
 
+from dgaforge.host_tools.field.live import LiveVerdict
+from dgaforge.host_tools.field.status import Snapshot, read_snapshot
 from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError, find_frames, probed_addresses
 from dgaforge.host_tools.link.device import ROUND_BASES, Device
 from dgaforge.host_tools.link.identity import Identity, printable, read_identity
@@ -30,11 +32,13 @@ _TALK = 8
 
 @dataclass(frozen=True)
 class Found:
-    """`identity` is None for another maker's device."""
+    """`identity` is None for a device that dgaforge did not build, and `verdict` for one without the monitor."""
 
     connection: Connection
     description: str
     identity: Identity | None
+    verdict: LiveVerdict | None = None
+    remarks: tuple[str, ...] = ()  # what the verdict alone would hide
 
 
 def scan(
@@ -162,9 +166,23 @@ def _describe(device: Device, base: int | None) -> Found:
     with suppress(UnavailableError, RefusedError):
         device.locate(bases)
         identity = read_identity(device)
-        return Found(device.connection, f"dgaforge on {identity.hardware}, model {identity.model}", identity)
+        now = read_snapshot(device, identity)
+        description = f"{identity.unit}, on {identity.board}, model {identity.model}"
+        return Found(device.connection, description, identity, now.verdict, _remarks(now))
     device.base = 0
     return Found(device.connection, _name(device) or "another Modbus device, which gives no name", None)
+
+
+def _remarks(now: Snapshot) -> tuple[str, ...]:
+    verdict = now.verdict
+    remarks = {
+        "forced": now.health.commissioning,
+        "device faulty": now.health.problems,
+        f"standing {verdict and verdict.alarm}": verdict and verdict.verdict == "no-data" and verdict.alarm != "normal",
+        "alarm pin on": verdict and verdict.alarm_pin,
+        "health pin off": verdict and not verdict.health_pin,
+    }
+    return tuple(remark for remark, holds in remarks.items() if holds)
 
 
 def _name(device: Device) -> str:

@@ -13,24 +13,28 @@ from dgaforge.codegen.c.plan import Layout
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boards import Board, load_board
 from dgaforge.codegen.device.boot_sources import render_updatable
+from dgaforge.codegen.device.points import points_csv
 from dgaforge.codegen.device.slots import divide
-from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, render_firmware
+from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, registers_of, render_firmware
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
+from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.cores.classifier import measure_kernel
 from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
+from dgaforge.host_tools.firmware.bill import bill_of_materials
 from dgaforge.host_tools.firmware.c_library import explain_failure, with_c_library
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
 from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe
-from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, UPDATE, Build, Footprint, digest
+from dgaforge.host_tools.firmware.manifest import BILL, BIN, ELF, HEX, MANIFEST, POINTS, UPDATE, Build, Footprint
 from dgaforge.host_tools.firmware.mcuboot import load_key
 from dgaforge.host_tools.firmware.seal import sealed
 from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
+from dgaforge.trainer.outputs import digest
 
 # Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.
 FIRMWARE_STACK = {"arm": 608, "riscv": 624, "avr": 320}
@@ -62,6 +66,9 @@ def build(
     if constants > target.flash.size:
         raise _too_large(target, "flash", constants - target.flash.size, "the model's constants alone are")
     sources = render_updatable(model, keyed[0], base) if keyed else render_firmware(model, target, base)
+    sources |= with_notice(
+        {path: text for path, text in sources.items() if Path(path).name not in target.files}, target.notice
+    )
     elf = compile_sources(sources, target, driver)
     image = read_image(elf, target.cpu)
     binary = to_binary(image)
@@ -70,8 +77,9 @@ def build(
     texts = sources | {MODEL_FILE: model.to_json(), HEX: to_hex(binary, target.flash.origin)}
     files = {name: text.encode() for name, text in texts.items()} | {ELF: elf, BIN: binary}
     files |= add_boot_loader(*keyed, sources, elf) if keyed else {}
-    hashes = {name: digest(files[name]) for name in sorted(files) if name != UPDATE}  # which may be signed elsewhere
     tools = f"zig {version('ziglang')}" if driver.name == "zig" else driver.version()
+    files |= _hand_over(model, target, files, base, tools)
+    hashes = {name: digest(files[name]) for name in sorted(files) if name != UPDATE}  # which may be signed elsewhere
     result = Build(
         folder, f"dgaforge {version('dgaforge')}", target.name, model.identity, base, tools, footprint, hashes
     )
@@ -82,8 +90,11 @@ def build(
 
 def write_sources(model: Model, board: str | PathLike[str], folder: Path, *, base: int = 0) -> list[str]:
     """Write the model and `src/` alone, for a maker's own build and Modbus stack. Return the files' names."""
-    sources = render_firmware(model, load_board(board), base)
-    files = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
+    target = load_board(board)
+    sources = with_notice(render_firmware(model, target, base), target.notice)
+    texts = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
+    files = {name: text.encode() for name, text in texts.items()}
+    files |= _hand_over(model, target, files, base, None)
     _write(folder, files)
     return sorted(files)
 
@@ -113,6 +124,14 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
             raise
         return sealed(without_debugging((folder / ELF).read_bytes()), board.cpu)
+
+
+def _hand_over(
+    model: Model, board: Board, files: Mapping[str, bytes], base: int, tools: str | None
+) -> dict[str, bytes]:
+    """Return what a maker passes on with the firmware."""
+    points = points_csv(model, registers_of(board, updatable=False), base)
+    return {POINTS: points, BILL: bill_of_materials(board, model, files, tools).encode()}
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device.boot_sources import BOOT_SCRIPT, CRYPTO, SHARED_UNITS, render_boot_loader
 from dgaforge.codegen.device.slots import HEADER_SIZE, Slots
+from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, with_section, without_debugging
@@ -20,7 +21,7 @@ BOOT_ELF = "boot/boot.elf"
 def add_boot_loader(slots: Slots, key: Key, sources: Mapping[str, str], elf: bytes) -> dict[str, bytes]:
     """Return the files to add to a build of `render_updatable`'s sources, and its images with the boot loader in."""
     cpu, origin = slots.board.cpu, slots.boot.origin
-    texts = render_boot_loader(slots, key.public.public_bytes_raw())
+    texts = with_notice(render_boot_loader(slots, key.public.public_bytes_raw()), slots.board.notice)
     loader = _compile_boot_loader({**sources, **texts}, cpu)
     firmware = to_binary(read_image(elf, cpu)) + slots.label
     # The pages of the update's state are part of this, so that flashing with a probe ends any update under way.

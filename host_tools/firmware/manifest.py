@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from dgaforge.codegen.device.boards import BOARD_FILE, Board, load_board
-from dgaforge.codegen.device.registers import MAX_BASE
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary
 from dgaforge.host_tools.system.files import altered
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.outputs import digest as digest
 
 FORMAT = "dgaforge-firmware"
 VERSION = 1
 MANIFEST = "manifest.json"
+POINTS, BILL = "points.csv", "sbom.cdx.json"
 ELF, HEX, BIN = "firmware.elf", "firmware.hex", "firmware.bin"
 UPDATE, UNSIGNED, PUBLIC_KEY = "update.bin", "unsigned.bin", "boot/public.pem"  # of a build with a key
 
@@ -116,8 +115,8 @@ def load_build(folder: Path) -> Build:
         if data["version"] > VERSION:
             raise ValueError(f"{data['generator']} wrote it, which is newer than this release")
         names = (str(data[key]) for key in ("generator", "board", "model"))
-        if type(data["base"]) is not int or not 0 <= data["base"] <= MAX_BASE:
-            raise ValueError(f"its base is not from 0 to {MAX_BASE}")
+        if type(data["base"]) is not int or not 0 <= data["base"] <= 0xFFFF:
+            raise ValueError("its base is no Modbus address")
         details = data["base"], str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
         build = Build(
             Path(folder), next(names), next(names), next(names), *details, dict(data.get("update", {})) or None

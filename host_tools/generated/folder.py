@@ -8,6 +8,7 @@ from typing import Any
 from dgaforge.codegen import library
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.model import Model, load_model
+from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.firmware.manifest import ELF
 from dgaforge.host_tools.system.files import altered, recorded, write_folder
 from dgaforge.trainer.errors import InputError
@@ -34,10 +35,12 @@ class Library:
         return altered(self.folder, self.sha256)
 
 
-def generate(model: Model, folder: Path, cpu: str = "portable", language: str = "c", name: str = "dga") -> Library:
+def generate(
+    model: Model, folder: Path, cpu: str = "portable", language: str = "c", name: str = "dga", notice: str = ""
+) -> Library:
     """Write the model as a C library or a Verilog core, in place of what an earlier run left in `folder`."""
     if language == "c":
-        files = library.render_library(model, cpu, name)
+        files = library.render_library(model, cpu, name, notice)
     elif language != "verilog":
         raise InputError(f"There is no language {language!r}. Choose c or verilog.")
     elif cpu != "portable":
@@ -46,7 +49,7 @@ def generate(model: Model, folder: Path, cpu: str = "portable", language: str = 
         from dgaforge.codegen.verilog import render_verilog
 
         library.check_name(name)
-        files = library.with_manifest(render_verilog(model, name), model, language, None, name)
+        files = library.with_manifest(with_notice(render_verilog(model, name), notice), model, language, None, name)
     _refuse_other_work(folder, name)
     write_folder(folder, files)
     return Library(folder, model, **_parse_manifest(files[library.MANIFEST])[1])

@@ -18,15 +18,32 @@ class Identity:
     classes: tuple[str, ...]
     has_monitor: bool
     has_line_settings: bool
+    vendor: str
+    product: str
+    release: str
+    serial: str  # empty if the chip has none
+    name: str  # empty until `config` sets one
+
+    @property
+    def unit(self) -> str:
+        """Whose product it is, and which one."""
+        serial = f", serial {self.serial}" if self.serial else ""
+        return f"{self.name}{': ' * bool(self.name)}{self.vendor} {self.product} {self.release}{serial}"
 
     @property
     def hardware(self) -> str:
-        return f"{self.board} ({self.cpu}), firmware {self.firmware_version}"
+        return f"{self.unit}, on {self.board} ({self.cpu}), firmware {self.firmware_version}"
 
 
 def read_identity(device: Device) -> Identity:
     values = device.read("features", "model_id", "gas_mask", "class_count", "cpu")
     texts = device.read("board", "firmware_version") | {"class_names": device.read_text("class_names")}
+    if values["features"] & Feature.MAKER:
+        texts |= {name: device.read_text(name) for name in ("vendor", "product")} | device.read("release", "serial")
+        texts["release"] = ".".join(map(str, texts["release"]))
+        texts["name"] = device.read_text("name") if values["features"] & Feature.MONITOR else ""
+    else:  # what firmware of 0.1.0 gives in function 43/14
+        texts |= {"vendor": "dgaforge", "product": f"dga-{texts['board']}", "release": texts["firmware_version"]}
     texts = {name: printable(text) for name, text in texts.items()}
     names = texts["class_names"].split(",")
     # Long names may not fit their registers, and a name may hold a comma.
@@ -41,6 +58,7 @@ def read_identity(device: Device) -> Identity:
         classes=tuple(names),
         has_monitor=bool(values["features"] & Feature.MONITOR),
         has_line_settings=bool(values["features"] & Feature.LINE),
+        **{key: texts.get(key, "") for key in ("vendor", "product", "release", "serial", "name")},
     )
 
 

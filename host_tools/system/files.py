@@ -8,7 +8,6 @@ from pathlib import Path
 
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.outputs import SCRATCH, create_like, digest, keep_unless, writable, writing
-from dgaforge.trainer.outputs import write_file as write_file
 
 # Lists the files that `write_folder` put in a folder, which are the only ones that it may replace or delete.
 RECORD = ".dgaforge-files"

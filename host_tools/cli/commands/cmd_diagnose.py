@@ -39,7 +39,7 @@ def _seconds(text: str) -> float:
 )
 @json_option
 def scan(as_json: bool, **options: Any) -> None:
-    """Find the devices on a bus, with their address, baud rate and parity."""
+    """Find the devices on a bus, with their line settings, names and verdicts."""
     from dgaforge.host_tools.field import scan as scanning
 
     with progress("Scanning") as report:
@@ -50,8 +50,10 @@ def scan(as_json: bool, **options: Any) -> None:
     rows = []
     for device in found:
         where = device.connection
-        rows.append((where.address, *((where.baud, where.parity) if where.adjustable else "--"), device.description))
-    print_table(rows, ("Address", "Baud", "Parity", "Device"))
+        line = (where.baud, where.parity) if where.adjustable else "--"
+        verdict = ", ".join([device.verdict.verdict if device.verdict else "-", *device.remarks])
+        rows.append((where.address, *line, verdict, device.description))
+    print_table(rows, ("Address", "Baud", "Parity", "Verdict", "Device"))
     if ours := next((device for device in found if device.identity), None):
         print_next("status", *ours.connection.options())
 
@@ -111,19 +113,14 @@ def _watch_line(now: "Snapshot") -> str:
 def _status_rows(result: "DeviceStatus") -> list[tuple[str, str]]:
     from dgaforge.host_tools.link.health import COUNTERS
 
-    identity, health, reading, verdict = result.identity, result.now.health, result.now.reading, result.now.verdict
+    identity, health = result.identity, result.now.health
     rows = [
         ("Device", f"{identity.hardware}, at {result.connection}"),
         ("Model", f"{identity.model}: {', '.join(identity.gases)} to {', '.join(identity.classes)}"),
         *(("Health", text) for text in health.problems or ["healthy: the self-test passes"]),
         *(("Note", text) for text in health.notices),
-        *(verdict.rows() if verdict else ()),
+        *result.now.rows(),
     ]
-    if reading:
-        rows.append(("Reading", reading.gas_words() + (f", at {reading.time}" if reading.time else "")))
-        rows.append(("Class", reading.class_words()))
-    else:
-        rows.append(("Reading", "none since the device started"))
     if result.clock:
         rows.append(("Clock", result.clock))
     rows.append(("Uptime", f"{timedelta(seconds=health.uptime)}; cause of the last start: {health.reset_cause}"))

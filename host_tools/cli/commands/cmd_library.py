@@ -38,13 +38,14 @@ name_option = click.option(
 @click.option("--cpu", type=CPU, default="portable", show_default=True, help="Core to tune the C for.")
 @click.option("--lang", type=click.Choice(["c", "verilog"], case_sensitive=False), default="c", show_default=True)
 @name_option
+@click.option("--notice", default="", metavar="TEXT", help="Put this, such as a copyright, at the head of each source.")
 @json_option
-def generate(model_path: Path | None, output: Path, cpu: str, lang: str, name: str, as_json: bool) -> None:
+def generate(model_path: Path | None, output: Path, cpu: str, lang: str, name: str, notice: str, as_json: bool) -> None:
     """Write a model as a C library or a Verilog core."""
     from dgaforge.codegen.model import load_model
     from dgaforge.host_tools.generated import folder as library
 
-    made = library.generate(load_model(model_path), output, cpu, lang, name)
+    made = library.generate(load_model(model_path), output, cpu, lang, name, notice)
     model, files = made.model, list(made.sha256)
     if as_json:
         about = {"folder": str(output), "model": model.identity, "language": lang, "cpu": made.cpu, "name": name}

@@ -107,7 +107,7 @@ def test_a_restart_ends_listen_only_mode(bench):
 )
 def test_identification(bench, code, first, numbers):
     reply = bench.ask(bytes([1, 43, 14, code, first]))
-    assert reply[:8] == bytes([1, 43, 14, code, 0x82, 0, 0, len(numbers)])
+    assert reply[:8] == bytes([1, 43, 14, code, 0x83, 0, 0, len(numbers)])
     objects, rest = {}, reply[8:]
     while rest:
         objects[rest[0]], rest = rest[2 : 2 + rest[1]].decode(), rest[2 + rest[1] :]
