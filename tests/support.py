@@ -11,12 +11,15 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("DGAFORGE_DATA", ROOT.parent / "shared" / "data"))
 COMMAND = shutil.which("dgaforge", path=Path(sys.executable).parent)
+# Ends the reason of a skip that .ci/run cannot prevent. Any other skip fails there.
+BEYOND_CI = " (which no install can supply)"
 
 
 def real_data(name):
     """Return the path of a real data set, or skip: their sources do not allow them to ship."""
     if not (DATA / name).exists():
-        pytest.skip(f"needs the data set {name}; set DGAFORGE_DATA to its folder")
+        reason = f"needs the data set {name}; set DGAFORGE_DATA to its folder"
+        pytest.skip(reason if DATA.is_dir() else reason + BEYOND_CI)
     return DATA / name
 
 

@@ -2,7 +2,9 @@
 
 import io
 import pkgutil
+import signal
 import sys
+import threading
 from importlib import import_module
 
 import click
@@ -31,6 +33,8 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         if isinstance(sys.stdout, io.TextIOWrapper):  # users' names may not fit the terminal's encoding
             sys.stdout.reconfigure(errors="backslashreplace")
+        if threading.current_thread() is threading.main_thread():  # end as for Ctrl-C, and so remove scratch files
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

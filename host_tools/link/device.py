@@ -163,8 +163,9 @@ class Device:
 
 
 @contextmanager
-def connect(connection: Connection) -> Iterator[Device]:
-    """Open the port and find the device's registers."""
+def connect(connection: Connection | str) -> Iterator[Device]:
+    """Open the port and find the device's registers. A port's name alone has the default address and line."""
+    connection = Connection(connection) if isinstance(connection, str) else connection
     with closing(Port(connection)) as port:
         device = Device(Bus(port), connection.address)
         device.locate(ROUND_BASES if connection.base is None else [connection.base])

@@ -1,6 +1,5 @@
 """`build`, `emulate` and `flash`."""
 
-import signal
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -74,7 +73,6 @@ def emulate(folder: Path, tcp: int | None, storage: Path | None) -> None:
     """Run a build on a virtual board. Prints the port's name, then serves until Ctrl-C."""
     from dgaforge.host_tools.firmware.virtual import VirtualBoard
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), VirtualBoard(folder, storage=storage, tcp=tcp) as board:
         click.echo(board.port)
         for name in board.build.altered():

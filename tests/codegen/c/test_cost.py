@@ -8,6 +8,7 @@ from dgaforge.host_tools.cores.compilers import families
 from dgaforge.host_tools.cores.runner import link
 from tests.benchmarks.kernels.figures import CORES, TARGETS, compiler_version, measure, misses, recorded
 from tests.benchmarks.kernels.models import MODELS, benchmark_model
+from tests.support import BEYOND_CI
 from tests.toolchains import toolchain
 
 GROWTH = 1.02
@@ -27,7 +28,7 @@ def test_cost_has_not_grown(name, cpu, family):
     toolchain(cpu, family)
     record = recorded()
     if compiler_version(cpu, family) != (version := record["compilers"][f"{cpu} {family}"]):
-        pytest.skip(f"the figures were recorded with {version}")
+        pytest.skip(f"the figures were recorded with {version}{BEYOND_CI}")
     before, now = record["rows"][f"{name} {cpu} {family}"], measure(name, cpu, family)
     for figure in ("mean", "worst", "flash"):
         assert now[figure] <= GROWTH * before[figure], f"{figure} has grown from {before[figure]} to {now[figure]}"

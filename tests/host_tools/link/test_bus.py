@@ -1,13 +1,11 @@
 """The master against scripted slaves, with no firmware."""
 
-import time
-
 import pytest
 
 from dgaforge.codegen.device.registers import REGISTERS, SIGNATURE
-from dgaforge.host_tools.link.bus import LineError, RefusedError, find_frames
-from dgaforge.host_tools.link.device import connect
-from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.link.bus import Bus, LineError, RefusedError, find_frames
+from dgaforge.host_tools.link.device import Device, connect
+from dgaforge.host_tools.link.port import TICK, Connection
 from dgaforge.trainer.errors import UnavailableError
 from tests.host_tools.link.lines import Line, Slave, framed, register_reply
 
@@ -31,6 +29,40 @@ class Scripted(Slave):
         return self.script(super().answer(frame))
 
 
+class TimedPort:
+    """A port and a clock in one, so that time passes only while the master waits. One slave answers, in turn."""
+
+    connection, gateway, character_time = Connection("timed"), None, 0.0
+
+    def __init__(self, delay):
+        self.delay, self.now, self.coming, self.slave = delay, 0.0, [], Slave(1, registers())
+
+    def perf_counter(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def write(self, frame):
+        if (delay := self.delay(self.now)) is not None:
+            free = max([self.now, *(due for due, _ in self.coming)])
+            self.coming.append((free + delay, self.slave.answer(frame)))
+
+    def has_input(self):
+        return bool(self.coming) and self.coming[0][0] <= self.now
+
+    def read(self, size):
+        self.now += TICK
+        return self.coming.pop(0)[1] if self.has_input() else b""
+
+
+def timed(monkeypatch, delay):
+    """Return a device that takes `delay(now)` seconds of simulated time to answer, or is silent if that is None."""
+    port = TimedPort(delay)
+    monkeypatch.setattr("dgaforge.host_tools.link.bus.time", port)
+    return Device(Bus(port), 1)
+
+
 def test_frames_are_found_among_garbage():
     reply, refusal = bytes.fromhex("11 03 06 02 2B 00 00 00 64 C8 BA"), bytes.fromhex("01 83 02 C0 F1")
     data = b"\xff\x00\x2b\x2b" + reply[:-1] + reply + b"\x01\x08\x99\x99" + refusal + b"\x01\x03\xf0"
@@ -43,33 +75,31 @@ def test_data_that_looks_like_a_frame_is_no_frame():
     assert list(find_frames(reply)) == [reply]
 
 
-def test_a_late_reply_is_never_taken_for_the_next_requests():
-    held = []
+def test_a_late_reply_is_never_taken_for_the_next_requests(monkeypatch):
+    held, device = [], timed(monkeypatch, lambda now: 0)
 
     def one_behind(reply):
         held.append(reply)
         return held.pop(0) if len(held) > 1 else b""
 
-    with Line(slaves=[Scripted(one_behind)]) as line, connect(fast(line)) as device:
-        for name in ("status", "cpu", "status"):
-            assert device.read(name) == {name: REGISTERS[name].address}
-        assert device.bus.quality.late > 0
+    device.bus.port.slave = Scripted(one_behind)
+    device.locate([0])
+    for name in ("status", "cpu", "status"):
+        assert device.read(name) == {name: REGISTERS[name].address}
+    assert device.bus.quality.late > 0
 
 
-def test_a_slow_device_is_soon_waited_for():
-    slave = Scripted(lambda reply: reply)
-    with Line(slaves=[slave]) as line, connect(fast(line)) as device:
-        slave.script = lambda reply: time.sleep(0.25) or reply
-        for name in ("status", "cpu", "gas_count") * 2:
-            assert device.read(name) == {name: REGISTERS[name].address}
-        assert device.bus.quality.repeats < 8
+def test_a_slow_device_is_soon_waited_for(monkeypatch):
+    device = timed(monkeypatch, lambda now: 0.25 if now else 0)
+    for name in ("status", "cpu", "gas_count") * 3:
+        assert device.read(name) == {name: REGISTERS[name].address}
+    assert 0 < device.bus.quality.repeats < 8
 
 
-def test_a_device_that_is_still_starting_is_not_flooded():
-    awake = time.monotonic() + 1
-    slave = Scripted(lambda reply: reply * (time.monotonic() > awake))
-    with Line(slaves=[slave]) as line, connect(fast(line)) as device:
-        assert device.bus.quality.repeats < 8
+def test_a_device_that_is_still_starting_is_not_flooded(monkeypatch):
+    device = timed(monkeypatch, lambda now: 0 if now > 1 else None)
+    assert device.read("cpu") == {"cpu": REGISTERS["cpu"].address}
+    assert 0 < device.bus.quality.repeats < 8
 
 
 def test_an_echo_with_a_trailing_zero_is_not_a_reply():
