@@ -20,10 +20,10 @@ FIRST_DATE = 946_684_800  # 2000-01-01; an earlier time comes from a clock that 
 KEPT_VERSION = 2
 LOG_VERSION = 2
 LOG_ENTRY_WORDS = 7 + len(GASES)
-LOG_BATCH = 3
-LOG_V1_ENTRY_WORDS, LOG_V1_BATCH = 14, 4
+LOG_V1_ENTRY_WORDS = 14
+LOG_REPLY_WORDS = 56
 LOG_END = 0xFFFFFFFF
-LOG_LATEST = 0x40000000
+LOG_LATEST, LOG_PACKED = 0x40000000, 0x20000000
 LOG_READINGS = 300
 LOG_GAP = HOUR // 2
 
@@ -256,7 +256,8 @@ LOG = block(
     Register(
         "log_from",
         "u32",
-        f"Write 0, or 0x{LOG_LATEST:X} for the latest readings alone, then each `log_next`, to fill `log_entries`",
+        "Write 0, then each `log_next`, to fill `log_entries`. "
+        f"To the 0, add 0x{LOG_LATEST:X} for the latest readings alone, and 0x{LOG_PACKED:X} to have them packed",
         access=Access.WRITE,
     ),
     Register("log_next", "u32", "Where the next entries lie, or 0xFFFFFFFF after the last"),
@@ -264,8 +265,8 @@ LOG = block(
     Register(
         "log_entries",
         "u32",
-        f"Up to {LOG_BATCH} entries of {LOG_ENTRY_WORDS} values, then zeros",
-        count=LOG_V1_BATCH * LOG_V1_ENTRY_WORDS,
+        f"Up to {LOG_REPLY_WORDS // LOG_ENTRY_WORDS} entries of {LOG_ENTRY_WORDS} values, then zeros; or more, packed",
+        count=LOG_REPLY_WORDS,
     ),
     handler="log",
 )
@@ -279,7 +280,8 @@ C_NUMBERS = {
     "KEPT_VERSION": (KEPT_VERSION, "of the stored state"),
     "LOG_VERSION": (LOG_VERSION, "of an entry in the log"),
     "LOG_ENTRY_WORDS": (LOG_ENTRY_WORDS, "32-bit values that an entry takes in `log_entries`"),
-    "LOG_BATCH": (LOG_BATCH, "entries that fit one reply"),
+    "LOG_REPLY_BYTES": (4 * LOG_REPLY_WORDS, "of `log_entries`"),
+    "LOG_PACKED": (LOG_PACKED, "the bit of `log_from` that asks for packed entries"),
     "LOG_LATEST": (LOG_LATEST, "the bit of `log_from` that asks for the latest readings alone"),
     "LOG_READINGS": (LOG_READINGS, "readings that are always kept"),
     "LOG_GAP": (LOG_GAP, "seconds; closer readings are thinned to their peaks, which bounds the wear"),

@@ -10,6 +10,7 @@
 #define TAG DGA_TAG('L', DGA_LOG_VERSION, sizeof(dga_entry_t))
 #define V1_TAG DGA_TAG('L', 1, 48) /* entries of release 0.1.0, which stay until their page is needed */
 #define PAYLOAD 8u                 /* bytes from the start of a record */
+#define UNSTORED 0u                /* stands for dga_unstored among offsets: no entry lies there */
 #define SLOT_SIZE DGA_RECORD_SIZE((uint32_t)sizeof(dga_entry_t))
 #define PAGE_SLOTS (DGA_PAGE_SIZE / SLOT_SIZE)
 
@@ -34,9 +35,8 @@ static bool follows_state;
 /* What the host has asked for. Its positions count from START. */
 static struct {
     uint32_t from, next;
-    uint32_t offset[DGA_LOG_BATCH];
-    bool unstored; /* dga_unstored takes the place of the first offset */
-    uint8_t count;
+    uint8_t reply[DGA_LOG_REPLY_BYTES];
+    uint8_t size;
 } batch;
 
 static void open_journal(uint8_t kind, uint32_t first_page, uint32_t page_count)
@@ -122,50 +122,76 @@ static bool among_latest(uint32_t offset)
     return (slot_of(journal[READINGS].newest) + slots - slot_of(offset)) % slots < DGA_LOG_READINGS + spare;
 }
 
-/* Entries go out in the order in which they lie. The host sorts them by sequence number. */
-static void select_batch(uint32_t from)
+/* A word of the record at `offset`, or of the unstored peaks, whose number puts them after all others. */
+static uint32_t word_of(uint32_t offset, uint32_t at)
 {
-    const uint32_t latest = from & DGA_LOG_LATEST, position = from - latest;
-    uint32_t offset = START + position;
-    if (latest && offset < READINGS_START) {
-        offset = READINGS_START;
+    if (offset != UNSTORED) {
+        return at < PAYLOAD + (dga_port_storage_read(offset) & 0xFFFFu) ? dga_port_storage_read(offset + at) : 0u;
     }
-    batch.from = from;
-    batch.unstored = position == 0u && dga_unstored.count != 0u;
-    batch.count = batch.unstored ? 1u : 0u;
-    while (offset < END && batch.count < DGA_LOG_BATCH) {
-        const uint32_t tag = dga_port_storage_read(offset - offset % DGA_PAGE_SIZE) == V1_TAG ? V1_TAG : TAG;
-        if ((!latest || (tag == TAG && among_latest(offset))) && dga_record_valid(tag, offset)) {
-            batch.offset[batch.count++] = offset;
-        }
-        offset = dga_record_after(tag, offset);
+    if (at < PAYLOAD) {
+        return at == 0u ? TAG : UINT32_MAX;
     }
-    batch.next = offset < END ? offset - START + latest : UINT32_MAX;
-}
-
-static uint32_t unstored_word(uint8_t word)
-{
-    if (word < PAYLOAD / 4u) {
-        return word == 0u ? TAG : UINT32_MAX; /* it has no number yet, and comes after all that have */
-    }
-    const uint8_t *const bytes = (const uint8_t *)&dga_unstored + 4u * word - PAYLOAD;
+    const uint8_t *const bytes = (const uint8_t *)&dga_unstored + at - PAYLOAD;
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
-static uint32_t entry_word(uint8_t entry, uint8_t word)
+/* Adds an entry to the reply, if it fits. Packed, each word is its difference in bits from the entry at `before`, seven
+   to a byte from the lowest up, and the reply's first byte counts the entries. */
+static bool add_entry(uint32_t offset, uint32_t before)
 {
-    if (entry >= batch.count) {
-        return 0;
+    const bool packed = (batch.from & DGA_LOG_PACKED) != 0u;
+    uint32_t size = batch.size;
+    if (!packed && size + 4u * DGA_LOG_ENTRY_WORDS > DGA_LOG_REPLY_BYTES) {
+        return false;
     }
-    if (entry == 0u && batch.unstored) {
-        return unstored_word(word);
+    for (uint32_t at = 0; at < 4u * DGA_LOG_ENTRY_WORDS; at += 4u) {
+        uint32_t word = word_of(offset, at) ^ (packed && batch.reply[0] ? word_of(before, at) : 0u);
+        for (uint8_t done = 0; packed ? done == 0u || word != 0u : done < 4u; done++) {
+            if (size == DGA_LOG_REPLY_BYTES) {
+                return false;
+            }
+            batch.reply[size++] = (uint8_t)(packed ? word | (word > 0x7Fu ? 0x80u : 0u) : word >> 24);
+            word = packed ? word >> 7 : word << 8;
+        }
     }
-    const uint32_t size = PAYLOAD + (dga_port_storage_read(batch.offset[entry]) & 0xFFFFu);
-    return 4u * word < size ? dga_port_storage_read(batch.offset[entry] + 4u * word) : 0u;
+    batch.size = (uint8_t)size;
+    batch.reply[0] = (uint8_t)(batch.reply[0] + packed);
+    return true;
+}
+
+/* Entries go out in the order in which they lie. The host sorts them by sequence number. */
+static void select_batch(uint32_t from)
+{
+    const uint32_t options = from & (DGA_LOG_LATEST | DGA_LOG_PACKED);
+    const bool latest = (from & DGA_LOG_LATEST) != 0u;
+    uint32_t offset = START + from - options, before = UNSTORED;
+    if (latest && offset < READINGS_START) {
+        offset = READINGS_START;
+    }
+    for (uint8_t i = 0; i < DGA_LOG_REPLY_BYTES; i++) {
+        batch.reply[i] = 0;
+    }
+    batch.from = from;
+    batch.size = from & DGA_LOG_PACKED ? 1u : 0u;
+    if (from == options && dga_unstored.count) {
+        (void)add_entry(UNSTORED, before);
+    }
+    while (offset < END) {
+        const uint32_t tag = dga_port_storage_read(offset - offset % DGA_PAGE_SIZE) == V1_TAG ? V1_TAG : TAG;
+        if ((!latest || (tag == TAG && among_latest(offset))) && dga_record_valid(tag, offset)) {
+            if (!add_entry(offset, before)) {
+                break;
+            }
+            before = offset;
+        }
+        offset = dga_record_after(tag, offset);
+    }
+    batch.next = offset < END ? offset - START + options : UINT32_MAX;
 }
 
 uint32_t dga_log_read(dga_log_register_t reg, uint8_t index)
 {
+    const uint8_t *const bytes = &batch.reply[4u * index];
     switch (reg) {
     case DGA_REG_LOG_FROM:
         return batch.from;
@@ -174,7 +200,7 @@ uint32_t dga_log_read(dga_log_register_t reg, uint8_t index)
     case DGA_REG_LOG_SIZE:
         return END - START;
     case DGA_REG_LOG_ENTRIES:
-        return entry_word(index / DGA_LOG_ENTRY_WORDS, index % DGA_LOG_ENTRY_WORDS);
+        return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
     }
     return 0;
 }

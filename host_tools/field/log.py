@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dgaforge.codegen.device import monitor_registers as layout
-from dgaforge.codegen.device.fields import join, split
-from dgaforge.codegen.device.registers import REGISTERS, Status
+from dgaforge.codegen.device.registers import Status
 from dgaforge.host_tools.field.live import LiveVerdict, acknowledges, describe, setting_names, verdict_names
 from dgaforge.host_tools.field.log_entries import COLUMNS, READING_KINDS, Entry, decode_entry
 from dgaforge.host_tools.link.device import Device
@@ -16,7 +15,6 @@ from dgaforge.host_tools.link.identity import Identity, read_identity
 from dgaforge.trainer.errors import UnavailableError
 from dgaforge.trainer.progress import Progress
 
-_HEADER = 3  # values before the entries: `log_from`, `log_next` and `log_size`
 _UNSTORED = 0xFFFFFFFF  # the number of the peaks that are still in RAM
 
 
@@ -79,26 +77,37 @@ def read_entries(
 
 
 def _download(device: Device, progress: Progress | None, current: bool, latest: bool) -> Iterator[Sequence[int]]:
-    size, batch = (
-        (layout.LOG_ENTRY_WORDS, layout.LOG_BATCH) if current else (layout.LOG_V1_ENTRY_WORDS, layout.LOG_V1_BATCH)
-    )
-    register, first = REGISTERS["log_from"], layout.LOG_LATEST * latest
-    position = first
+    position = options = layout.LOG_PACKED * current | layout.LOG_LATEST * latest
 
-    def answers_request(words: Sequence[int]) -> bool:
-        asked, following = join(words[:4])
-        return asked == position and following > position
+    def answers_request(reply: dict[str, int]) -> bool:
+        return reply["log_from"] == position and reply["log_next"] > position
 
     while position != layout.LOG_END:
-        reply = device.exchange_words(
-            register, split([position]), register, 2 * (_HEADER + size * batch), answers_request
-        )
-        _, position, total, *words = join(reply)
-        for start in range(0, len(words), size):
-            if words[start] >> 24 == ord("L"):  # not padding, nor a page that was erased just now
-                yield words[start : start + size]
+        names = ("log_from", "log_next", "log_size", "log_entries")
+        reply = device.exchange({"log_from": position}, *names, accept=answers_request)
+        words, position = reply["log_entries"], reply["log_next"]
+        yield from _unpack(words) if current else _version_1_records(words)
         if progress:
-            progress(min(position - first, total), total)
+            progress(min(position - options, reply["log_size"]), reply["log_size"])
+
+
+def _unpack(words: Sequence[int]) -> Iterator[Sequence[int]]:
+    count, *data = b"".join(word.to_bytes(4) for word in words)
+    record, place, shift = [0] * layout.LOG_ENTRY_WORDS, 0, 0
+    for byte in data:
+        if not count:
+            return
+        record[place] ^= (byte & 0x7F) << shift
+        place, shift = (place, shift + 7) if byte & 0x80 else (place + 1, 0)
+        if place == len(record):
+            yield tuple(record)
+            count, place = count - 1, 0
+
+
+def _version_1_records(words: Sequence[int]) -> Iterator[Sequence[int]]:
+    for start in range(0, len(words), layout.LOG_V1_ENTRY_WORDS):
+        if words[start] >> 24 == ord("L"):  # not padding, nor a page that was erased just now
+            yield words[start : start + layout.LOG_V1_ENTRY_WORDS]
 
 
 def _in_order(entries: Iterable[Entry]) -> list[Entry]:

@@ -1,13 +1,17 @@
 """What a device's log keeps, and what that costs its flash."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from dgaforge.codegen.device.boards import load_board
-from dgaforge.codegen.device.monitor_registers import BUDGETS, LOG_LATEST
+from dgaforge.codegen.device.monitor_registers import BUDGETS, LOG_LATEST, LOG_PACKED
 from dgaforge.codegen.device.registers import UNLOCK_KEY
 from dgaforge.codegen.monitor.rule import DAY, HOUR
 from dgaforge.host_tools.field.log import read_log
+from dgaforge.host_tools.field.log_entries import decode_entry
+from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.trainer.classes import CODES
 from dgaforge.trainer.gases import GASES, MISSING, condition
 from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, MONITORS, Bench
@@ -130,9 +134,25 @@ def test_a_device_that_starts_for_each_reading_keeps_its_alarms_in_the_log(bench
     assert len(bench.log("reading")) == len(bench.log("day")) + 1 == 151
 
 
+def test_a_master_may_read_the_entries_unpacked(bench):
+    bench.sense(HEALTHY)
+    bench.wait(60)
+    bench.sense(bench.vary(HEALTHY))
+    records, position = [], 0
+    while position != MISSING:
+        bench.device.write(log_from=position)
+        position, words = bench.get("log_next"), bench.get("log_entries")
+        records += [words[start : start + 16] for start in (0, 16, 32) if words[start]]
+        assert not any(words[48:])
+    identity = read_identity(bench.device)
+    entries = [decode_entry(words, identity) for words in sorted(records, key=lambda words: words[1])]
+    assert [replace(entry, number=0) for entry in entries] == [replace(entry, number=0) for entry in bench.log()]
+    assert len(entries) == 4 and records[0][1] == MISSING
+
+
 def test_any_position_in_the_log_is_safe_to_ask_for(bench):
     size = bench.get("log_size")
-    for position in (1, 2, 1023, 1020, size - 4, size - 1, size, LOG_LATEST - 1, MISSING - LOG_LATEST - 1024):
-        for asked in (position, position | LOG_LATEST, MISSING):
+    for position in (1, 2, 1023, 1020, size - 4, size - 1, size, LOG_PACKED - 1, 2**31, 2**31 + LOG_PACKED - 1):
+        for asked in (position, position | LOG_LATEST, position | LOG_PACKED, MISSING):
             bench.device.write(log_from=asked)
             assert bench.get("log_next") > min(asked, size) and bench.get("log_entries")
