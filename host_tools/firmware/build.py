@@ -46,7 +46,7 @@ _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 def build(
     model: Model,
     board: str | PathLike[str],
-    folder: Path,
+    folder: str | PathLike[str],
     *,
     base: int = 0,
     compiler: str | None = None,
@@ -56,7 +56,7 @@ def build(
 
     `key` is a PEM file. It adds a boot loader that trusts the key and, if it is a private one, a signed image.
     """
-    target = load_board(board)
+    folder, target = Path(folder), load_board(board)
     keyed = None if key is None else (divide(target), load_key(key))
     target = keyed[0].firmware_board if keyed else target
     if target.cpu == "portable":

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from dgaforge.codegen import verilog
 from dgaforge.codegen.templates import rename
 from dgaforge.host_tools.fpga.synthesis import NETLIST_JSON, synthesise
 from dgaforge.host_tools.fpga.tools import require, run, scratch_copy
-from dgaforge.host_tools.generated.folder import Library
+from dgaforge.host_tools.generated.folder import Library, open_library
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.outputs import write_file
 
@@ -27,8 +28,11 @@ class Bitstream:
     mhz: float
 
 
-def build_bitstream(library: Library, output: Path, mhz: float = verilog.TARGET_MHZ) -> Bitstream:
+def build_bitstream(
+    core: Library | str | PathLike[str], output: str | PathLike[str], mhz: float = verilog.TARGET_MHZ
+) -> Bitstream:
     """Write `output`, unless the design does not fit or cannot run at `mhz`."""
+    library, output = core if isinstance(core, Library) else open_library(Path(core)), Path(output)
     folder, name = library.folder, library.name
     if library.language != "verilog":
         raise InputError(f"{folder} holds C. Write a core with `dgaforge generate --lang verilog`.")

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,15 @@ class Library:
 
 
 def generate(
-    model: Model, folder: Path, cpu: str = "portable", language: str = "c", name: str = "dga", notice: str = ""
+    model: Model,
+    folder: str | PathLike[str],
+    cpu: str = "portable",
+    language: str = "c",
+    name: str = "dga",
+    notice: str = "",
 ) -> Library:
     """Write the model as a C library or a Verilog core, in place of what an earlier run left in `folder`."""
+    folder = Path(folder)
     if language == "c":
         files = library.render_library(model, cpu, name, notice)
     elif language != "verilog":

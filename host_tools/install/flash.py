@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +49,8 @@ class Flashing:
 
 
 def flash(
-    folder: Path,
-    route: Route,
+    folder: str | PathLike[str],
+    route: Route | None = None,
     *,
     tool: str | None = None,
     board: str | None = None,
@@ -57,7 +58,7 @@ def flash(
     progress: Progress = silent,
 ) -> Flashing:
     """Write the image, and leave settings and history as they are. `board` names the board that is attached."""
-    build = load_build(folder)
+    build, route = load_build(Path(folder)), route or Route()
     if altered := build.altered():
         raise InputError(
             f"{Path(folder, altered[0])} is missing, or differs from the build's manifest. Run dgaforge build again."
