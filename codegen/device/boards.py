@@ -189,7 +189,7 @@ def _pins(pins: object, texts: dict[str, str]) -> dict[str, int]:
 
 
 def _notice(notice: object) -> str:
-    lines = notice if isinstance(notice, list) else [notice]
+    lines: list[Any] = notice if isinstance(notice, list) else [notice]
     if not all(isinstance(line, str) for line in lines):
         raise ValueError("notice must be text, or a list of lines")
     return plain_notice("\n".join(lines))

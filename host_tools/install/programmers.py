@@ -100,6 +100,8 @@ def _probe(route: Route, *option: str) -> list[str]:
 def _boot_loader_port(tool: str, route: Route) -> Connection:
     if route.connection is None:
         raise InputError(f"{tool} talks to the boot loader on the serial port. Give --port.")
+    if route.connection.port.lower().startswith("tcp://"):
+        raise InputError(f"{tool} talks to a boot loader, which knows no Modbus TCP. Give the board's serial port.")
     # The tool runs in another folder, where a relative path to the port would mean nothing.
     port = Path(route.connection.port)
     return replace(route.connection, port=str(port.absolute())) if port.is_symlink() else route.connection

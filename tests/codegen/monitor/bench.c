@@ -12,6 +12,7 @@
 #include "dga_proof.h"
 
 #define PAGE_WORDS (DGA_PAGE_SIZE / 4)
+#define UNIT_WORDS (DGA_PROGRAM_SIZE / 4)
 
 static uint32_t *flash, *erases;
 static uint32_t fuse, erase_fuse, bad_first = 1, bad_last, operations;
@@ -43,15 +44,23 @@ uint32_t dga_port_storage_read(uint32_t offset)
 
 bool dga_port_storage_program(uint32_t offset, uint32_t word)
 {
+    static uint32_t held[UNIT_WORDS];
+    held[offset / 4 % UNIT_WORDS] = word;
+    if ((offset + 4) % DGA_PROGRAM_SIZE) {
+        return true;
+    }
     operations++;
     if (bad(offset / DGA_PAGE_SIZE)) {
         return true;
     }
-    if (dga_port_storage_read(offset) != UINT32_MAX) {
-        abort();
+    /* With error correction, a torn unit reads 0. */
+    const bool cut = blows(&fuse), torn = cut && rand() % 4;
+    for (uint32_t i = 0, at = offset + 4 - DGA_PROGRAM_SIZE; i < UNIT_WORDS; i++, at += 4) {
+        if (dga_port_storage_read(at) != UINT32_MAX) {
+            abort();
+        }
+        flash[at / 4] = !torn ? held[i] : UNIT_WORDS > 1 ? 0 : held[i] | noise();
     }
-    const bool cut = blows(&fuse);
-    flash[offset / 4] = cut && rand() % 4 ? word | noise() : word;
     if (cut) {
         _exit(0);
     }

@@ -18,8 +18,8 @@ STATE_BYTES = 812  # of a record's payload; another size needs another version
 
 
 @pytest.fixture
-def bench(tmp_path):
-    with Bench(tmp_path / "flash") as bench:
+def bench(tmp_path, request):
+    with Bench(tmp_path / "flash", getattr(request, "param", "nrf51")) as bench:
         bench.set(clock=EPOCH)
         yield bench
 
@@ -110,6 +110,7 @@ def test_a_setting_outlives_damage_to_the_newest_state(bench):
     assert bench.restart().get("watch_h2") == 1234
 
 
+@pytest.mark.parametrize("bench", ["nrf51", "stm32g0b1"], indirect=True)
 @pytest.mark.parametrize("cuts", [80, pytest.param(1000, marks=pytest.mark.full)])
 def test_power_cuts_lose_nothing_that_was_answered_and_split_no_write(bench, cuts):
     """Each value goes into `allowed` before its write, and stands there alone once that write has returned."""
@@ -141,7 +142,9 @@ def test_power_cuts_lose_nothing_that_was_answered_and_split_no_write(bench, cut
             change("alarm_pin", 1, lambda: bench.send(bench.vary(ARCING)), "C2H2")
 
     for cut in range(cuts):
-        fuses = (0, random.integers(1, 4)) if cut % 4 == 0 else (random.integers(1, 4000), 0)
+        fuses = (
+            (0, random.integers(1, 4)) if cut % 4 == 0 else (random.integers(1, 16000 // bench.board.program_size), 0)
+        )
         with suppress(PowerCut):
             bench.restart(("c", *fuses, cut))
             while True:

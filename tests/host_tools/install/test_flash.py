@@ -151,6 +151,7 @@ def test_a_missing_tool_is_named_with_its_remedy(tmp_path, board, remedy):
         (Route(probe="1; exit"), "openocd", "--probe"),
         (Route(gdb=":3333", probe="12"), None, "gdb takes no --probe"),
         (Route(interface="jlink"), "stm32flash", "takes no --interface"),
+        (Route(Connection("tcp://127.0.0.1:502")), "stm32flash", "no Modbus TCP"),
         (Route(), "gdb", "Give --gdb"),
         (Route(), "stm32flash", "Give --port"),
         (Route(), "avrdude", "cannot flash the stm32f405"),
