@@ -7,7 +7,7 @@ from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.verify import verify
 from tests.boards import built
-from tests.renode import renode
+from tests.renode import SERIAL, renode
 
 pytestmark = pytest.mark.full
 
@@ -16,6 +16,8 @@ def test_the_stm32g0b1_verifies_but_for_storage():
     build = built("stm32g0b1")
     with renode(build) as (port, _):
         verify(build, port, count=60, storage=False).require()
+        with connect(Connection(port)) as device:
+            assert device.read("serial") == {"serial": SERIAL[::-1].hex().upper()}
 
 
 def test_the_stm32f405_verifies_and_its_storage_outlasts_a_reset():

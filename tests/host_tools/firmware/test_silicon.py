@@ -10,9 +10,11 @@ from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.firmware.virtual.chip import Storage
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
+from dgaforge.host_tools.firmware.virtual.unicorn_chip import SERIAL
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from tests.boards import built
+from tests.toolchains import toolchain
 
 UCSR0A, UBRR0 = 0x8000C0, 0x8000C4
 
@@ -59,6 +61,19 @@ def test_the_stm32g0b1_runs_at_64_mhz_and_stays_open_to_a_debugger():
     values = started(chip).values
     assert values[0x40022000] & 0x50107 == 0x40002
     assert (chip._hz, values[0x40000028] + 1, round(64e6 / values[0x4001380C], -2)) == (64e6, 64, 19200)
+
+
+@pytest.mark.parametrize(("board", "size"), [("stm32g0b1", 12), ("stm32f405", 12), ("nrf51", 8), ("fe310", 0)])
+def test_the_serial_number_is_the_chips(board, size):
+    with VirtualBoard(built(board).folder) as running, connect(Connection(running.port)) as device:
+        assert device.read("serial") == {"serial": SERIAL[12 - size :].hex().upper()}
+
+
+@pytest.mark.parametrize("board", ["stm32g0b1", "nrf51"])
+def test_the_ports_headers_work_from_cpp(board):
+    folder = built(board).folder
+    compiler = toolchain("cortex-m0", "gcc", "-x", "c++", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-Isrc")
+    assert compiler.run(*(folder / "board").glob("*.h"), cwd=folder) == ""
 
 
 def test_three_nops_follow_the_stm32f405s_sleep():
