@@ -1,7 +1,11 @@
 """Sends one reading to a device's live input."""
 
+from collections.abc import Mapping
+from datetime import datetime
+
 from dgaforge.codegen.device.registers import Status
-from dgaforge.host_tools.field.config import parse_time, unlocked
+from dgaforge.host_tools.field.changes import parse_time
+from dgaforge.host_tools.field.config import unlocked
 from dgaforge.host_tools.field.live import acknowledges
 from dgaforge.host_tools.field.status import Snapshot, read_snapshot
 from dgaforge.host_tools.link.device import Device
@@ -21,12 +25,14 @@ def parse_reading(text: str) -> tuple[int, ...]:
     return tuple(to_units(ppm).tolist())
 
 
-def feed(device: Device, reading: str, time: str | None = None) -> Snapshot:
+def feed(device: Device, reading: str | Mapping[str, float | str], time: str | datetime | None = None) -> Snapshot:
     """Have the device judge a reading as a real one, and return what it then shows.
 
-    `time` is "now" or an ISO time with its zone. Without it, the device's clock gives the time.
+    `reading` is in ppm, as "H2=20 CH4=9" or by gas. `time` is "now" or a time with its zone. Without it,
+    the device's clock gives the time.
     """
-    gas, seconds = parse_reading(reading), 0 if time is None else parse_time(time)
+    text = reading if isinstance(reading, str) else " ".join(f"{gas}={ppm}" for gas, ppm in reading.items())
+    gas, seconds = parse_reading(text), 0 if time is None else parse_time(time)
     identity = read_identity(device)
     if identity.has_monitor and acknowledges(device):
         source = device.read("own_sensor", "bus_readings")

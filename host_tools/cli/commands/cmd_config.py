@@ -1,7 +1,7 @@
 """`config`: show and change a device's settings."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -28,20 +28,7 @@ if TYPE_CHECKING:
 @click.option("--minutes", type=int, metavar="N", help="With --force: end after this long.  [default: 30]")
 @click.option("--end-force", is_flag=True, help="End commissioning mode now.")
 @json_option
-def config(
-    assignments: tuple[str, ...],
-    connection: "Connection",
-    unlock: bool,
-    clock: str | None,
-    acknowledge: bool,
-    forget: bool,
-    force: str | None,
-    force_gas: tuple[str, ...],
-    force_unhealthy: bool,
-    minutes: int | None,
-    end_force: bool,
-    as_json: bool,
-) -> None:
+def config(assignments: tuple[str, ...], connection: "Connection", unlock: bool, as_json: bool, **options: Any) -> None:
     """Show a device's settings, or change them and read them back.
 
     \b
@@ -50,26 +37,11 @@ def config(
     dgaforge config --port COM3 --unlock "name=T2 Main tank"
     dgaforge config --port COM3 --unlock --acknowledge
     """
-    from dgaforge.host_tools.field.config import Changes, configure, parse_assignments, parse_clock
-    from dgaforge.host_tools.field.live import commissioning
+    from dgaforge.host_tools.field.changes import Changes
+    from dgaforge.host_tools.field.config import configure
     from dgaforge.host_tools.link.device import connect
 
-    if force is None and (force_gas or force_unhealthy or minutes is not None):
-        raise InputError("--force-gas, --force-unhealthy and --minutes need --force VERDICT.")
-    if force is not None and end_force:
-        raise InputError("Give --force or --end-force, not both.")
-    forced = (
-        {}
-        if force is None
-        else commissioning(force, 30 if minutes is None else minutes, not force_unhealthy, force_gas)
-    )
-    changes = Changes(
-        settings=parse_assignments(assignments),
-        clock=None if clock is None else parse_clock(clock),
-        forget=forget,
-        acknowledge=acknowledge,
-        commissioning={"force_minutes": 0} if end_force else forced,
-    )
+    changes = Changes(assignments, **options)
     if changes and not unlock:
         raise InputError("The settings are locked, and nothing was changed. Add --unlock to change them.")
     with connect(connection) as device:
@@ -80,8 +52,8 @@ def config(
         print_table(result.settings.items(), ("Setting", "Value"))
     else:
         rows = [(name, before, result.settings[name]) for name, before in result.before.items()]
-        if rows or forget:
-            print_table(rows + [("alarms and trend", "", "cleared")] * forget, ("Setting", "Was", "Reads back"))
+        if rows or changes.forget:
+            print_table(rows + [("alarms and trend", "", "cleared")] * changes.forget, ("Setting", "Was", "Reads back"))
         for note in result.notes:
             click.echo(note)
         print_next("status", *result.connection.options())

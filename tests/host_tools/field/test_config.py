@@ -5,7 +5,8 @@ from datetime import datetime
 import pytest
 
 from dgaforge.codegen.device.registers import REGISTERS
-from dgaforge.host_tools.field.config import Changes, configure, parse_assignments, parse_clock
+from dgaforge.host_tools.field.changes import Changes, parse_time
+from dgaforge.host_tools.field.config import configure
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import CheckError, InputError
@@ -16,7 +17,7 @@ from tests.support import dgaforge
 
 def change(port, *assignments):
     with connect(Connection(port)) as device:
-        return configure(device, Changes(parse_assignments(assignments)))
+        return configure(device, Changes(assignments))
 
 
 def writes_to(frame, name):
@@ -143,15 +144,22 @@ def test_settings_change_on_a_bad_line(board):
 )
 def test_bad_assignments(assignments, message):
     with pytest.raises(InputError, match=message):
-        parse_assignments(assignments)
+        Changes(assignments)
+
+
+def test_a_script_gives_settings_in_the_units_of_the_command_line():
+    changes = Changes({"watch_h2": 120, "required_gases": ["H2", "C2H2"], "bus_readings": True, "name": "T2 = 5"})
+    assert changes.stored == {"watch_h2": 12000, "required_gases": 0b10001, "bus_readings": 1, "name": "T2 = 5"}
+    with pytest.raises(InputError, match="no setting"):
+        Changes({"watch": 120})
 
 
 def test_the_clock_needs_a_zone():
-    assert parse_clock("2030-06-01T14:00+02:00") == parse_clock("2030-06-01 12:00Z") == 1906545600
+    assert parse_time("2030-06-01T14:00+02:00") == parse_time("2030-06-01 12:00Z") == 1906545600
     for text, message in {
         "2030-06-01T12:00": "no time zone",
         "noon": "takes `now`",
         "1970-01-01T00:00Z": "years",
     }.items():
         with pytest.raises(InputError, match=message):
-            parse_clock(text)
+            parse_time(text)

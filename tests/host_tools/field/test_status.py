@@ -1,10 +1,12 @@
 """`status` and `watch`."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 
-from dgaforge.host_tools.field.config import Changes, configure
+from dgaforge.host_tools.field.changes import Changes
+from dgaforge.host_tools.field.config import configure
 from dgaforge.host_tools.field.status import read_status, watch
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
@@ -33,7 +35,7 @@ def test_a_new_device_is_healthy_and_has_no_verdict(board, model):
 
 def test_both_show_verdict_reason_and_class_and_never_write(board, model):
     with connect(Connection(board.port)) as device:
-        configure(device, Changes(clock=NOON + 4 * 3600))
+        configure(device, Changes(clock=datetime.fromtimestamp(NOON + 4 * 3600, UTC)))
         for hour in range(4):
             feed(device, ARCING, hour)
     with Line(board.port) as line:
