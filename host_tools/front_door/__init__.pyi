@@ -1,7 +1,7 @@
 from dgaforge.codegen.model import Model as Model
 from dgaforge.codegen.model import load_model as load_model
 from dgaforge.codegen.quantise import quantise as quantise
-from dgaforge.host_tools.field.config import Changes as Changes
+from dgaforge.host_tools.field.changes import Changes as Changes
 from dgaforge.host_tools.field.config import configure as configure
 from dgaforge.host_tools.field.feed import feed as feed
 from dgaforge.host_tools.field.log import read_log as read_log
