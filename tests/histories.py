@@ -1,20 +1,18 @@
-"""Histories for the monitor's tests and benchmark: real ones, synthetic ones, and faults to ramp into either."""
+"""Histories for the monitor's tests and benchmark: real ones and synthetic ones."""
 
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps, history_modes
-from dgaforge.codegen.monitor.rule import DAY, HOUR, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits
+from dgaforge.codegen.monitor.rule import DAY, HOUR
+from dgaforge.codegen.monitor.settings import DEFAULTS
 from dgaforge.trainer.gases import GASES, MISSING, to_units
 from dgaforge.trainer.reading import read_table
 from tests.models import example
 from tests.support import real_data
 
 HEALTHY = (20.0, 15.0, 10.0, 8.0, 0.3, 300.0, 3000.0, np.nan, np.nan)
-FAULT_LIMITS = np.array(gas_limits(DEFAULTS, "fault")) / 100
 
 # How fast H2, CH4, C2H6, C2H4 and C2H2 grow against each other. Each mix lies in its Duval zone.
 FAULTS = {
@@ -57,29 +55,6 @@ def judge(time, ppm, **settings):
 
 def turns_on(flags):
     return np.flatnonzero(np.diff(flags, prepend=0) == 1)
-
-
-def ramp(time, ppm, fault, start_day, days):
-    """Add a fault that takes its first gas over the fault limit in `days`. Blanks and drop-outs are left out.
-
-    The crossing is where the gas itself passes the limit: the ramp plus the history's running median of nine, since
-    noise alone carries single readings over. Return the readings from there to the verdict `fault`, counting both,
-    or 0 if it came earlier; and the days by which `rising` came before the crossing, or None.
-    """
-    keep = (np.nansum(ppm[:, :5], axis=1) > 0) & (time < (start_day + 2 * days + 30) * DAY)
-    keep &= time > (start_day - 60) * DAY
-    time, ppm, mix = time[keep], ppm[keep].copy(), np.array(FAULTS[fault])
-    start = np.searchsorted(time, start_day * DAY)
-    level = median_filter(ppm[:, :5], size=(9, 1))
-    added = np.outer(np.maximum(time / DAY - start_day, 0) / days, mix / (mix / (FAULT_LIMITS - level[start])).max())
-    ppm[:, :5] += added
-    answers = judge(time, ppm)[start:]
-    crossing = np.flatnonzero(((level + added)[start:].round(2) > FAULT_LIMITS).any(axis=1))[0]
-    delay = np.flatnonzero(answers.verdict[crossing:] == Verdict.FAULT)[0] + 1
-    early = crossing > 0 and answers.verdict[crossing - 1] == Verdict.FAULT
-    rising = np.flatnonzero(answers.rising[:crossing])
-    warning = (time[start + crossing] - time[start + rising[0]]) / DAY if len(rising) else None
-    return 0 if early else int(delay), warning
 
 
 def turmoil(count, seed):

@@ -10,7 +10,6 @@ from dgaforge.codegen.monitor.trend import WRAP, Moment, scale
 from dgaforge.trainer.gases import MAX_UNITS, MISSING
 
 _FAULT_GASES = range(CO)
-_MILDEST_FIRST = (CO, *_FAULT_GASES)  # by the energy that each needs to form
 _Cause = tuple[int, int, int, int, int]  # gravity, reason, gas, amount, days
 _NO_CAUSE: _Cause = (0, 0, 0, 0, 0)
 _NO_DATA, _NORMAL, _WATCH, _FAULT = map(int, Verdict)
@@ -71,7 +70,7 @@ class Monitor(State):
         """Whether a reading is too grave to wait for the median."""
         over, severe = 0, False
         for track, value in zip(self.tracks, values, strict=False):
-            if track.limits.fault < value != MISSING and value > track.mark:
+            if value != MISSING and track.is_over_mark(value):
                 over += 1
                 severe = severe or value > track.limits.severe
         self.streak = min(self.streak + 1, CONFIRMING) if over > 1 else 0
@@ -127,7 +126,7 @@ class Monitor(State):
     def is_stray(self) -> bool:
         """Whether C2H6 is the only high gas, as when some oils age."""
         h2, ch4, _, c2h4, c2h2, _ = self.tracks
-        return not any(track.level > track.limits.watch for track in (h2, ch4, c2h4, c2h2))
+        return all(track.level <= track.limits.watch for track in (h2, ch4, c2h4, c2h2))
 
     def is_below_limits(self) -> bool:
         return all(max(track.level, track.sample[0]) <= track.limits.fault for track in self.tracks)
@@ -139,6 +138,7 @@ class Monitor(State):
         for gas, track in enumerate(tracks):
             if values[gas] != MISSING:
                 first = track.count < CONFIRMING
+                track.measure_noise(values[gas], now.lab)
                 track.add_sample(values[gas], confirmed)
                 if track.count >= CONFIRMING:
                     live.append(gas)
@@ -149,7 +149,7 @@ class Monitor(State):
         self.follow_standard(values, dead)
 
         # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
-        patient = not confirmed and line.since < rule.SLOW_GAP and self.count_moving() < 2
+        patient = not confirmed and passed + line.passed < rule.SLOW_GAP and self.count_moving() < 2
         for gas in live:
             track = tracks[gas]
             wait = patient and gas != C2H2 and track.count > CONFIRMING
@@ -229,7 +229,7 @@ class Monitor(State):
     def gravest_cause(self) -> tuple[int, bool, _Cause]:
         """Return the alarm, whether a gas is rising, and the gravest cause."""
         gravest, rising = _NO_CAUSE, False
-        for gas in _MILDEST_FIRST:
+        for gas in rule.MILDEST_FIRST:
             track = self.tracks[gas]
             if track.hold or track.watch or track.rise:
                 cause, rises = self.cause_of(gas)
@@ -240,7 +240,7 @@ class Monitor(State):
 
     def unconfirmed_cause(self, values: list[int], cause: _Cause) -> _Cause:
         """Return a gas that is past a limit in this reading but not yet in its level, if that is graver."""
-        for gas in _MILDEST_FIRST:
+        for gas in rule.MILDEST_FIRST:
             track, value = self.tracks[gas], values[gas]
             limits = track.limits
             if limits.watch < value != MISSING:
@@ -279,6 +279,10 @@ class Monitor(State):
         return Judgement(verdict, alarm, int(rising), *cause[1:], paper(values[CO], values[CO2], verdict))
 
     # ---- Interface ----
+
+    def standing(self) -> tuple[int, bool]:
+        """Return the alarm and whether a gas is rising, without a reading."""
+        return self.gravest_cause()[:2]
 
     def step(self, time: int, gas: Sequence[int]) -> Judgement:
         """Take a reading: seconds, and at least the first seven of `GASES` in 0.01 ppm or `MISSING`."""

@@ -15,6 +15,7 @@ RULE_VERSION = 2  # raised whenever any answer changes
 WATCHED_GASES = (*FAULT_GASES, "CO")  # a reason can name these
 READ_GASES = (*WATCHED_GASES, "CO2")  # the rule reads these
 H2, CH4, C2H6, C2H4, C2H2, CO, CO2 = range(len(READ_GASES))
+MILDEST_FIRST = (CO, C2H6, H2, CH4, C2H4, C2H2)  # of two equal causes, a reason names the later gas
 
 MINUTE = 60
 HOUR = 60 * MINUTE
@@ -36,7 +37,9 @@ POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates are believed across
 WINDOW: Annotated[int, "samples", "whose median is the level, so that two spikes do not move it"] = 5
 CONFIRMING: Annotated[int, "samples", "are a majority of the window"] = 3
 SLOW_GAP: Annotated[int, "s", "between samples is too long to wait for a fourth"] = 18 * HOUR
-CLEAR_SHIFT: Annotated[int, "shift", "of a watch limit is clear of noise"] = 3
+NOISE_SHIFT: Annotated[int, "shift", "is the weight of each fall in the noise, their mean: 0.56 sigma"] = 4
+CLEAR_NOISES: Annotated[int, "noises", "above a watch limit are twice the scatter of a median"] = 2
+STEP_NOISES: Annotated[int, "noises", "are the least step: six times the scatter of a median"] = 6
 
 # New gas
 STEP_SHIFT: Annotated[int, "shift", "of the baseline joins the rise limit in a step: a monitor's accuracy"] = 3

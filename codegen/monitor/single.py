@@ -35,8 +35,8 @@ def single_judgements(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] 
         name_cause(~measured[gas], 0, Reason.MISSING, gas, 0)
     name_cause(drop_out, 0, Reason.DROP_OUT, 0, 0)
     name_cause(blank, 0, Reason.BLANK, 0, 0)
-    for gas in (CO, *range(CO)):
-        watch, fault, severe, *_ = limits[gas]
+    for gas in rule.MILDEST_FIRST:
+        watch, fault, severe = limits[gas].watch, limits[gas].fault, limits[gas].severe
         over = level[gas] > fault
         name_cause(level[gas] > watch, Gravity.HIGH, Reason.ABOVE, gas, watch)
         name_cause(over, Gravity.VERY_HIGH, Reason.ABOVE, gas, fault)

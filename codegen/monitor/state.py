@@ -10,12 +10,14 @@ from dgaforge.codegen.monitor.timeline import LONGEST, Timeline
 from dgaforge.codegen.monitor.trend import Limits, Track, Window
 from dgaforge.trainer.gases import MAX_UNITS
 
+KINDS = ("watch", "fault", "severe", "rise", "lab_rise", "creep")
+
 
 def limits_of(settings: Mapping[str, int], gas: int) -> Limits:
     if gas == CO:
         return Limits(settings["watch_co"], MAX_UNITS, MAX_UNITS, settings["rise_co"], settings["rise_co"], MAX_UNITS)
     name = rule.WATCHED_GASES[gas].lower()
-    watch, fault, severe, *gains = (settings[f"{kind}_{name}"] for kind in Limits._fields)
+    watch, fault, severe, *gains = (settings[f"{kind}_{name}"] for kind in KINDS)
     return Limits(min(watch, fault), fault, max(severe, fault), *gains)
 
 
@@ -28,11 +30,18 @@ class State:
     """
 
     def __init__(self, settings: Mapping[str, int] = DEFAULTS) -> None:
-        self.settings = settings
+        self.tracks: list[Track] = []
+        self.line = Timeline()
+        self.configure(settings)
+        self.forget()
+
+    def configure(self, settings: Mapping[str, int]) -> None:
+        """Replace the settings, as a write to `setting` does in C. The history stays."""
+        self.settings = dict(settings)
         self.limits = [limits_of(settings, gas) for gas in range(CO2)]
         self.required = [gas for gas in range(CO) if settings["required_gases"] >> gas & 1]
-        self.line = Timeline()
-        self.forget()
+        for track, limits in zip(self.tracks, self.limits, strict=False):
+            track.limits = limits
 
     def forget(self) -> None:
         """Clear the alarms and the trend, and keep the settings."""
@@ -71,7 +80,7 @@ class State:
             fast, slow = track.fast, track.slow
             words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since
             words += slow.value, slow.origin, slow.since
-            words += track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
+            words += track.noise, track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
         words += *self.co2.sample, self.co2.level, self.co2.count
         flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
         flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged, 0, 0

@@ -1,7 +1,8 @@
 """Which readings are new, and how much time lies between them. `timeline.c.j2` is the same in C.
 
-Two kinds of time are kept apart. Any sign that time has passed counts towards raising an alarm. Only time that is
-vouched for counts towards lowering one: time that the caller saw pass, or a date that the next one bears out.
+Two kinds of time are kept apart. Any sign that time has passed counts towards raising an alarm. Only real time counts
+towards lowering one: what the caller saw pass, or else what the dates say. A gap is believed at once as far as it is no
+longer than the one before, and for the rest when the next date bears it out.
 """
 
 import struct
@@ -34,10 +35,10 @@ class Timeline:
         self.clock = 0  # runs with the dates, but never backwards
         self.seen = 0  # what the caller saw pass since the latest reading
         self.since = 0  # since the latest sample, by any sign
-        self.passed = 0  # since the latest sample, as far as it is vouched for
-        self.owed = 0  # dated time that the next date has yet to bear out
+        self.passed = 0  # since the latest sample, as far as it is believed
+        self.owed = 0  # real time that the next date has yet to bear out
         self.gap = 0  # from the reading before to the latest, by any sign
-        self.real = 0  # the same, as far as it may come to be vouched for
+        self.real = 0  # the same, as far as it is real
         self.values = 0  # the fingerprint of the latest reading
         self.recent = [0] * rule.RECENT_READINGS  # fingerprints of readings with their dates
         self.started = False  # there has been a reading
@@ -52,27 +53,26 @@ class Timeline:
     def advance(self, time: int) -> None:
         """Move to a reading's date. One wrong date is passed over, by measuring from the date before it."""
         last, before = (self.time, (self.time - self.back) & WRAP) if self.started else (time, time)
+        dated = real = 0
         if time >= last:
-            dated = time - (before if last < before <= time else last)
-            self.passed = min(self.passed + self.owed, LONGEST)
-            self.owed = 0
+            dated = real = min(time - (before if last < before <= time else last), LONGEST)
+            self.passed, self.owed = min(self.passed + self.owed, LONGEST), 0
         elif time >= before:
             dated, self.owed = time - before if time - before <= LAB_GAP else 0, 0
-        else:
-            dated = 0
-        dated = min(dated, LONGEST)
-        seen = self.seen if self.timed and self.started else 0
-        self.gap = self.real = max(dated, seen)
+        self.gap = dated
         if self.timed:
-            self.real = max(seen, min(dated, rule.POWER_UP_ALLOWANCE if self.woke else 0))
-        counted = credit(self.real)
-        vouched = min(seen, counted)
-        self.passed = min(self.passed + vouched, LONGEST)
-        self.owed += counted - vouched
+            seen = self.seen if self.started else 0
+            self.gap = max(dated, seen)
+            real = max(seen, min(real, rule.POWER_UP_ALLOWANCE if self.woke else 0))
+        counted = credit(real)
+        believed = min(counted, self.real)
+        self.passed = min(self.passed + believed, LONGEST)
+        self.owed = min(self.owed + counted - believed, LAB_GAP)
+        self.real = real
         self.since = min(self.since + self.gap, LONGEST)
         if self.woke or not self.started:
             self.since = max(self.since, SAMPLE_GAP)
-        self.clock = (self.clock + (self.gap if self.run < WINDOW else self.real)) & WRAP
+        self.clock = (self.clock + (self.gap if self.run < WINDOW - 1 else real)) & WRAP
         self.time, self.back, self.seen, self.woke = time, (time - last) & WRAP, 0, False
 
     def note_reading(self, values: int, alone: bool) -> None:

@@ -1,15 +1,27 @@
 """One gas: its level, its baselines, and whether it has made new gas. `trend.c.j2` is the same in C."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.rule import CLIMB_TIME, CONFIRMING, FAULT_HOLD, H2, LONGEST_HOLD, WATCH_HOLD, WINDOW
+from dgaforge.codegen.monitor.rule import (
+    CLIMB_TIME,
+    FAULT_HOLD,
+    H2,
+    LAB_STEP_SHIFT,
+    LONGEST_HOLD,
+    NOISE_SHIFT,
+    STEP_NOISES,
+    STEP_SHIFT,
+    WATCH_HOLD,
+    WINDOW,
+)
 from dgaforge.trainer.gases import MAX_UNITS
 
 WRAP = 0xFFFFFFFF
 
 
-class Limits(NamedTuple):
+@dataclass(slots=True)
+class Limits:
     """The settings of one gas, in 0.01 ppm. A limit that the gas does not have is `MAX_UNITS`, which none passes."""
 
     watch: int
@@ -20,7 +32,8 @@ class Limits(NamedTuple):
     creep: int
 
 
-class Moment(NamedTuple):
+@dataclass(slots=True)
+class Moment:
     """What the gases of one sample share. Times are in seconds."""
 
     clock: int  # by the dates, for the age of a rise
@@ -75,12 +88,13 @@ class Baseline:
 class Track(Window):
     """All that is remembered of one gas."""
 
-    __slots__ = ("dip", "fast", "hold", "limits", "mark", "peak", "rise", "slow", "told", "watch")
+    __slots__ = ("dip", "fast", "hold", "limits", "mark", "noise", "peak", "rise", "slow", "told", "watch")
 
     def __init__(self, limits: Limits) -> None:
         super().__init__()
         self.limits = limits
         self.fast, self.slow = Baseline(), Baseline()
+        self.noise = 0  # the mean fall from one sample to the next, shifted up by NOISE_SHIFT
         self.peak = 0  # the highest level of this period
         self.dip = 0  # periods for which the gas has been far below its baseline
         self.mark = 0  # above the fault limit, the level that is a fault again
@@ -90,8 +104,16 @@ class Track(Window):
     def step_of(self, lab: bool) -> int:
         """Return the smallest gain that means something."""
         if lab:
-            return self.limits.lab_rise + (self.fast.value >> rule.LAB_STEP_SHIFT)
-        return self.limits.rise + (self.fast.value >> rule.STEP_SHIFT)
+            step = self.limits.lab_rise + (self.fast.value >> LAB_STEP_SHIFT)
+        else:
+            step = self.limits.rise + (self.fast.value >> STEP_SHIFT)
+        return max(step, STEP_NOISES * (self.noise >> NOISE_SHIFT))
+
+    def measure_noise(self, value: int, lab: bool) -> None:
+        """A real rise has no falls, so they measure the noise. One of over a step is a spike's end, or degassing."""
+        self.noise -= self.noise >> NOISE_SHIFT
+        if value < self.sample[0]:
+            self.noise += min(self.sample[0] - value, self.step_of(lab))
 
     def start(self, level: int, clock: int) -> None:
         self.fast, self.slow = Baseline(level, clock), Baseline(level, clock)
@@ -100,16 +122,20 @@ class Track(Window):
         """Scale what is remembered by after / before, but no further than the gas itself has moved."""
         limits, fast, step, up = self.limits, self.fast, self.step_of(False), after > before
         bound = max(self.level, self.sample[0]) if up else self.level
-        grain = limits.rise >> rule.STEP_SHIFT if up else 0  # for the digits that a low reading lacked
+        grain = limits.rise >> STEP_SHIFT if up else 0  # for the digits that a low reading lacked
         for baseline in (fast, self.slow):
             baseline.value = towards(baseline.value, scale(baseline.value + grain, after, before), bound)
         if not up:
             self.mark = towards(self.mark, scale(self.mark, after, before), bound + limits.rise)
             self.peak = bound
-        elif bound > limits.fault:
+        else:
             self.mark = towards(self.mark, scale(max(self.mark, limits.fault), after, before), bound + step)
-        if not self.hold:
-            fast.origin = towards(fast.origin, MAX_UNITS if up else 0, fast.value)
+        for baseline in () if self.hold else (fast, self.slow):
+            baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value)
+
+    def is_over_mark(self, value: int) -> bool:
+        """Whether one reading is past the mark by more than the noise of a gas that stands just below it."""
+        return value > max(self.limits.fault, self.mark, self.fast.value + (self.step_of(False) >> 1))
 
     def has_crept(self, level: int) -> bool:
         return level > self.slow.value + self.limits.creep + (self.slow.value >> rule.CREEP_SHIFT)
@@ -118,7 +144,7 @@ class Track(Window):
         """Whether a level is far enough over the baseline to be new gas."""
         fast = self.fast
         if self.hold:
-            climbing = not now.lab and (now.clock - fast.since) & WRAP > CLIMB_TIME
+            climbing = now.passed <= LONGEST_HOLD and (now.clock - fast.since) & WRAP > CLIMB_TIME
             return level > fast.value + (step >> 2 if climbing else step >> 1)
         if level > fast.value + (step if level > self.limits.watch else 2 * step):
             return True
@@ -136,7 +162,7 @@ class Track(Window):
             self.hold = max(self.hold - now.passed, 0)
         hold = FAULT_HOLD
         if risen or crept or (level > limits.fault and level > self.mark):
-            if not standing and not risen and level > slow.origin + step:
+            if not standing and not risen and level > slow.origin + (step >> 1):
                 fast.origin, fast.since = slow.origin, slow.since
             hold = min(max((now.clock - fast.since) & WRAP, FAULT_HOLD), LONGEST_HOLD)
             fast.value, self.slow = level, Baseline(level, now.clock)
@@ -154,10 +180,12 @@ class Track(Window):
         return news
 
     def is_high(self) -> bool:
-        """Whether the level is above the watch limit. One that is only just above takes three samples in a row."""
+        """Whether the level is above the watch limit. Within its noise of the limit, that takes all five samples."""
         limit = self.limits.watch
-        clear = self.watch > 0 or self.level > limit + (limit >> rule.CLEAR_SHIFT)
-        return self.level > limit and (clear or min(self.sample[:CONFIRMING]) > limit)
+        if self.level <= limit:
+            return False
+        margin = rule.CLEAR_NOISES * (self.noise >> NOISE_SHIFT)
+        return self.watch > 0 or self.level > limit + margin or self.ranked(0) > limit
 
     def keep_watch(self, now: Moment) -> None:
         """Judge a new sample for the lesser causes, and note where a rise would have begun."""
@@ -175,9 +203,9 @@ class Track(Window):
             self.rise, self.told = CLIMB_TIME + now.owed, level
 
         if level <= fast.value and not (self.hold or self.rise):
-            fast.origin, fast.since = level, now.clock
+            fast.origin, fast.since = max(level, fast.value - (step >> 2)), now.clock  # a dip is no origin
         if level <= slow.value + (step >> 2):
-            slow.origin, slow.since = level, now.clock
+            slow.origin, slow.since = max(level, slow.value - (step >> 2)), now.clock
         if level > self.peak:
             self.peak = level
 
@@ -185,22 +213,21 @@ class Track(Window):
         """Let the baselines drift up towards the peak of the period, or fall to it."""
         fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
         self.peak = self.level
-        if not lab and not self.hold and peak + (step >> 1) < fast.value and self.dip < rule.DIP_PERIODS:
+        if lab and 2 * self.level < fast.value:  # a sample that has halved is no scatter: the oil was treated
+            peak = self.level
+        dipped = peak + (step >> 1) < fast.value
+        if dipped and not (lab or self.hold) and self.dip < rule.DIP_PERIODS:
             self.dip += 1
             return
         self.dip = 0
-        if peak <= fast.value:
-            fast.value = peak
-        elif not self.hold:
-            drift = scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
-            fast.value = min(fast.value + drift, peak)
+        if peak < fast.value and not (lab or self.hold) and not dipped:  # a small fall may be noise
+            peak += (fast.value - peak) >> 1
+        if not self.hold:
+            fast.value += scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
+        fast.value = min(fast.value, peak)
         if fast.value == peak and not (self.hold or self.rise):
             fast.origin, fast.since = self.level, now.clock
-        if peak <= slow.value:
-            slow.value = peak
-        else:
-            slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
-        if self.mark > peak + 2 * step:
-            self.mark = peak + 2 * step
-        if self.told > peak + step:
-            self.told = peak + step
+        slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
+        step = self.step_of(lab)
+        self.mark = min(self.mark, peak + 2 * step)
+        self.told = min(self.told, peak + step)

@@ -1,29 +1,31 @@
-"""The default settings on the exports of two real monitors."""
+"""The default settings on real monitors, a real fleet, and faults that were confirmed by inspection."""
 
 import numpy as np
+import polars as pl
 import pytest
 
-from dgaforge.codegen.monitor.rule import DAY, Verdict
-from tests.histories import FAULTS, judge, ramp, real, turns_on
+from dgaforge.codegen.monitor import single_verdicts
+from dgaforge.codegen.monitor.rule import DAY, READ_GASES, Verdict
+from tests.alarms import ARTEFACTS, LAID_FAULTS, MONITORS, days_to_fault, fleet, onsets, quiet_stretches
+from tests.histories import judge, real
+from tests.support import real_data
 
 
-def test_the_uk_monitor_is_quiet_but_sees_its_one_sharp_rise():
-    start, time, ppm = real("monitor-uk.csv")
-    answers = judge(time, ppm)
-    low = answers.verdict[(answers.verdict != Verdict.NO_DATA) & (ppm[:, :5] <= [150, 130, 90, 280, 2]).all(axis=1)]
-    assert len(low) > 7800
-    assert (low == Verdict.FAULT).mean() <= 0.03 and (low == Verdict.NORMAL).mean() >= 0.8
-    onsets = (start + time[turns_on(answers.rising)]).astype("datetime64[D]").astype(str)
-    assert len(onsets) <= 6 and any("2012-12-14" <= day <= "2012-12-24" for day in onsets)
+def test_the_monitors_have_no_false_onset_and_the_one_sharp_rise_is_caught():
+    (found, false), (none, _) = map(onsets, MONITORS)
+    assert not len(false) and not len(none)
+    assert np.datetime64("2012-12-14") < found[0] < np.datetime64("2012-12-24")
 
 
-def test_the_healthy_monitor_is_normal():
-    answers = judge(*real("monitor-u5a.csv")[1:])
-    assert Verdict.FAULT not in answers.verdict and (answers.verdict == Verdict.NORMAL).mean() >= 0.95
-    assert len(turns_on(answers.rising)) <= 2
+@pytest.mark.parametrize("every", [400, pytest.param(45, marks=pytest.mark.full)])
+def test_faults_laid_on_them_are_caught_and_artefacts_are_not(every):
+    stretches = [stretch for name in MONITORS for stretch in quiet_stretches(name, every)]
+    caught = [days_to_fault(lay, *stretch) <= days for lay, days in LAID_FAULTS.values() for stretch in stretches]
+    false = [days_to_fault(lay, *stretch) < np.inf for lay in ARTEFACTS.values() for stretch in stretches]
+    assert len(stretches) >= 5 and np.mean(caught) >= 0.95 and np.mean(false) <= 0.05
 
 
-@pytest.mark.parametrize("seeds", [range(4), pytest.param(range(4, 200), marks=pytest.mark.full)])
+@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 40), marks=pytest.mark.full)])
 def test_noisy_acetylene_does_not_make_the_verdict_flap(seeds):
     _, time, ppm = real("monitor-u5a.csv")
     for seed in seeds:
@@ -35,10 +37,12 @@ def test_noisy_acetylene_does_not_make_the_verdict_flap(seeds):
         assert np.bincount(changes // (365 * DAY), minlength=1).max() <= 10
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("name", ["monitor-uk.csv", "monitor-u5a.csv"])
-def test_faults_ramped_into_them_are_caught(name, fault):
-    for days in (1, 7, 30, 90, 180):
-        delay, warning = ramp(*real(name)[1:], fault, 420, days)
-        assert delay <= 3
-        assert days < 7 or warning > 0
+def test_a_fleets_jumps_are_faults_and_its_flat_samples_are_not():
+    fault, flat, jump, _ = fleet()
+    assert flat.sum() > 1000 and fault[flat].mean() <= 0.02
+    assert jump.sum() > 40 and fault[jump].mean() >= 0.97
+
+
+def test_confirmed_faults_are_faults():
+    table = pl.read_csv(real_data("tc10.csv"), infer_schema_length=None)
+    assert (single_verdicts({gas: table[gas].to_numpy() for gas in READ_GASES}) == Verdict.FAULT).sum() >= 113

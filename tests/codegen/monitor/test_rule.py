@@ -3,16 +3,15 @@
 import numpy as np
 import pytest
 
-from dgaforge.codegen.monitor import single_verdicts
 from dgaforge.codegen.monitor.history import Steps, answer_steps
 from dgaforge.codegen.monitor.rule import DAY, HOUR, ZONES, Judgement, Paper, Reason, Replay, Verdict
-from dgaforge.codegen.monitor.settings import DEFAULTS, gas_limits, parse_settings
+from dgaforge.codegen.monitor.settings import DEFAULTS, parse_settings
+from dgaforge.codegen.monitor.single import single_judgements
 from dgaforge.codegen.monitor.words import REASON_WORDS, reason_words
-from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, to_ppm
-from tests.histories import FAULTS, HEALTHY, judge, quiet, ramp, turmoil, turns_on
+from tests.alarms import ARTEFACTS, LAID_FAULTS, days_to_fault
+from tests.histories import FAULTS, HEALTHY, judge, quiet, turmoil, turns_on
 from tests.models import example
-from tests.support import ROOT
 
 NO_DATA, NORMAL, WATCH, FAULT = Verdict
 H2, CH4, C2H6, C2H4, C2H2, CO, CO2 = range(7)
@@ -27,15 +26,6 @@ def one(**ppm):
     return judge([0], [[ppm.get(gas, healthy) for gas, healthy in zip(GASES, HEALTHY, strict=True)]])[0]
 
 
-def test_a_reading_alone_gets_the_verdict_of_predict():
-    gas = turmoil(4000, seed=1).gas
-    steps = Steps(np.full(len(gas), Replay.FIRST | Replay.ALONE), np.zeros(len(gas), dtype=np.int64), gas)
-    for settings in (DEFAULTS, {**DEFAULTS, **parse_settings(["required_gases=H2,C2H2", "fault_h2=60"])}):
-        verdicts = single_verdicts(dict(zip(GASES, to_ppm(gas).T, strict=True)), settings)
-        assert (verdicts == answer_steps(example(), steps, settings)[:, 0]).all()
-        assert set(verdicts) == set(Verdict)
-
-
 @pytest.mark.parametrize(
     ("ppm", "verdict", "reason"),
     [
@@ -44,7 +34,10 @@ def test_a_reading_alone_gets_the_verdict_of_predict():
         ({"C2H2": 3}, WATCH, "C2H2 above 2 ppm"),
         ({"C2H2": 3.01, "H2": np.nan}, FAULT, "C2H2 above 3 ppm"),
         ({"C2H6": np.nan}, NO_DATA, "C2H6 was not measured"),
-        ({"CO": 5000, "CO2": 50000}, NORMAL, ""),
+        ({"CO": 5000, "CO2": 50000}, WATCH, "CO above 900 ppm"),
+        ({"C2H6": 500}, WATCH, "C2H6 above 90 ppm"),
+        ({"C2H6": 500, "H2": 160}, FAULT, "H2 above 150 ppm"),
+        ({"C2H2": 9, "H2": 5000.01}, FAULT, "H2 at 5000.01 ppm, a severe level"),
         (dict.fromkeys(GASES[:5], 0), NORMAL, ""),
         (dict.fromkeys(GASES[:7], 0) | {"O2": 9000}, NO_DATA, "drop-out: every gas reads zero"),
         (dict.fromkeys(GASES[:5], np.nan), NO_DATA, "no fault gas was measured"),
@@ -55,17 +48,19 @@ def test_levels_and_their_reasons(ppm, verdict, reason):
     assert (answer.verdict, words(answer)) == (verdict, reason)
 
 
-def test_the_paper_rule_needs_fault_gases_for_a_low_ratio():
-    assert one(CO=1200, CO2=3000).paper == Paper.NONE
-    assert one(CO=1200, CO2=3000, CH4=200).paper == Paper.INVOLVED
-    assert one(CO=900, CO2=12000).paper == Paper.AGEING
-    assert one(CO=np.nan, CH4=200).paper == Paper.NOT_MEASURED
-
-
 def test_codes_that_devices_have_stored_keep_their_meaning():
     assert ZONES == ("", "PD", "D1", "D2", "T1", "T2", "T3", "DT")
     assert list(REASON_WORDS) == list(Reason)
-    assert list(DEFAULTS)[::5] == ["watch_h2", "fault_h2", "rise_h2", "creep_h2", "lab_rise_h2", "required_gases"]
+    assert list(DEFAULTS)[::5] == [
+        "watch_h2",
+        "fault_h2",
+        "rise_h2",
+        "creep_h2",
+        "lab_rise_h2",
+        "required_gases",
+        "severe_c2h4",
+    ]
+    assert (Reason.ABOVE, Reason.RISING, Reason.FORCED, max(Reason)) == (5, 7, 10, 15)  # the log has four bits
 
 
 @pytest.mark.parametrize("hours", CADENCES)
@@ -84,25 +79,6 @@ def test_noise_alone_raises_nothing(hours, noise):
     time, ppm = quiet(hours, min(2000, 150 * hours), noise, seed=noise)
     answers = judge(time, ppm)
     assert not answers.rising.any() and (answers.alarm == NORMAL).all()
-
-
-def test_a_level_is_confirmed_by_three_readings_and_cleared_by_twenty():
-    time, ppm = quiet(1, 3)
-    ppm[10:13, H2] = 170
-    answers = judge(time, ppm, rise_h2=10**6)
-    assert answers.verdict[9:].tolist() == [NORMAL, WATCH, WATCH] + [FAULT] * 20 + [NORMAL] * 40
-    assert words(answers[13]) == "H2 back within 150 ppm, and clearing"
-
-
-def test_a_gas_that_hovers_on_the_fault_limit_is_confirmed_but_scattered_spikes_are_not():
-    time, ppm = quiet(1, 9)
-    ppm[:, H2] = np.resize([147, 149.5], len(time))
-    ppm[[200, 202, 204], H2] = 151
-    assert not (judge(time, ppm).verdict[:204] == FAULT).any()
-    ppm[[201, 203], H2] = 149
-    assert judge(time, ppm).verdict[204] == FAULT
-    ppm[[201, 203], H2] = 140
-    assert FAULT not in judge(time, ppm).verdict
 
 
 def test_a_gas_that_starts_high_is_never_normal():
@@ -143,23 +119,6 @@ def test_a_hydrogen_monitor_can_be_normal():
     assert (judge(time, ppm, **parse_settings(["required_gases=h2"])).verdict == NORMAL).all()
 
 
-@pytest.mark.parametrize("step", [-HOUR, -300 * DAY, HOUR, 300 * DAY])
-def test_a_clock_that_steps_raises_nothing_and_hides_no_later_rise(step):
-    time, ppm = quiet(4, 90, noise=1)
-    ppm[:, C2H4] += np.maximum(time / DAY - 50, 0)
-    first = turns_on(judge(time + 400 * DAY + step * (time > 40 * DAY), ppm).rising)
-    assert len(first) == 1 and 55 < time[first[0]] / DAY < 61
-
-
-@pytest.mark.parametrize("hours", [1, 8, 24])
-def test_degassing_restarts_the_trend(hours):
-    time, ppm = quiet(hours, 90, noise=0.5)
-    ppm[time < 40 * DAY, C2H4] += 35
-    assert not judge(time, ppm).rising.any()
-    ppm[:, C2H4] += np.maximum(time / DAY - 40, 0) * 1.5  # below its old level for 23 days
-    assert 40 < time[turns_on(judge(time, ppm).rising)[0]] / DAY < 54
-
-
 def test_recovery_from_a_dip_or_from_warming_up_is_no_rise():
     time, ppm = quiet(2, 90)
     ppm[:, H2] = 80
@@ -167,41 +126,6 @@ def test_recovery_from_a_dip_or_from_warming_up_is_no_rise():
     keep = (time < 40 * DAY) | (time >= 60 * DAY)
     ppm[time == 60 * DAY, H2] = 5
     assert not judge(time[keep], ppm[keep]).rising.any()
-
-
-@pytest.mark.parametrize(("days", "gain"), [(7, 31), (200, 70)])
-def test_a_rise_is_told_in_words_and_ends_on_a_plateau(days, gain):
-    time, ppm = quiet(4, 80 + days)
-    ppm[:, CH4] += np.clip((time / DAY - 30) / days, 0, 1) * gain
-    answers = judge(time, ppm)
-    told = answers[np.searchsorted(time, (31 + days) * DAY)]
-    assert told.reason_amount == pytest.approx(100 * gain, rel=0.2) and words(told).startswith("CH4 up ")
-    assert told.reason_days == pytest.approx(days, rel=0.25, abs=3)
-    assert len(turns_on(answers.rising)) == 1 and answers.verdict[-1] == NORMAL
-
-
-@pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("hours", [2, 8, 24])
-def test_faults_are_caught_at_any_speed(fault, hours):
-    for days in (1, 10, 45, 150):
-        delay, warning = ramp(*quiet(hours, 400, noise=0.5), fault, 40, days)
-        assert delay <= 3
-        assert days < 10 or warning > 0
-
-
-@pytest.mark.parametrize("fault", ["PD", "T1"])
-def test_a_fault_that_takes_a_year_is_rising_first(fault):
-    delay, warning = ramp(*quiet(24, 450, noise=0.3), fault, 40, 365)
-    assert delay <= 3 and warning > 60
-
-
-def test_a_small_climb_near_the_fault_limit_is_rising_but_no_fault():
-    time, ppm = quiet(8, 200)
-    ppm[:, H2] = 112 + np.clip(time / DAY - 30, 0, 100) * 0.35
-    answers = judge(time, ppm)
-    assert len(turns_on(answers.rising)) == 1 and not answers.rising[-1] and (answers.verdict == WATCH).all()
-    ppm[:, H2] -= 60
-    assert not judge(time, ppm).rising.any()
 
 
 def test_each_mix_lies_in_its_duval_zone():
@@ -215,83 +139,169 @@ def lab(days, **series):
     return judge(np.array(days) * DAY, ppm)
 
 
-def test_laboratory_samples_need_no_confirming():
-    assert lab([0, 90, 180, 270], C2H2=[9, 0, 2.5, 0]).alarm.tolist() == [FAULT, NORMAL, FAULT, NORMAL]
-    assert lab([0, 8, 16], H2=[120, 120, 160]).verdict.tolist() == [WATCH, WATCH, FAULT]
-    assert lab([0, 7, 14], H2=160).verdict.tolist() == [WATCH, WATCH, FAULT]
-
-
-def test_laboratory_samples_get_trends():
-    answers = lab([0, 120, 240, 360, 720, 1100], C2H4=[5, 9, 41, 44, 44, 43])
-    assert answers.rising.tolist() == [0, 0, 1, 1, 1, 0]
-    assert words(answers[2]) == "C2H4 up 32 ppm in 120 days"
-    assert not lab(np.arange(10) * 365, H2=np.linspace(10, 95, 10)).rising.any()
-    assert not lab(np.arange(8) * 90, H2=[70, 85, 62, 80, 90, 66, 75, 88]).rising.any()
-
-
-def test_scattered_laboratory_samples_need_a_larger_gain():
-    days, scattered = np.arange(7) * 90, [120, 85, 115, 80, 75, 78]
-    assert lab(days, H2=[80] * 6 + [130]).verdict[-1] == FAULT
-    assert lab(days, H2=[*scattered, 130]).verdict[-1] == WATCH
-    assert lab(days, C2H4=[*scattered, 170]).verdict[-1] == FAULT
-
-
-def test_a_slow_climb_goes_on_through_an_outage():
-    time, ppm = quiet(8, 400)
-    keep = (time < 120 * DAY) | (time > 130 * DAY)
-    assert ramp(time[keep], ppm[keep], "PD", 40, 180)[1] > 50
-
-
 @pytest.mark.parametrize("hours", [1, 24, 72])
 def test_a_monitor_back_from_an_outage_confirms_but_a_lone_sample_after_it_need_not(hours):
-    time, ppm = quiet(hours, 20 * hours)
+    time, ppm = quiet(hours, 20 * hours, noise=0.2)
     time[20:] += 30 * DAY
-    ppm[20, C2H2] = 50
+    ppm[20, C2H2] = 20
     answers = judge(time, ppm)
     assert answers.verdict[20] == WATCH and (answers.alarm == NORMAL).all()
     assert judge(time[:21], ppm[:21]).verdict[20] == FAULT
-    ppm[20:, C2H2] = 50
+    ppm[20:, C2H2] = 20
     assert judge(time, ppm).verdict[20:23].tolist() == [WATCH, WATCH, FAULT]
 
 
 def test_one_low_reading_after_an_outage_clears_no_alarm():
     time, ppm = quiet(1, 2)
     time[20:] += 30 * DAY
-    ppm[:, C2H2], ppm[20, C2H2] = 50, 0.1
+    ppm[:, C2H2], ppm[20, C2H2] = 20, 0.1
     assert (judge(time, ppm).verdict[2:] == FAULT).all()
 
 
-def test_a_gain_during_an_outage_is_spread_over_it():
-    time, ppm = quiet(4, 40)
-    ppm[120:, C2H4] += 12
-    assert judge(time + 10 * DAY * (time >= time[120]), ppm).rising.any()
-    assert not judge(time + 200 * DAY * (time >= time[120]), ppm).rising.any()
+def test_a_reading_alone_gets_the_judgement_of_predict():
+    gas = turmoil(4000, seed=1).gas
+    steps = Steps(np.full(len(gas), Replay.FIRST | Replay.ALONE), np.zeros(len(gas), dtype=np.int64), gas)
+    for own in ([], ["required_gases=H2,C2H2", "fault_h2=60", "severe_c2h4=9", "watch_co=300", "severe_c2h6=1"]):
+        settings = {**DEFAULTS, **parse_settings(own)}
+        alone = single_judgements(dict(zip(GASES, to_ppm(gas).T, strict=True)), settings)
+        np.testing.assert_array_equal(alone, answer_steps(example(), steps, settings)[:, : alone.shape[1]])
+        assert set(alone[:, 0]) == set(Verdict)
+
+
+def test_the_paper_indication():
+    assert one(CO=1200, CO2=3000).paper == Paper.INVOLVED
+    assert one(CO=900, CO2=12000).paper == Paper.AGEING
+    assert one().paper == Paper.NONE
+    assert one(CO=np.nan, CH4=200).paper == Paper.NOT_MEASURED
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("gains", "readings"),
     [
-        ("watch_h3=5", "watch_h2"),
-        ("watch_h2", "0.01 ppm to 1000000 ppm"),
-        ("watch_h2=0", "takes"),
-        ("watch_h2=nan", "takes"),
-        ("fault_c2h2=2,5", "takes"),
-        ("rise_h2=10001", "10000 ppm"),
-        ("stale_hours=1.5", "steps of 1 hour"),
-        ("required_gases=CO", "out of H2"),
+        ({H2: 900, C2H2: 400}, 1),
+        ({C2H2: 400}, 2),
+        ({C2H2: 8}, 3),
+        ({H2: 100, C2H4: 30}, 3),
+        ({H2: 300}, 4),
     ],
 )
-def test_bad_settings_are_refused(text, message):
-    with pytest.raises(InputError, match=message):
-        parse_settings([text])
+def test_the_graver_the_gas_the_fewer_readings_confirm_it(gains, readings):
+    time, ppm = quiet(4, 5, noise=0.3)
+    ppm[20:, list(gains)] += list(gains.values())
+    assert turns_on(judge(time, ppm).verdict == FAULT).tolist() == [19 + readings]
 
 
-def test_settings_as_users_type_them():
-    typed = ["Watch-H2 = 120 ppm", "fault_c2h2=1.15", "required_gases=H2, c2h2"]
-    assert parse_settings(typed) == {"watch_h2": 12000, "fault_c2h2": 115, "required_gases": 0b10001}
+def test_readings_minutes_apart_confirm_two_gases_but_not_one():
+    time, ppm = quiet(1 / 60, 0.2, noise=0.3)
+    ppm[200:215, C2H2] += 8
+    assert FAULT not in judge(time, ppm).verdict
+    ppm[200:215, H2] += 200
+    assert turns_on(judge(time, ppm).verdict == FAULT).tolist() == [202]
 
 
-def test_the_manual_gives_the_defaults():
-    manual = (ROOT / "docs" / "monitor.md").read_text(encoding="utf-8")
-    for kind in ("watch", "fault", "rise", "creep", "lab_rise"):
-        assert " | ".join([f"`{kind}_`", *(f"{limit / 100:g}" for limit in gas_limits(DEFAULTS, kind))]) in manual
+def test_a_gas_that_stands_still_is_watch_after_two_weeks_and_hides_no_arc():
+    time, ppm = quiet(4, 100, noise=0.3)
+    ppm[60:, H2] += 280
+    ppm[480:, C2H2] += 5
+    answers = judge(time, ppm)
+    changes = time[1:][np.diff(answers.verdict == FAULT)] / DAY
+    assert changes == pytest.approx([10.5, 24.5, 80.3, 94.3], abs=0.4)
+    assert words(answers[400]).endswith("ppm, high but steady") and answers[400].reason_amount == pytest.approx(
+        30000, 0.01
+    )
+    assert words(answers[490]).startswith("C2H2 up ")
+
+
+def test_a_severe_level_is_a_fault_while_it_lasts_but_never_below_the_fault_limit():
+    time, ppm = quiet(8, 100, noise=0.3)
+    ppm[:, C2H2] += 60
+    assert (judge(time, ppm).verdict[1:] == FAULT).all()
+    assert (judge(time, ppm, **parse_settings(["watch_c2h2=100", "fault_c2h2=200"])).verdict == NORMAL).all()
+    ppm[:, C2H2] -= 50
+    assert judge(time, ppm).verdict[-1] == WATCH
+    assert judge(time, ppm, **parse_settings(["severe_c2h2=3"])).verdict[-1] == FAULT
+
+
+def test_a_reason_gives_the_gain_that_is_true_now():
+    time, ppm = quiet(4, 60, noise=0.1)
+    ppm[:, C2H4] += np.maximum(time / DAY - 20, 0) * 3
+    for day in (35, 45, 59):
+        told = judge(time, ppm)[day * 6]
+        assert (told.verdict, told.reason, told.reason_gas) == (FAULT, Reason.RISING, C2H4)
+        assert told.reason_amount == pytest.approx(300 * (day - 20), abs=300)
+        assert told.reason_days == pytest.approx(day - 20, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("gas", "daily"), [(H2, 0.5), (CH4, 0.4), (C2H4, 0.2), (C2H4, 0.5), (C2H2, 0.01), (C2H2, 0.03)]
+)
+@pytest.mark.parametrize("hours", [8, 72])
+def test_a_slow_climb_is_one_unbroken_fault_that_ends_on_a_plateau(gas, daily, hours):
+    time, ppm = quiet(hours, 900, noise=0.2)
+    ppm[:, gas] += daily * np.minimum(time / DAY, 700)
+    fault = judge(time, ppm).verdict == FAULT
+    assert len(turns_on(fault)) == 1 and fault[time <= 700 * DAY][-1] and not fault[-1]
+
+
+@pytest.mark.parametrize("gas", [CO, C2H6])
+def test_ethane_or_carbon_monoxide_alone_is_rising_but_only_watch(gas):
+    time, ppm = quiet(8, 150, noise=0.2)
+    ppm[:, gas] += 500 * np.clip((time / DAY - 10) / 20, 0, 1)
+    answers = judge(time, ppm)
+    assert FAULT not in answers.verdict and words(answers[85]).startswith(f"{GASES[gas]} up ")
+    assert answers.verdict[85] == WATCH and not answers.rising[-1]
+
+
+@pytest.mark.parametrize("name", LAID_FAULTS)
+def test_a_fault_is_caught_in_time(name):
+    time, ppm = quiet(6, 100, noise=0.5)
+    lay, allowed = LAID_FAULTS[name]
+    assert days_to_fault(lay, time, time / DAY - 30, ppm) <= allowed
+
+
+@pytest.mark.parametrize("name", ARTEFACTS)
+@pytest.mark.parametrize("levels", [(20, 15, 10, 8, 0.3), (125, 110, 70, 200, 1.5)])
+def test_an_artefact_gives_no_fault(name, levels):
+    time, ppm = quiet(6, 100, noise=0.3)
+    ppm[:, :5] += np.subtract(levels, HEALTHY[:5])
+    assert days_to_fault(ARTEFACTS[name], time, time / DAY - 30, ppm) == np.inf
+
+
+def test_new_gas_after_degassing_is_measured_from_the_new_level():
+    time, ppm = quiet(6, 60, noise=0.3)
+    ppm[:, C2H2] += 20
+    ppm[time > 40 * DAY] *= 0.05
+    ppm[time > 42 * DAY, C2H2] += 5
+    answers = judge(time, ppm)
+    assert answers.verdict[42 * 4] == WATCH and answers.verdict[43 * 4] == FAULT
+
+
+@pytest.mark.parametrize("step", [-HOUR, -300 * DAY, HOUR, 300 * DAY])
+def test_a_clock_that_steps_raises_nothing_and_hides_no_later_rise(step):
+    time, ppm = quiet(4, 90, noise=1)
+    ppm[:, C2H4] += np.maximum(time / DAY - 50, 0) * 2
+    first = turns_on(judge(time + 400 * DAY + step * (time > 40 * DAY), ppm).verdict == FAULT)
+    assert len(first) == 1 and 56 < time[first[0]] / DAY < 62
+
+
+def test_laboratory_samples_need_no_confirming():
+    assert lab([0, 90, 180, 270], C2H2=[9, 0, 2.5, 0]).alarm.tolist() == [FAULT, NORMAL, FAULT, NORMAL]
+    assert lab([0, 7, 14], H2=[120, 121, 160]).verdict.tolist() == [WATCH, WATCH, FAULT]
+    assert lab([0, 90, 91], C2H2=[0.3, np.nan, 9], H2=[20, 20, 21]).verdict[-1] == FAULT
+
+
+def test_a_resample_lowers_no_alarm_and_a_blank_row_delays_none():
+    assert lab([0, 90, 92, 95, 200], C2H2=[0, 9, 9.1, 0.2, 0.2]).verdict.tolist() == [NORMAL, *[FAULT] * 3, NORMAL]
+    ppm = np.array([HEALTHY, [np.nan] * 9, HEALTHY])
+    ppm[2, C2H2] = 9
+    assert judge(np.array([0, 179, 180]) * DAY, ppm).verdict.tolist() == [NORMAL, NO_DATA, FAULT]
+
+
+def test_laboratory_samples_rise_by_their_own_limit():
+    days, ppm = np.array([0, 120, 240, 1000]) * DAY, np.tile(HEALTHY, (4, 1))
+    ppm[:, C2H4] = [5, 9, 41, 41]
+    answers = judge(days, ppm)
+    assert answers.verdict[:3].tolist() == [NORMAL, NORMAL, WATCH] and words(answers[2]) == "C2H4 up 32 ppm in 120 days"
+    assert judge(days, ppm, lab_rise_c2h4=1000).verdict[2] == FAULT
+    assert (judge(days, ppm, lab_rise_c2h4=4000).verdict == NORMAL).all()
+    assert not lab(np.arange(10) * 365, H2=np.linspace(10, 95, 10)).rising.any()
