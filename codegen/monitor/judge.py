@@ -80,17 +80,16 @@ class Monitor(State):
 
     def is_doubtful(self, values: list[int]) -> bool:
         """Whether a reading shows a fall and no rise, and the fall has yet to last for the time of a sample. That is
-        asked of a gas in a fault, and of any gas if no real time has passed."""
+        asked of a gas in a fault, of CO, which never drops by itself, and of any gas if no real time has passed."""
         line = self.line
-        fell, hasty = False, line.passed + line.owed < SAMPLE_GAP
-        if hasty or (not line.lab and self.is_fault()):
-            for track, value in zip(self.tracks, values, strict=False):
-                if value != MISSING:
-                    margin = track.step_of(False) >> 2
-                    if value > track.level + 2 * margin:
-                        fell = False
-                        break
-                    fell = fell or (value + margin < track.level and (hasty or track.hold > 0))
+        hasty, fell, rose = line.passed + line.owed < SAMPLE_GAP, False, False
+        for gas, track in enumerate(self.tracks):
+            if values[gas] != MISSING:
+                margin = track.step_of(False) >> 2
+                asked = hasty or (not line.lab and (track.hold > 0 or gas == CO))
+                rose = rose or values[gas] > track.level + 2 * margin
+                fell = fell or (asked and values[gas] + margin < track.level)
+        fell = fell and not rose
         self.doubt = min(self.doubt + line.real, LONGEST) if fell and self.falling else 0
         self.falling = fell
         return fell and self.doubt < SAMPLE_GAP

@@ -89,6 +89,7 @@ class Timeline:
             self.owed = 0
 
     def note_sample(self) -> None:
-        """A monitor outlasts one long gap, but not two in a row."""
-        self.run = 0 if self.lab else WINDOW - 1 if self.since > LAB_GAP else min(self.run + 1, WINDOW)
+        """A monitor outlasts one real outage, but not two in a row."""
+        outage = self.since > LAB_GAP and self.real >= rule.POWER_UP_ALLOWANCE
+        self.run = 0 if self.lab else WINDOW - 1 if outage else min(self.run + 1, WINDOW)
         self.since = 0
