@@ -15,6 +15,7 @@ class Tuning:
     unroll: int  # rows of up to this many weights are written out in full; longer ones loop
     held: int = 0  # up to this many inputs stay in registers for a whole layer
     dsp: bool = False  # it has a dual multiply-accumulate, and saturates in one instruction
+    merged: bool = False  # its layers are faster as parts of one function, which saves its registers once
     unsigned: bool = False  # only unsigned loads are cheap, so logarithms are stored with an offset
 
 
@@ -52,7 +53,7 @@ class Core:
 
 
 _THUMB = "-target thumb-freestanding-eabi"
-_DSP = Tuning("cortex-m4", "signed", unroll=64, held=10, dsp=True)
+_DSP = Tuning("cortex-m4", "signed", unroll=64, held=10, dsp=True, merged=True)
 
 CORES = {
     core.name: core
@@ -63,7 +64,7 @@ CORES = {
             "Cortex-M0",
             1,
             ARM,
-            Tuning("cortex-m0", "summed", unroll=32, unsigned=True),
+            Tuning("cortex-m0", "summed", unroll=32, merged=True, unsigned=True),
             gcc="-mthumb -mcpu=cortex-m0",
             zig=f"{_THUMB} -mcpu=cortex_m0",
             macros=("__ARM_ARCH_6M__",),
@@ -75,7 +76,7 @@ CORES = {
             "Cortex-M3",
             5,
             ARM,
-            Tuning("portable", "signed", unroll=32, held=7),
+            Tuning("cortex-m3", "signed", unroll=32, held=7, merged=True),
             gcc="-mthumb -mcpu=cortex-m3",
             zig=f"{_THUMB} -mcpu=cortex_m3",
             macros=("__ARM_ARCH_7M__",),
@@ -113,7 +114,7 @@ CORES = {
             "RV32IMC",
             3,
             RISCV,
-            Tuning("rv32", "signed", unroll=32, held=12),
+            Tuning("rv32", "signed", unroll=32, held=12, merged=True),
             gcc="-march=rv32imc -misa-spec=2.2 -mabi=ilp32",
             zig="-target riscv32-freestanding-none -mcpu=generic_rv32+m+c",
             macros=("__riscv",),

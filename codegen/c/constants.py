@@ -1,6 +1,6 @@
 """The one structure that holds a kernel's constants, and the bytes that it has in flash."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,8 @@ class Array:
     name: str
     dtype: np.dtype[np.integer]
     rows: ir.Matrix  # flat in C; each row starts a line of source
+    notes: Sequence[str]  # what each row is for, or nothing
+    packed: bool  # its words hold several numbers each, so they read best in hexadecimal
 
     @property
     def data(self) -> bytes:
@@ -23,10 +25,13 @@ class Array:
         return sum(map(len, self.rows))
 
     @property
-    def lines(self) -> list[str]:
-        style, each = "0x{:08X}u," if self.name.startswith("weights") else "{},", 8 if self.dtype.itemsize == 4 else 16
-        pieces = (row[start : start + each] for row in self.rows for start in range(0, len(row), each))
-        return [" ".join(map(style.format, piece)) for piece in pieces]
+    def lines(self) -> Iterator[str]:
+        style = "0x{:08X}u," if self.packed else "{}u," if self.dtype.kind == "u" else "{},"
+        each = 6 if self.dtype.itemsize == 4 else 12
+        for index, row in enumerate(self.rows):
+            for start in range(0, len(row), each):
+                note = f" /* {self.notes[index]} */" if index < len(self.notes) and not start else ""
+                yield " ".join(map(style.format, row[start : start + each])) + note
 
 
 class Constants:
@@ -35,10 +40,12 @@ class Constants:
     def __init__(self) -> None:
         self.arrays: list[Array] = []
 
-    def add(self, name: str, dtype: str, rows: Iterable[Iterable[int]]) -> None:
+    def add(
+        self, name: str, dtype: str, rows: Iterable[Iterable[int]], notes: Sequence[str] = (), *, packed: bool = False
+    ) -> None:
         kind, matrix = np.dtype(dtype).newbyteorder("<"), tuple(map(tuple, rows))
         padding = -sum(map(len, matrix)) % (4 // kind.itemsize)
-        self.arrays.append(Array(name, kind, (*matrix, (0,) * padding)))
+        self.arrays.append(Array(name, kind, (*matrix, (0,) * padding), notes, packed))
         self.arrays.sort(key=lambda array: array.length * array.dtype.itemsize)
 
     @property

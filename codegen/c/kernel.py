@@ -1,11 +1,14 @@
 """Renders a model as C: `dga_classify`, its constants, and its self-test."""
 
-import re
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
 
+from dgaforge.codegen.c import logarithms, thumb
+from dgaforge.codegen.c.names import class_symbols
 from dgaforge.codegen.c.plan import Layout
+from dgaforge.codegen.c.statements import Statements, number
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.model import Model
@@ -24,6 +27,11 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         raise InputError(f"There is no kernel for {cpu!r}. Choose from {', '.join(CORES)}.")
     program, layout = model.program, Layout(model.program, CORES[cpu].tuning)
     tables = {name: table for name, table in vars(program.tables).items() if table}
+    code = Statements(layout)
+
+    def text(lines: Iterable[str]) -> str:
+        return rename("\n".join(lines), name)
+
     context = {
         "ir": ir,
         "model": model,
@@ -31,25 +39,25 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         "layout": layout,
         "target": layout.target,
         "title": CORES[cpu].title,
-        "uses": {word for block in layout.blocks for word in (block.form, block.finish)},
+        "code": code,
+        "text": text,
+        "number": number,
+        "uses": code.uses,
+        "thumb": thumb,
+        "logarithms": logarithms,
         "max_units": MAX_UNITS,
         "plain_logs": program.logs.totals == tuple((index,) for index in range(len(model.gases))),
         "table_bits": {name: (len(table) - 1).bit_length() - 1 + ir.FRACTION_BITS for name, table in tables.items()},
         "table_ends": {name: model.interpreter.lookup(name, _ENDS).tolist() for name in tables},
-        "class_symbols": _symbols(model.classes),
+        "level_tanh": program.tables.tanh[:1] + program.tables.tanh[-1:]
+        == program.tables.tanh[1:2] + program.tables.tanh[-2:-1],
+        "class_symbols": class_symbols(model.classes),
         "crc": zlib.crc32(layout.constants.data),
         "first_crc": zlib.crc32(layout.constants.data[:4]),
         "products": _products(program.layers),
         "answers": _known_answers(model),
     }
     return {rename(file, name): render(f"kernel/{file}.j2", name, **context) for file in _FILES}
-
-
-def _symbols(classes: tuple[str, ...]) -> list[str]:
-    """Name a constant for each class: its own name where that gives a distinct identifier, or else its index."""
-    words = ["_".join(re.findall("[A-Za-z0-9]+", name)).upper() for name in classes]
-    taken = re.compile(r"|CODES|COUNT|NAMES|INDEX_\d+")
-    return [f"INDEX_{i}" if taken.fullmatch(word) or words.count(word) > 1 else word for i, word in enumerate(words)]
 
 
 def _products(layers: tuple[ir.Layer, ...]) -> int:

@@ -6,9 +6,10 @@ biases, and then one word for each input. All sums are modulo 2 ** 32, so each p
 - `signed`: an input's word holds both rows' weights. For a dual multiply-accumulate, two inputs have a word a row.
 - `summed`: the same with weights lifted to be unsigned. Multiplying by the whole word then saves unpacking its low
   half; the kernel takes 65536 times the second sum out of the first at the end.
-- `crossed`: Winograd's inner product, for a core on which a product costs far more than a sum. Since
+- `crossed`: Winograd's inner product, for a core without a dual multiply-accumulate. Since
   (x1 + w0) * (x0 + w1) = w0 * x0 + w1 * x1 + w0 * w1 + x0 * x1, two inputs need one product: w0 * w1 goes into the
-  bias, and x0 * x1 is the same for every row. Inputs and weights are lifted so that each factor is unsigned.
+  bias, and x0 * x1 is the same for every row. Inputs and weights are lifted so that each factor is unsigned, and a
+  word has w1 in its low half, so that one addition to a pair of inputs gives both factors.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,11 +33,18 @@ class Packing:
             words = [first_bias + self._correction(first), second_bias + self._correction(second)]
             if self.kind == "summed":
                 words[0] += second_bias << 16
-            paired = self._paired(first)
+            paired, order = self._paired(first), -1 if self.kind == "crossed" else 1
             for j in range(0, paired, 2):
-                words += [self._word(row[j : j + 2], self.input_lift) for row in (first, second)]
+                words += [self._word(row[j : j + 2][::order], self.input_lift) for row in (first, second)]
             words += [self._word(column) for column in zip(first[paired:], second[paired:], strict=True)]
             yield [word % (1 << 32) for word in words]
+
+    def single_rows(self, op: ir.Dense) -> Iterator[list[int]]:
+        """Yield each row's `crossed` words by themselves: its bias, its pairs, and a lone weight as a whole word."""
+        for row, bias in zip(op.weights, op.bias, strict=True):
+            paired = self._paired(row)
+            pairs = [self._word(row[j : j + 2][::-1]) for j in range(0, paired, 2)]
+            yield [word % (1 << 32) for word in (bias + self._correction(row), *pairs, *row[paired:])]
 
     def _paired(self, row: ir.Vector) -> int:
         return len(row) // 2 * 2 * self.pairs

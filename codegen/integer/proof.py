@@ -57,9 +57,9 @@ def log_ranges(logs: ir.Log2) -> list[Range]:
     return [((least << ir.LOG_BITS) - ir.LOG_ZERO, (most << ir.LOG_BITS) - ir.LOG_ZERO) for least, most in octaves]
 
 
-def spans(logs: ir.Log2, ops: Sequence[ir.Dense]) -> tuple[Range, Range]:
-    """Return a range that holds every input of `ops`, and one that holds every weight and zero."""
-    known = dict(enumerate(log_ranges(logs)))
+def spans(logs: ir.Log2, ops: Sequence[ir.Dense], log_base: int = ir.LOG_ZERO) -> tuple[Range, Range]:
+    """Return a range that holds every input of `ops`, with logarithms less `log_base`; and one for weights and zero."""
+    known = {k: tuple(end + ir.LOG_ZERO - log_base for end in ends) for k, ends in enumerate(log_ranges(logs))}
     slots = [op.source + j for op in ops for j in range(len(op.weights[0]))]
     inputs = [end for slot in slots for end in known.get(slot, (0, ir.VALUE_MAX))]
     weights = [0, *(weight for op in ops for row in op.weights for weight in row)]
@@ -67,7 +67,7 @@ def spans(logs: ir.Log2, ops: Sequence[ir.Dense]) -> tuple[Range, Range]:
 
 
 def leaves_headroom(logs: ir.Log2, ops: Sequence[ir.Dense]) -> bool:
-    """Whether an input plus a weight spans only 16 bits, which lets an 8-bit core halve its multiplications."""
+    """Whether an input plus a weight spans only 16 bits, which lets a small core halve its multiplications."""
     return sum(high - low for low, high in spans(logs, ops)) < 1 << 16
 
 

@@ -14,7 +14,7 @@ class Precision:
     tanh_reach: int  # the table spans this much on each side of zero
     tanh_steps: int  # entries for each unit of input
     exp2_steps: int
-    headroom: bool = False  # smaller weights, which an 8-bit core multiplies faster
+    headroom: bool = False  # smaller weights, which the Cortex-M0 and the AVR multiply faster
     row_shifts: bool = False  # a shift for each neuron, rather than one for the layer
 
     def tables(self) -> ir.Tables:
@@ -23,6 +23,9 @@ class Precision:
         tanh = _entries(
             lambda x: (np.tanh(x) + 1) * ir.VALUE_MAX / 2, -self.tanh_reach, self.tanh_reach, self.tanh_steps
         )
+        # With level ends, a core may saturate a position's whole part and leave its fraction as it is.
+        end = tanh[1] // 2
+        tanh = (end, end, *tanh[2:-2], ir.VALUE_MAX - end, ir.VALUE_MAX - end)
         # Adding 4 makes log2's shift by 3 round to nearest. A certain class gets exactly 1 from exp2's first entry.
         return ir.Tables(tuple(entry + 4 for entry in octave), (ir.ONE, *exp2[1:]), tanh)
 

@@ -54,7 +54,7 @@ def test_both_models_clamp_a_gas_alike():
 
 def test_a_sharp_model_is_widened():
     sharp, ppm = network(hidden=(9, 7), gain=8.0)
-    assert not agreement.measure(sharp, lower(sharp, ppm, PRECISIONS[0]), agreement.with_noisy_copies(ppm)).passed
+    assert agreement.measure(sharp, lower(sharp, ppm, PRECISIONS[0]), agreement.with_noisy_copies(ppm)).error > 0.015
     model = quantise(sharp, ppm)
     assert agreement.measure(sharp, model.program, agreement.with_noisy_copies(ppm, seed=1)).passed
     assert len(model.program.tables.tanh) > len(example().program.tables.tanh)

@@ -75,6 +75,32 @@ def test_random_models(cpu, examples):
     check()
 
 
+@pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m4", "avr"])
+@pytest.mark.parametrize(
+    ("transfer", "hidden"),
+    [
+        ("relu", (3, 4, 8, 10, 11, 25, 26, 36, 37, 131, 3)),
+        pytest.param("tanh", (1, 3, 2, 6, 7, 9, 12, 13, 24, 27, 35, 48, 3), marks=pytest.mark.full),
+    ],
+)
+def test_rows_of_each_length_that_is_laid_out_differently(transfer, hidden, cpu):
+    built, ppm = network(hidden=hidden, transfer=transfer)
+    compare(replace(example(), network=built, program=lower(built, ppm, PRECISIONS[0])), 100, cpu)
+
+
+@pytest.mark.parametrize("cpu", CORES)
+def test_a_relu_saturates_at_both_ends(cpu):
+    program = example().program
+    first = program.layers[0]
+    sums = replace(first.sums, bias=(0,) * 5, shifts=(9,) * 5)
+    program = replace(program, layers=(ir.Layer(sums, ir.Relu(first.outputs.start)), *program.layers[1:]))
+    prove(program)
+    model = replace(example(), program=program)
+    _, _, reached = next(model.interpreter.trace(reference_vectors(model, 200).gas))
+    assert reached.min() < 0 and reached.max() > 1 << 16 and ((reached > 0) & (reached < ir.VALUE_MAX)).any()
+    compare(model, 200, cpu)
+
+
 @pytest.mark.parametrize("factor", [0, 1e-9])
 def test_vanishing_weights_need_no_negative_shift(factor):
     compare(quantise(*with_weights(factor)))
