@@ -14,6 +14,7 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor import render_monitor
 from dgaforge.codegen.notices import with_notice
 from dgaforge.codegen.templates import render
+from dgaforge.codegen.trials.c_trials import render_trial
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES, Units, to_units
 from dgaforge.trainer.outputs import digest
@@ -50,7 +51,7 @@ def check_name(name: str) -> None:
 def render_sources(model: Model, cpu: str = "portable", name: str = "dga") -> dict[str, str]:
     """Return the classifier's and the monitor's C by file name: all that a firmware build needs."""
     check_name(name)
-    return render_kernel(model, cpu, name) | render_monitor(model, name)
+    return render_kernel(model, cpu, name) | render_monitor(model, name) | render_trial(model, name)
 
 
 def render_library(model: Model, cpu: str = "portable", name: str = "dga", notice: str = "") -> dict[str, str]:

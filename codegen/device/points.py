@@ -8,7 +8,7 @@ from dgaforge.codegen.device.fields import Register
 from dgaforge.codegen.model import Model
 
 # These serve dgaforge's own commands, in exchanges of several steps, and hold nothing to poll.
-_EXCHANGES = ("test_", "replay_", "log_", "update_", "all_settings")
+_EXCHANGES = ("test_", "replay_", "trial_", "log_", "update_", "all_settings")
 
 
 def points_csv(model: Model, registers: Iterable[Register], base: int) -> bytes:

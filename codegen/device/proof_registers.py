@@ -1,6 +1,6 @@
 """The registers with which a device proves its image and its monitor."""
 
-from dgaforge.codegen.device.fields import BYTES, HALVES, Register, block
+from dgaforge.codegen.device.fields import BYTES, HALVES, Access, Register, block
 
 IMAGE_REGIONS = 8  # runs of flash that the image's checksum can cover
 
@@ -19,3 +19,31 @@ IMAGE = block(
     Register("image_size", "u32", "What this pass covered", unit=BYTES),
     handler="proof",
 )
+
+TRIAL_REPLY = block(
+    "Trial reply",
+    202,
+    Register(
+        "rule_version", "u16", "Version of the alarm rule. It changes whenever an answer to the same readings does"
+    ),
+    Register("trial_done", "u16", "Words of the trial that the device has acted on"),
+    Register("trial_heard", "u32", "Hash of those words, made as `test_seal` is"),
+    Register("trial_digest", "u32", "Hash of the monitor's results and state after each call in them"),
+    handler="trial",
+)
+
+TRIAL_REQUEST = block(
+    "Trial request",
+    208,
+    Register("trial_at", "u16", "Words of the trial before this request's; 0 starts afresh", access=Access.WRITE),
+    Register(
+        "trial_data",
+        "u16",
+        "Write words for `dga_trial_feed`, with `trial_at`. Read the answers to the latest call, as 32-bit values",
+        count=47,
+        access=Access.WRITE,
+    ),
+    handler="trial",
+)
+
+TRIAL_BLOCKS = (TRIAL_REPLY, TRIAL_REQUEST)

@@ -10,7 +10,7 @@ from dgaforge.codegen.cores import BY_CODE
 from dgaforge.codegen.device.boards import NAME_BYTES
 from dgaforge.codegen.device.fields import BYTES, DATE, HALVES, PPM, SECONDS, Access, Register, Unit, bits, block, codes
 from dgaforge.codegen.device.monitor_registers import MONITOR_BLOCKS
-from dgaforge.codegen.device.proof_registers import IMAGE
+from dgaforge.codegen.device.proof_registers import IMAGE, TRIAL_BLOCKS
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.codegen.integer.program import CERTAIN
 from dgaforge.trainer.gases import GASES, MISSING
@@ -54,6 +54,7 @@ class Feature(IntFlag):
     LINE = 0x0002  # the line settings and counters are in use, which they are not under a maker's own Modbus stack
     MAKER = 0x0004  # the maker's names and the unit's serial number
     IMAGE = 0x0010
+    TRIALS = 0x0020  # the monitor can be tested with its regression vectors
     ACKNOWLEDGEMENT = 0x0100  # and the other registers that the monitor gained after 0.1.0
     UPDATE = 0x1000  # a boot loader, and the registers through which it takes new firmware
 
@@ -226,7 +227,9 @@ LIVE = block(
 )
 
 CORE_BLOCKS = (IDENTITY, LINE, MAKER, IMAGE, TEST_REQUEST, TEST_REPLY, CLASS_CODES, READING, LIVE)
-BLOCKS = tuple(sorted(CORE_BLOCKS + MONITOR_BLOCKS + UPDATE_BLOCKS, key=lambda group: group.registers[0].address))
+BLOCKS = tuple(
+    sorted(CORE_BLOCKS + MONITOR_BLOCKS + TRIAL_BLOCKS + UPDATE_BLOCKS, key=lambda group: group.registers[0].address)
+)
 REGISTERS = {register.name: register for group in BLOCKS for register in group.registers}
 MAX_BASE = 0x10000 - max(register.end for register in REGISTERS.values())
 
@@ -236,9 +239,8 @@ def readings_per_request(gas_count: int, class_count: int) -> int:
     return min(TEST_GAS_COUNT // gas_count, TEST_ANSWER_WORDS // (1 + class_count))
 
 
-def seal(words: Iterable[int]) -> int:
+def seal(words: Iterable[int], value: int = 2166136261) -> int:
     """FNV-1a over 16-bit words. It ties answers to their question, so a late or damaged reply is not a wrong answer."""
-    value = 2166136261
     for word in words:
         value = (value ^ word) * 16777619 & 0xFFFFFFFF
     return value

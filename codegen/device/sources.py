@@ -23,6 +23,7 @@ KERNEL = "src/dga.c"
 LINKER_SCRIPT = "firmware.ld"
 MAX_STACK = 0x8000  # `stack_size` is one register
 
+_MONITOR_FEATURES = regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT | regs.Feature.TRIALS
 _ANY_VALUE = (0, 0xFFFFFFFF)
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c", "dga_unit.c")
@@ -134,7 +135,7 @@ def _constants(model: Model, board: Board, base: int, updatable: bool) -> dict[s
         },
         "The board": {
             "CPU_CODE": CORES[board.cpu].code,
-            "FEATURES": (regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT).value if board.monitor else 0,
+            "FEATURES": _MONITOR_FEATURES.value if board.monitor else 0,
             "UPDATABLE": int(updatable),
             "STORAGE_ORIGIN": board.storage.origin,
             "PAGE_SIZE": board.page_size,

@@ -78,9 +78,14 @@ def answer_steps(
         if progress:
             progress(start + len(rows), len(steps))
 
-    measured = np.where(steps.gas == MISSING, np.nan, np.minimum(steps.gas, MAX_UNITS))
+    return np.column_stack([judgements, diagnose_steps(model, steps.gas)])
+
+
+def diagnose_steps(model: Model, gas: Units) -> Ints:
+    """Return the zone, the class, the flags and the class's probability for each reading of `GASES`."""
+    measured = np.where(gas == MISSING, np.nan, np.minimum(gas, MAX_UNITS))
     zone = TRIANGLE_1.diagnose(dict(zip(GASES, measured.T, strict=True))).index
-    result = model.classify(steps.gas[:, [GASES.index(gas) for gas in model.gases]])
+    result = model.classify(gas[:, [GASES.index(gas) for gas in model.gases]])
     chosen = np.where(result.class_index == NO_CLASS, 0, result.class_index)  # with no class, every probability is 0
-    probability = result.probability[np.arange(len(steps)), chosen]
-    return np.column_stack([judgements, zone, result.class_index, result.flags, probability])
+    probability = result.probability[np.arange(len(gas)), chosen]
+    return np.column_stack([zone, result.class_index, result.flags, probability])

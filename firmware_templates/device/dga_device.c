@@ -4,6 +4,12 @@
 #include "dga_live.h"
 #include "dga_proof.h"
 
+#if DGA_FEATURES & DGA_FEATURE_MONITOR
+#include "dga_replay.h"
+#else
+#define dga_replay_self_test() true
+#endif
+
 #if DGA_UPDATABLE
 #include "dga_update.h"
 #else
@@ -31,6 +37,9 @@ void dga_device_init(void)
     dga_second_began = dga_port_micros();
     while (dga_proof.self_tests == 0u) {
         dga_proof_step();
+    }
+    if (!dga_replay_self_test()) { /* only now, since a master may be using its scratch state later */
+        dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
     }
     dga_device.line = defaults;
     dga_live_init(&dga_device.line);

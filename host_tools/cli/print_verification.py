@@ -22,5 +22,7 @@ def print_verification(result: "Verification") -> None:
         click.echo(notice)
     for wrong in result.mismatches[:SHOWN_MISMATCHES]:
         click.echo(f"\n{wrong}")
+    if result.wrong_step:
+        click.echo(f"\n{result.wrong_step}")
     if result.passed:
         click.echo(f"Verified in {result.seconds:.1f} s. {result.conclusion}")

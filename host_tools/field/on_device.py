@@ -9,6 +9,7 @@ from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.host_tools.link.bus import LineError, RefusedError
 from dgaforge.host_tools.link.device import Device
 from dgaforge.host_tools.link.identity import Identity, read_identity
+from dgaforge.host_tools.proof.monitor_tester import why_not_the_monitor
 from dgaforge.trainer.errors import CheckError, UnavailableError
 from dgaforge.trainer.gases import Ints
 from dgaforge.trainer.progress import Progress
@@ -42,6 +43,8 @@ def device_settings(device: Device, model: Model) -> dict[str, int]:
     """Return the settings that a replay on this device will use, once it is known to run `model`."""
     if (running := require_monitor(device).model) != model.identity:
         raise CheckError(f"The device runs model {running}, not {model.identity}. Give its model file with -m.")
+    if reason := why_not_the_monitor(device):
+        raise UnavailableError(f"A replay cannot be compared with this device, because {reason}.")
     return device.read(*SETTINGS)
 
 

@@ -32,6 +32,7 @@ from dgaforge.host_tools.training import evaluate as evaluate
 from dgaforge.host_tools.training import train as train
 from dgaforge.host_tools.update.procedure import update as update
 from dgaforge.host_tools.vectors.saved import write_vectors as write_vectors
+from dgaforge.host_tools.vectors.trial_files import write_monitor_vectors as write_monitor_vectors
 from dgaforge.trainer.classical import diagnose as diagnose
 from dgaforge.trainer.errors import CheckError as CheckError
 from dgaforge.trainer.errors import DgaError as DgaError

@@ -11,7 +11,8 @@ from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 from dgaforge.host_tools.generated.folder import Library, open_library
 from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, LibraryCheck, check_library
 from dgaforge.host_tools.proof.verification import Verification
-from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors, reference_vectors
+from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors
+from dgaforge.host_tools.vectors.trial_files import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.progress import Progress, silent
 
@@ -74,6 +75,7 @@ def check(
     saved: str | PathLike[str] | None = None,
     count: int | None = None,
     seed: int | None = None,
+    history: int | None = None,
     progress: Progress = silent,
 ) -> Checked:
     """Check a C library, a Verilog core or a firmware build. The options are those of `dgaforge check`.
@@ -90,22 +92,25 @@ def check(
         if for_c or for_verilog:
             raise InputError(f"{folder} holds firmware, which runs as it was built. Give only the vectors' options.")
         build = load_build(folder)
-        proof = check_firmware(build, count=count, seed=seed or 0, saved=saved, progress=progress)
+        proof = check_firmware(build, count=count, seed=seed or 0, saved=saved, history=history, progress=progress)
         return Checked(folder, build.identity, build.altered(), standard, proof)
 
     library = open_library(folder)
-    given = read_vectors(saved, library.model) if saved else None
     result: LibraryCheck | CoreCheck
     if library.cpu is None:
-        if for_c:
-            raise InputError(f"{folder} holds Verilog; --cc, --cflags and --cpu are for C.")
+        if for_c or history is not None:
+            raise InputError(f"{folder} holds Verilog; --cc, --cflags, --cpu and --history are for C.")
+        given = read_vectors(saved, library.model) if saved else None
         result = _check_verilog(library, given, count, seed or 0, simulator, netlist)
     else:
         if for_verilog:
             raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
         compiler = own_compiler(cpu or library.cpu, cc, "-O2" if cflags is None else cflags)
-        given = given or reference_vectors(library.model, DEFAULT_COUNT if count is None else count, seed or 0)
-        result = check_library(library, compiler, given, progress)
+        count = DEFAULT_COUNT if count is None else count
+        chosen = choose_standard(library.model, count=count, seed=seed or 0, saved=saved, history=history)
+        named = {"--cc": cc, "--cflags": cflags, "--cpu": cpu}
+        options = [*(f"{name}={value}" for name, value in named.items() if value is not None), *chosen.words]
+        result = check_library(library, compiler, chosen.vectors, progress, trials=chosen.trials, options=options)
     return Checked(folder, library.model.identity, library.edited(), standard, result)
 
 

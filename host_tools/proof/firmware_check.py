@@ -15,6 +15,7 @@ from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, MANIFEST, Build
 from dgaforge.host_tools.firmware.seal import read_seal
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
 from dgaforge.host_tools.proof.verification import Check, Verification
 from dgaforge.host_tools.proof.verify import COUNT, verify
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
@@ -23,7 +24,13 @@ from dgaforge.trainer.wording import listed
 
 
 def check_firmware(
-    build: Build, *, count: int | None = None, seed: int = 0, saved: Path | None = None, progress: Progress = silent
+    build: Build,
+    *,
+    count: int | None = None,
+    seed: int = 0,
+    saved: Path | None = None,
+    history: int | None = None,
+    progress: Progress = silent,
 ) -> Verification:
     """Firmware that crashes, or an emulator that is missing, is part of the record too."""
     count, start = COUNT if count is None else count, time.perf_counter()
@@ -32,8 +39,20 @@ def check_firmware(
         try:
             with VirtualBoard(tested.folder, scripted=True) as board:
                 result = verify(
-                    tested, board.port, count=count, seed=seed, saved=saved, source=[build.folder], progress=progress
+                    tested,
+                    board.port,
+                    count=count,
+                    seed=seed,
+                    saved=saved,
+                    history=history,
+                    source=[build.folder],
+                    progress=progress,
                 )
+            if result.passed and history is None:
+                result.not_checked = [left for left in result.not_checked if left.name not in ("pins", "sensor")]
+                found = rehearse(tested)
+                result.checks += [finding for finding in found if isinstance(finding, Check)]
+                result.not_checked += [finding for finding in found if not isinstance(finding, Check)]
         except CheckError as error:
             result.checks.insert(0, Check("emulation", False, str(error)))
         except UnavailableError as error:

@@ -1,19 +1,45 @@
 """Compiles a generated C library as it stands on disk, runs it, and compares every output with what is expected."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dgaforge.codegen.monitor.rule import RULE_VERSION
+from dgaforge.codegen.trials.answers import Trial
 from dgaforge.host_tools.cores.classifier import Cost, measure_kernel, run_kernel, run_kernel_on_host
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.host_tools.generated.folder import Library
-from dgaforge.host_tools.proof import probe
-from dgaforge.host_tools.vectors.mismatches import Mismatch, wrong_rows
+from dgaforge.host_tools.proof.probe import ANSWER_WORDS, Probe, Words
+from dgaforge.host_tools.system.shell import command_line
+from dgaforge.host_tools.vectors.mismatches import Mismatch, WrongStep, wrong_rows
 from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
+from dgaforge.host_tools.vectors.trial_files import reference_trials
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.progress import Progress
+from dgaforge.trainer.wording import counted
 
 DEFAULT_COUNT = 2000
 _SHOWN = 3
+
+
+@dataclass(frozen=True)
+class MonitorCheck:
+    """`not_checked` says why, if it was not. `wrong` counts histories, and `upgrade` is of stored states."""
+
+    histories: int = 0
+    steps: int = 0
+    wrong: int = 0
+    first_wrong: WrongStep | None = None
+    upgrade: bool = True
+    not_checked: str = ""
+
+    def __str__(self) -> str:
+        if self.not_checked:
+            return f"not checked: {self.not_checked}"
+        return (
+            f"{self.histories - self.wrong:,} of {self.histories:,} histories match, in {counted(self.steps, 'step')}"
+        )
 
 
 @dataclass(frozen=True)
@@ -29,17 +55,22 @@ class LibraryCheck:
     vectors: int
     mismatches: int
     first_mismatches: list[Mismatch]
+    monitor: MonitorCheck
     flash: int | None
     ram: int | None
     cost: Cost | None
 
     @property
     def faults(self) -> list[str]:
-        return list(map(str, self.first_mismatches))
+        return [str(fault) for fault in (*self.first_mismatches, self.monitor.first_wrong) if fault]
 
     @property
     def cause(self) -> str:
         """Why it failed, if the classifier's answers are right."""
+        if wrong := self.monitor.first_wrong:
+            return f"its monitor is wrong in {self.monitor.wrong} of the histories: {wrong.difference}"
+        if not self.monitor.upgrade:
+            return "its monitor takes over a stored state of 0.1.0 wrongly"
         if not self.checksum:
             return "its checksum function does not compute the CRC-32 of the constants"
         return "its own test did not pass"
@@ -50,8 +81,14 @@ def check_library(
     compiler: Compiler | None = None,
     vectors: SavedVectors | None = None,
     progress: Progress | None = None,
+    *,
+    trials: Sequence[Trial] | None = None,
+    options: Sequence[object] = (),
 ) -> LibraryCheck:
-    """By default, compile with -O2 for the library's own core, and compare with the reference."""
+    """By default, compile with -O2 for the library's own core, and compare with the reference.
+
+    `options` are those of the command that would repeat this run.
+    """
     if library.cpu is None:
         raise InputError(f"{library.folder} holds Verilog, not C.")
     model, name = library.model, library.name
@@ -66,11 +103,16 @@ def check_library(
         image = link(compiler, classifier, f"{name}_classify")
         actual = run_kernel(image, model, vectors.gas, name, progress)
         cost = measure_kernel(image, model, name)
-    answers = _ask(compiler, sources, name, probe.own_questions())
+    not_checked = _why_not_the_monitor(library)
+    probe = Probe([] if not_checked else trials or reference_trials(model))
+    answers = ask(compiler, sources, name, probe)
+    monitor = (
+        MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, [library.folder, *options])
+    )
     wrong = wrong_rows(vectors.expected, actual).tolist()
-    healthy, checksum = probe.self_test_passed(answers), probe.checksum_is_right(answers)
+    healthy, checksum = probe.self_tests_passed(answers), probe.checksum_is_right(answers)
     return LibraryCheck(
-        passed=healthy and checksum and not wrong,
+        passed=healthy and checksum and monitor.upgrade and not monitor.wrong and not wrong,
         cpu=compiler.cpu,
         compiler=f"zig, {compiler.version()}" if compiler.name == "zig" else compiler.version(),
         flags=compiler.flags,
@@ -79,19 +121,38 @@ def check_library(
         vectors=len(vectors.gas),
         mismatches=len(wrong),
         first_mismatches=[Mismatch.at(row, model.gases, vectors, vectors.expected, actual) for row in wrong[:_SHOWN]],
+        monitor=monitor,
         flash=image.flash if image else None,
         ram=image.ram if image else None,
         cost=cost,
     )
 
 
-def _ask(compiler: Compiler, sources: dict[str, str], name: str, questions: probe.Words) -> probe.Words:
-    sources, function = sources | {"check-probe.c": probe.probe_source(name)}, f"{name}_probe"
+def ask(compiler: Compiler, sources: dict[str, str], name: str, probe: Probe) -> Words:
+    sources, function = sources | {"check-probe.c": probe.source(name)}, f"{name}_probe"
     if compiler.cpu == "portable":
-        calls = run_on_host(compiler, sources, function, questions, 4 * probe.ANSWER_WORDS)
+        calls = run_on_host(compiler, sources, function, probe.questions, 4 * ANSWER_WORDS)
     else:
-        calls = run(link(compiler, sources, function), function, questions, 4 * probe.ANSWER_WORDS)
+        calls = run(link(compiler, sources, function), function, probe.questions, 4 * ANSWER_WORDS)
     return calls.output.view("<u4")
+
+
+def _judge(probe: Probe, answers: Words, words: list[object]) -> MonitorCheck:
+    wrong = sorted(probe.wrong_steps(answers), key=lambda found: found[1])  # the shortest is the easiest to follow
+    first = [WrongStep.at(*found, command_line("check", *words, "--history", found[0].number)) for found in wrong[:1]]
+    steps = sum(len(trial.actions) for trial in probe.trials)
+    return MonitorCheck(len(probe.trials), steps, len(wrong), next(iter(first), None), probe.upgrade_is_right(answers))
+
+
+def _why_not_the_monitor(library: Library) -> str:
+    """An edit cannot excuse a monitor: only a header as it was generated is believed."""
+    header = f"src/{library.name}_monitor.h"
+    if f"src/{library.name}_trial.c" not in library.sha256:
+        return "it has the alarm rule of dgaforge 0.1.0; generate the library again for today's"
+    found = None if header in library.edited() else re.search(r"_RULE_VERSION (\d+)", library.read(header))
+    if found and int(found[1]) != RULE_VERSION:
+        return f"it has version {found[1]} of the alarm rule, and this dgaforge has version {RULE_VERSION}"
+    return ""
 
 
 def _sources(library: Library) -> dict[str, str]:

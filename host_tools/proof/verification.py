@@ -1,5 +1,6 @@
 """The record of one verification, as data, JSON and JUnit XML."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 from dgaforge.host_tools.link.bus import LineQuality
 from dgaforge.host_tools.link.identity import Identity, printable
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.host_tools.vectors.mismatches import Mismatch
+from dgaforge.host_tools.vectors.mismatches import Mismatch, WrongStep
 from dgaforge.trainer.errors import CheckError, UnavailableError
 from dgaforge.trainer.wording import counted
 
@@ -41,7 +42,8 @@ class WrongAnswer:
 
 @dataclass
 class Verification:
-    """`vectors` counts those compared, by kind. `mismatches` holds the first few of the `wrong` ones.
+    """`vectors` counts those compared, by kind. `mismatches` holds the first few of the `wrong` ones, and
+    `wrong_step` is where the monitor first left the reference.
 
     `not_checked` says what the run is no evidence of. `limits` are the device's own settings, in words, and `notices`
     what else a reader of the record must know of the device's state.
@@ -62,6 +64,7 @@ class Verification:
     vectors: dict[str, int] = field(default_factory=dict)
     wrong: int = 0
     mismatches: list[WrongAnswer] = field(default_factory=list)
+    wrong_step: WrongStep | None = None
     line: LineQuality = field(default_factory=LineQuality)
     interruption: str = ""
 
@@ -114,7 +117,7 @@ class Verification:
             if check.passed:
                 _add(case, "system-out").text = check.detail
             else:
-                _add(case, "failure", message=check.detail).text = self._evidence() if check.name == "outputs" else ""
+                _add(case, "failure", message=check.detail).text = self._evidence(check.name)
         for left in self.not_checked:
             _add(_add(suite, "testcase", classname="verify", name=left.name), "skipped", message=left.reason)
         line = _add(suite, "testcase", classname="verify", name="line")
@@ -130,8 +133,9 @@ class Verification:
         ElementTree.indent(root)
         return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
 
-    def _evidence(self) -> str:
-        return "\n".join(printable(line) for wrong in self.mismatches for line in str(wrong).splitlines())
+    def _evidence(self, check: str) -> str:
+        shown: dict[str, Sequence[object]] = {"outputs": self.mismatches, "monitor": [self.wrong_step or ""]}
+        return "\n".join(printable(line) for wrong in shown.get(check, ()) for line in str(wrong).splitlines())
 
 
 def _add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

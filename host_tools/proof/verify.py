@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,16 +16,18 @@ from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof import findings
 from dgaforge.host_tools.proof.batches import Batches
+from dgaforge.host_tools.proof.monitor_tester import MonitorTester, why_not_the_monitor
 from dgaforge.host_tools.proof.tester import Tester
 from dgaforge.host_tools.proof.verification import Check, NotChecked, Verification, WrongAnswer
 from dgaforge.host_tools.system.shell import command_line
 from dgaforge.host_tools.vectors.mismatches import Answer, Mismatch, wrong_rows
-from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors, reference_vectors
+from dgaforge.host_tools.vectors.trial_files import Standard, choose_standard
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.wording import counted
 
 COUNT = 1000
+HISTORIES = 24  # the most telling of the chosen ones, as many as a slow line has time for
 KEPT_MISMATCHES = 20
 # The first of these to fail is the conclusion, so a cause stands before what it causes.
 _ORDER = ("model", "registers", "constants", "outputs", "image", "monitor", "self-test", "storage", "diagnosis")
@@ -39,29 +41,34 @@ def verify(
     seed: int = 0,
     saved: str | PathLike[str] | None = None,
     only: int | None = None,
+    history: int | None = None,
     storage: bool = True,
     source: Sequence[object] = (),
     progress: Progress = silent,
 ) -> Verification:
     """Compare the device on a port with a build folder, or with a model, its file, or None for the built-in one.
 
-    Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1. Turn `storage` off for an
+    Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1. `history` does the same for
+    the monitor. Turn `storage` off for an
     emulator that cannot write flash. `source` holds the words that name the model on the command line. A faulty
     device, port or line is recorded in the result, whose `require` raises it.
     """
-    model, build, words = _standard(model)
+    model, build, words = _model_and_build(model)
     connection = Connection(connection) if isinstance(connection, str) else connection
     if build:
         connection = connection.suited(build.board.parities, build.base)
-    vectors = read_vectors(Path(saved), model) if saved else reference_vectors(model, count, seed)
-    rows = range(len(vectors.gas))
+    standard = choose_standard(
+        model, count=count, seed=seed, saved=Path(saved) if saved else None, history=history, histories=HISTORIES
+    )
+    rows = range(len(standard.vectors.gas) if history is None else 1)
     if only is not None:
         if only - 1 not in rows:
             raise InputError(f"There is no vector {only}; they are numbered 1 to {len(rows):,}.")
         rows = rows[only - 1 : only]
-    which = ["--vectors", saved] if saved else ["--count", count] * (count != COUNT) + ["--seed", seed] * (seed != 0)
+        standard = replace(standard, trials=standard.trials if history else [])
+    which = [*(source or words), *standard.words, *["--count", count] * (count != COUNT and not saved)]
     result, start = Verification(model.identity, connection, len(rows)), time.perf_counter()
-    run = _Run(model, build, vectors, result, [*(source or words), *which], storage)
+    run = _Run(model, build, standard, result, which, storage)
     try:
         with connect(connection) as device:
             run.examine(device, rows, progress)
@@ -75,7 +82,7 @@ def verify(
     return result
 
 
-def _standard(given: Model | Build | str | PathLike[str] | None) -> tuple[Model, Build | None, list[object]]:
+def _model_and_build(given: Model | Build | str | PathLike[str] | None) -> tuple[Model, Build | None, list[object]]:
     """Return the model, its build if there is one, and the words that name them on a command line."""
     if isinstance(given, Model):
         return given, None, []
@@ -92,14 +99,14 @@ class _Run:
         self,
         model: Model,
         build: Build | None,
-        vectors: SavedVectors,
+        standard: Standard,
         result: Verification,
         words: list[object],
         storage: bool,
     ) -> None:
         self._model = model
         self._expected = findings.Expected.of(build, storage)
-        self._vectors = vectors
+        self._vectors, self._trials = standard.vectors, standard.trials
         self._result = result
         self._words = words
         self._largest = 0  # difference in a probability
@@ -115,7 +122,9 @@ class _Run:
         self._note_health(device)
         result.limits = findings.read_limits(device)
         self.note(*findings.check_diagnosis(device, self._model), findings.untouched(identity))
-        self._classify(device, Batches(device.bus), rows, progress)
+        batches, total = Batches(device.bus), len(rows) + sum(len(trial.actions) for trial in self._trials)
+        self._classify(device, batches, rows, lambda done: progress(done, total))
+        self.note(self._try_monitor(device, batches, lambda done: progress(len(rows) + done, total)))
         self._note_health(device)  # again, since the self-test runs in the background
 
     def note(self, *found: Check | NotChecked) -> None:
@@ -134,14 +143,30 @@ class _Run:
         found, self._result.notices = findings.check_health(device, self._expected)
         self.note(*found)
 
-    def _classify(self, device: Device, batches: Batches, rows: range, progress: Progress) -> None:
+    def _classify(self, device: Device, batches: Batches, rows: range, progress: Callable[[int], object]) -> None:
         at, kinds, chosen = rows.start, Counter[str](), slice(rows.start, rows.stop)
         for answers in Tester(device, batches).classify(self._vectors.gas[chosen], self._wanted(chosen)):
             part = slice(at, at + len(answers.flags))
             self._compare(part, answers)
             kinds.update(self._vectors.kind[part].tolist())
             at, self._result.vectors = part.stop, dict(kinds)
-            progress(at - rows.start, len(rows))
+            progress(at - rows.start)
+
+    def _try_monitor(self, device: Device, batches: Batches, progress: Callable[[int], object]) -> findings.Finding:
+        if reason := why_not_the_monitor(device) if self._trials else "only one vector was asked for":
+            return NotChecked("monitor", reason)
+        tester, steps = MonitorTester(device, batches), 0
+        for trial in self._trials:
+            if not tester.matches(trial):
+                command = self._command("--history", trial.number)
+                wrong = self._result.wrong_step = tester.find_wrong_step(trial, command)
+                where = wrong.difference if wrong else f"once in history {trial.number}, but not when it was repeated"
+                return Check("monitor", False, f"The device's monitor leaves the reference: {where}.")
+            progress(steps := steps + len(trial.actions))
+        return Check("monitor", True, f"all equal in {counted(steps, 'step')} of {len(self._trials)} histories")
+
+    def _command(self, *words: object) -> str:
+        return command_line("verify", *self._words, *self._result.connection.options(), *words)
 
     def _wanted(self, part: slice) -> Result:
         return Result(**{name: values[part] for name, values in vars(self._vectors.expected).items()})
@@ -157,7 +182,7 @@ class _Run:
             self._largest = max(self._largest, *steps)
             if len(result.mismatches) < KEPT_MISMATCHES:
                 same = Mismatch.at(part.start + row, self._model.gases, vectors, vectors.expected, vectors.expected)
-                command = command_line("verify", *self._words, *result.connection.options(), "--only", same.number)
+                command = self._command("--only", same.number)
                 result.mismatches.append(WrongAnswer(replace(same, actual=given), command))
 
     def judge_outputs(self) -> None:

@@ -94,7 +94,11 @@ def _evidence(result: Verification, build: Build | None) -> list[Section]:
         checks += [Listing(str(wrong.mismatch)) for wrong in shown]
     cost = [Table(footprint_rows(build.footprint))] if build else []
     limits = [Table(list(result.limits.items()), ("Setting", "Value"))] if result.limits else []
-    sections = {"Verification": checks, "Cost on the chip": cost, "The device's limits": limits}
+    sections: dict[str, Sequence[Block]] = {
+        "Verification": checks,
+        "Cost on the chip": cost,
+        "The device's limits": limits,
+    }
     return [*(Section(title, [*blocks]) for title, blocks in sections.items()), _record(result, build)]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dgaforge.codegen.integer.reference import Result
+from dgaforge.codegen.trials.answers import FIELDS, Trial
 from dgaforge.codegen.vectors import Vectors
 from dgaforge.trainer.gases import Ints
 
@@ -48,6 +49,35 @@ class Mismatch:
             f"  expected  {self.expected}\n"
             f"  got       {self.actual}"
         )
+
+
+@dataclass(frozen=True)
+class WrongStep:
+    """The first step of a history, both counted from 1, at which a monitor left the reference."""
+
+    history: int
+    step: int
+    calls: list[str]  # up to that step
+    expected: dict[str, int]
+    actual: dict[str, int]
+    command: str  # runs this history alone
+
+    @classmethod
+    def at(cls, trial: Trial, row: int, actual: Sequence[int], command: str) -> "WrongStep":
+        expected, given = (dict(zip(FIELDS, values, strict=True)) for values in (trial.expected[row].tolist(), actual))
+        return cls(trial.number, row + 1, list(map(str, trial.actions[: row + 1])), expected, given, command)
+
+    @property
+    def difference(self) -> str:
+        wrong = [name for name in FIELDS if self.actual[name] != self.expected[name]]
+        shown = [f"{name} is {self.actual[name]}, not {self.expected[name]}" for name in wrong if name != "state"]
+        return f"at step {self.step} of history {self.history}, {'; '.join(shown) or 'its state differs'}"
+
+    def __str__(self) -> str:
+        lines = [f"History {self.history}, in 0.01 ppm:", *(f"{n:5}  {call}" for n, call in enumerate(self.calls, 1))]
+        for title, answers in {"expected": self.expected, "got": self.actual}.items():
+            lines.append(f"  {title:10}{' '.join(f'{name}={value}' for name, value in answers.items())}")
+        return "\n".join([*lines, f"  repeat    {self.command}"])
 
 
 def wrong_rows(expected: Result, actual: Result) -> Ints:

@@ -1,6 +1,7 @@
 """Test vectors with their expected outputs, as a CSV file that can be read back or as C."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -33,11 +34,12 @@ def reference_vectors(model: Model, count: int, seed: int = 0) -> SavedVectors:
     return SavedVectors(vectors.gas, vectors.kind, model.classify(vectors.gas))
 
 
-def write_vectors(path: Path, model: Model, count: int = 1000, seed: int = 0, name: str = "dga") -> SavedVectors:
+def write_vectors(
+    path: str | PathLike[str], model: Model, count: int = 1000, seed: int = 0, name: str = "dga"
+) -> SavedVectors:
     """Write CSV, or C for the library called `name`, as the file's extension says."""
-    extension = path.suffix.lower()
-    if extension not in (".csv", ".c", ".h"):
-        raise InputError(f"Cannot tell the format from the name {path.name}. End it with .csv, .c or .h.")
+    path = Path(path)
+    extension = extension_of(path)
     saved = reference_vectors(model, count, seed)
     expected = saved.expected
     if extension == ".csv":
@@ -45,8 +47,7 @@ def write_vectors(path: Path, model: Model, count: int = 1000, seed: int = 0, na
         columns = {
             "kind": pl.Series(saved.kind),
             **dict(zip(_number_columns(model), map(pl.Series, numbers), strict=True)),
-            "model": pl.repeat(_identity(model), count, eager=True),
-            "format": pl.repeat(f"{FORMAT} {VERSION}", count, eager=True),
+            **provenance(model, FORMAT, VERSION, count),
         }
         write_csv(path, columns)
     else:
@@ -56,6 +57,17 @@ def write_vectors(path: Path, model: Model, count: int = 1000, seed: int = 0, na
 
 def read_vectors(path: Path, model: Model) -> SavedVectors:
     """Read a CSV file that was written for this model. The answers are the file's, not the reference's."""
+    table = read_columns(path, model, FORMAT, VERSION, "kind")
+    numbers = [numbers_in(path, table, column, kind) for column, kind in _number_columns(model).items()]
+    count = len(model.gases)
+    class_index, flags, *probability = numbers[count:]
+    expected = Result(pl.DataFrame(probability).to_numpy(order="c"), class_index.to_numpy(), flags.to_numpy())
+    kind = table["kind"].fill_null("saved").to_numpy().astype(np.str_)
+    return SavedVectors(pl.DataFrame(numbers[:count]).to_numpy(order="c"), kind, expected)
+
+
+def read_columns(path: Path, model: Model, form: str, version: int, needed: str) -> dict[str, pl.Series]:
+    """Return the text of each column of a file of vectors, once it is known to be of this format and model."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a file of vectors.")
     foreign = InputError(f"{path} is not a comma-separated file of vectors. `dgaforge vectors -o NAME.csv` writes one.")
@@ -66,13 +78,13 @@ def read_vectors(path: Path, model: Model) -> SavedVectors:
         raise foreign from None
     body = cells[1:].filter(~pl.all_horizontal(pl.all().is_null()))
     table = dict(zip(cells.row(0), body, strict=True))
-    if not {"format", "model", "kind"} <= table.keys():
+    if not {"format", "model", needed} <= table.keys():
         raise foreign
     if not 1 <= len(body) <= MAX_COUNT:
         raise InputError(f"{path} has {len(body):,} vectors; it must have from 1 to {MAX_COUNT:,}.")
     for found in table["format"].unique(maintain_order=True):
-        if found != f"{FORMAT} {VERSION}":
-            newer = found and found.startswith(f"{FORMAT} ")
+        if found != f"{form} {version}":
+            newer = found and found.startswith(f"{form} ")
             cause = f"has the format {found!r}. Upgrade dgaforge" if newer else "is damaged: a row is cut short"
             raise InputError(f"{path} {cause}.")
     for found in table["model"].unique(maintain_order=True):
@@ -81,12 +93,21 @@ def read_vectors(path: Path, model: Model) -> SavedVectors:
                 f"{path} holds vectors for the model {str(found).removeprefix('0x')}, not for {model.identity}. "
                 "Use that model, or write new vectors with `dgaforge vectors`."
             )
-    numbers = [_numbers(path, table, column, kind) for column, kind in _number_columns(model).items()]
-    count = len(model.gases)
-    class_index, flags, *probability = numbers[count:]
-    expected = Result(pl.DataFrame(probability).to_numpy(order="c"), class_index.to_numpy(), flags.to_numpy())
-    kind = table["kind"].fill_null("saved").to_numpy().astype(np.str_)
-    return SavedVectors(pl.DataFrame(numbers[:count]).to_numpy(order="c"), kind, expected)
+    return table
+
+
+def provenance(model: Model, form: str, version: int, count: int) -> dict[str, pl.Series]:
+    """Return the columns that `read_columns` checks."""
+    return {
+        "model": pl.repeat(_identity(model), count, eager=True),
+        "format": pl.repeat(f"{form} {version}", count, eager=True),
+    }
+
+
+def extension_of(path: Path) -> str:
+    if (extension := path.suffix.lower()) not in (".csv", ".c", ".h"):
+        raise InputError(f"Cannot tell the format from the name {path.name}. End it with .csv, .c or .h.")
+    return extension
 
 
 def _identity(model: Model) -> str:
@@ -104,7 +125,7 @@ def _number_columns(model: Model) -> dict[str, type[pl.DataType]]:
     }
 
 
-def _numbers(path: Path, table: dict[str, pl.Series], column: str, kind: type[pl.DataType]) -> pl.Series:
+def numbers_in(path: Path, table: dict[str, pl.Series], column: str, kind: type[pl.DataType]) -> pl.Series:
     if column not in table:
         raise InputError(f"{path} is damaged: it has no column {column}.")
     values = table[column].str.strip_chars().cast(kind, strict=False)

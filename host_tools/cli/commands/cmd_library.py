@@ -63,32 +63,42 @@ def generate(model_path: Path | None, output: Path, cpu: str, lang: str, name: s
 @click.command()
 @model_option
 @click.option("-o", "--output", type=FILE, required=True, help="File to write: NAME.csv, NAME.c or NAME.h.")
-@click.option("-n", "--count", type=int, default=1000, show_default=True, metavar="N", help="Number of vectors.")
+@click.option("--monitor", is_flag=True, help="Write histories for the monitor, and not readings for the classifier.")
+@click.option("-n", "--count", type=int, metavar="N", help="How many.  [default: 1000 readings, or those of check]")
 @click.option("--seed", type=SEED, default=0, show_default=True, metavar="N", help="Another seed gives other vectors.")
 @name_option
 @json_option
-def vectors(model_path: Path | None, output: Path, count: int, seed: int, name: str, as_json: bool) -> None:
+def vectors(
+    model_path: Path | None, output: Path, monitor: bool, count: int | None, seed: int, name: str, as_json: bool
+) -> None:
     """Write inputs and expected outputs, for regression tests.
 
     `check` and `verify` replay the CSV form with --vectors. The C form has a function that runs them on a target.
     """
     from dgaforge.codegen.model import load_model
     from dgaforge.host_tools.vectors.saved import write_vectors
+    from dgaforge.host_tools.vectors.trial_files import write_monitor_vectors
 
     refuse_overwrite(output, model_path)
     model = load_model(model_path)
-    kinds = Counter(write_vectors(output, model, count, seed, name).kind.tolist())
+    if monitor:
+        trials = write_monitor_vectors(output, model, count, seed, name)
+        count, kinds = len(trials), Counter(steps=sum(len(trial.actions) for trial in trials))
+    else:
+        count = 1000 if count is None else count
+        kinds = Counter(write_vectors(output, model, count, seed, name).kind.tolist())
     if as_json:
         print_json({"file": str(output), "model": model.identity, "vectors": count, "seed": seed, "kinds": kinds})
         return
     shares = ", ".join(f"{number:,} {kind}" for kind, number in kinds.items())
-    click.echo(f"Wrote {count:,} vectors for model {model.identity} to {output}: {shares}.")
+    what, function = ("histories", "check_monitor_vectors") if monitor else ("vectors", "check_vectors")
+    click.echo(f"Wrote {count:,} {what} for model {model.identity} to {output}: {shares}.")
     if output.suffix.lower() == ".csv":
         print_next("check", "DIR", "--vectors", output)
     else:
-        click.echo(
-            f"Next: build it with the library, and call {name}_check_vectors(), which returns 0 if all are right."
-        )
+        click.echo(f"Next: build it with the library, and call {name}_{function}(), which returns 0 if all are right.")
+    if not monitor:
+        click.echo("These test the classifier. For the alarm's, add --monitor.")
 
 
 @click.command()
@@ -101,6 +111,7 @@ def vectors(model_path: Path | None, output: Path, count: int, seed: int, name: 
 @click.option("--vectors", "saved", type=FILE, help="Expect the outputs in this CSV file, from `dgaforge vectors`.")
 @click.option("-n", "--count", type=int, metavar="N", help="Number of new vectors.  [default: 2000 for C]")
 @click.option("--seed", type=SEED, metavar="N", help="Seed of the new vectors.  [default: 0]")
+@click.option("--history", type=int, metavar="N", help="Give the monitor only history N, to repeat a mismatch.")
 @json_option
 def check(
     folder: Path,
@@ -112,6 +123,7 @@ def check(
     saved: Path | None,
     count: int | None,
     seed: int | None,
+    history: int | None,
     as_json: bool,
 ) -> None:
     """Test generated C, Verilog or a firmware build against the reference, with no device.
@@ -134,6 +146,7 @@ def check(
             saved=saved,
             count=count,
             seed=seed,
+            history=history,
             progress=report,
         )
     result = checked.result
@@ -167,6 +180,7 @@ def _library_rows(result: "LibraryCheck", cflags: str | None) -> dict[str, str]:
     return rows | {
         "Self-test": "passed" if result.self_test else "FAILED",
         "Checksum": "right" if result.checksum else "WRONG",
+        "Monitor": str(result.monitor),
     }
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, metavar="N", help="Another seed gives other vectors.  [default: 0]")
 @click.option("--vectors", "saved", type=FILE, help="Send the vectors of a CSV file from `dgaforge vectors` instead.")
 @click.option("--only", type=int, metavar="N", help="Send only vector N, to repeat a mismatch.")
+@click.option("--history", type=int, metavar="N", help="Give the monitor only history N, to repeat a mismatch.")
 @click.option("--no-storage", is_flag=True, help="Leave storage unchecked, for an emulator that cannot write flash.")
 @click.option("--junit", type=FILE, help="Write the result to this file as JUnit XML.")
 @report_option
@@ -37,6 +38,7 @@ def verify(
     seed: int | None,
     saved: Path | None,
     only: int | None,
+    history: int | None,
     no_storage: bool,
     junit: Path | None,
     report_path: Path | None,
@@ -44,7 +46,7 @@ def verify(
 ) -> None:
     """Compare every output of a device with the reference. DIR is a folder from `build` or `make`.
 
-    The vectors are typical readings, class boundaries, rounding ties and extremes. They touch nothing live.
+    It checks the image, the storage, the classifier and the monitor, and touches nothing live.
     Exit status: 0 the device is right, 1 it is wrong, 3 the port or the line failed.
     """
     from dgaforge.codegen.model import load_model
@@ -70,6 +72,7 @@ def verify(
             seed=seed or 0,
             saved=saved,
             only=only,
+            history=history,
             storage=not no_storage,
             source=["-m", model_path] if model_path else [],
             progress=report,

@@ -58,6 +58,7 @@ class VirtualBoard:
         path = None if storage is None else Path(storage)
         self.storage = Storage(board, path)
         self.flash = self.storage.firmware = ProgramFlash(self.build, content, path) if self.build.update else None
+        self._known_symbols: dict[str, int] | None = None
         self._builds, self._crashes = [self.build], 0
         self._new_chip = partial(CHIPS[board.chip], board, content, self.storage)
         self._scripted = self._sensing = scripted
@@ -136,6 +137,7 @@ class VirtualBoard:
 
         def jump() -> None:
             left = seconds
+            step: float
             while left > 0:
                 if left >= 1 > self._chip.longest_skip and _SECOND_BEGAN in self._symbols:
                     step = min(int(left), _LEAP)
@@ -146,6 +148,31 @@ class VirtualBoard:
                 left -= step
 
         self._order(jump)
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds that have passed for the firmware since it last started."""
+        return self._chip.now() + self._leapt
+
+    def perform(self, script: Callable[[], None]) -> None:
+        """Run a function while the port is shut out. Its calls to this board then take no real time to arrive."""
+        self._order(script)
+
+    def ask(self, frame: bytes) -> bytes:
+        """Put bytes on the line, and return all that the firmware sends until it has nothing left to do."""
+        reply = bytearray()
+
+        def exchange() -> None:
+            self._chip.received.extend(frame)
+            self._settle()
+            reply.extend(self._chip.sent)
+            self._chip.sent.clear()
+
+        self._order(exchange)
+        return bytes(reply)
+
+    def address_of(self, symbol: str) -> int | None:
+        return self._symbols.get(symbol)
 
     def expect(self, folder: str | PathLike[str]) -> None:
         """Name a build that an update may install, so that `sense` works with it too."""
@@ -180,8 +207,8 @@ class VirtualBoard:
 
     def _power_on(self) -> Chip:
         chip = self._new_chip()
-        self._known_symbols: dict[str, int] | None = None
-        self._booting = self.flash is not None
+        self._known_symbols = None
+        self._booting, self._leapt = self.flash is not None, 0
         if self._sensing and not self._booting:
             chip.replace_sensor(self._address(_SENSOR))
         if self._scripted:
@@ -221,10 +248,14 @@ class VirtualBoard:
         address = self._symbols[_SECOND_BEGAN]
         (began,) = struct.unpack("<I", self._chip.read_memory(address, 4))
         self._chip.write_memory(address, struct.pack("<I", (began - seconds * 1_000_000) % 2**32))
+        self._leapt += seconds
         self._pass(self._run() + 1e-6)
 
     def _order(self, action: Callable[[], None]) -> None:
         """Have the board's own thread act between two slices of the firmware."""
+        if threading.current_thread() is self._thread:
+            action()
+            return
         done = threading.Event()
         self._orders.put((action, done))
         while not done.wait(_LONGEST_WAIT):

@@ -10,6 +10,7 @@ from dgaforge.host_tools.cli.commands.cmd_library import CPU
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.firmware.build import write_sources
 from dgaforge.host_tools.generated.folder import generate, open_library
+from dgaforge.host_tools.proof.check import check
 from dgaforge.host_tools.proof.library_check import check_library
 from dgaforge.host_tools.system.files import write_folder
 from dgaforge.host_tools.vectors.saved import reference_vectors, write_vectors
@@ -167,3 +168,29 @@ def test_generate_destroys_nothing_that_it_cannot_make_again(folder, tmp_path):
 )
 def test_check_refuses_options_that_cannot_work(options, status, message, folder):
     assert message in dgaforge("check", folder, *options, status=status).stderr
+
+
+def wrap_classifier(folder, body):
+    source = folder / "src" / "dga.c"
+    edit(source, r"void dga_classify\(", "static void honest(")
+    with source.open("a") as file:
+        file.write(f"void dga_classify(const uint32_t g[DGA_GAS_COUNT], dga_result_t *r) {{ honest(g, r); {body} }}")
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "g[0] > 90000000u && g[0] != DGA_MISSING && g[1] == DGA_MISSING",
+        "!(g[0] | g[1] | g[3] | g[4]) && g[2] && g[2] < 99999u",
+    ],
+    ids=["out of range before missing", "one gas among zeros"],
+)
+def test_a_slip_in_the_flags_fails(folder, inputs):
+    wrap_classifier(folder, f"if ({inputs}) {{ r->flags ^= 4u; }}")
+    assert check(folder, cpu="portable", cflags="-O0", count=1000, history=1).result.mismatches
+
+
+def test_a_checksum_that_returns_the_expected_constant_fails(folder):
+    edit(folder / "src" / "dga.c", "return ~crc;", "return DGA_CONSTANTS_CRC;")
+    checked = check(folder, cpu="portable", cflags="-O0", count=1, history=1)
+    assert "checksum function" in checked.conclusion and not checked.result.self_test

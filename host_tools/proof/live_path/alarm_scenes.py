@@ -1,0 +1,290 @@
+"""The life of a monitor, from its first reading to its decay. The twin says what each step must show."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from dgaforge.codegen.device import monitor_registers as layout
+from dgaforge.codegen.device.fields import join, split
+from dgaforge.codegen.device.monitor_registers import FIRST_DATE, UNCHANGED, Event
+from dgaforge.codegen.device.registers import DEFAULT_ADDRESS, REGISTERS, SELF_TEST_FAILED, UNLOCK_SECONDS, Status
+from dgaforge.codegen.monitor import rule
+from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps
+from dgaforge.codegen.monitor.rule import DAY, HOUR, MINUTE, Replay, Verdict
+from dgaforge.codegen.monitor.settings import SETTINGS
+from dgaforge.codegen.trials.actions import NO_GAS, Action, Code, encode
+from dgaforge.codegen.trials.answers import FIELDS, answer_trials
+from dgaforge.host_tools.proof.live_path.map_scenes import SAMPLE, move
+from dgaforge.host_tools.proof.live_path.master import ADDRESS, FAILED, VALUE, Wrong, expect
+from dgaforge.host_tools.proof.live_path.site import Site
+from dgaforge.host_tools.proof.live_path.twin import CLOCK_SLACK, Gas
+from dgaforge.trainer.gases import MISSING
+
+DATE = 1_900_000_000
+ARCING = (90_001, 30_002, 5003, 40_004, 60_005, 150_006, 300_007, MISSING, MISSING)
+_SLICE_TIME, _SLICE = 0.05, 256  # the self-test takes a step of so many bytes within so many seconds
+
+
+def _varied(gas: Gas) -> Iterator[Gas]:
+    """No sensor measures twice alike."""
+    return ((gas[0] + number % 7, *gas[1:]) for number in count())
+
+
+def _require(site: Site, alarm: Verdict) -> None:
+    """The twin follows the rule wherever it goes, so make sure that the scene got where it was meant to."""
+    expect("the alarm", site.master.number("alarm"), alarm)
+
+
+def first_readings(site: Site) -> None:
+    """Readings from the bus, before there is a clock: undated, sent twice, and dated."""
+    sparse = (2000, 1500, 0, *NO_GAS[3:])
+    for gas in (SAMPLE, SAMPLE, sparse, sparse, (2000, 1500, 1, *NO_GAS[3:]), (2000, 1500, 1, *NO_GAS[3:])):
+        site.wait(HOUR)
+        site.feed(gas, whole=True)
+    for time, attended in ((0, False), (0, True), (1, False), (FIRST_DATE - 1, False), (FIRST_DATE, False), (0, False)):
+        site.wait(HOUR)
+        site.feed(SAMPLE, time, attended=attended, whole=True)
+    site.feed((*SAMPLE[:-1], 1), whole=True)
+    site.feed((SAMPLE[0] ^ 1, *SAMPLE[1:]), whole=True)
+    site.cut_power()
+
+
+def clock_and_lock(site: Site) -> None:
+    twin, healthy = site.twin, _varied(SAMPLE)
+    site.feed(next(healthy))
+    site.set_clock(DATE)
+    for correction in (CLOCK_SLACK - 1, -CLOCK_SLACK, CLOCK_SLACK, -CLOCK_SLACK - 1):
+        site.set_clock(twin.now + correction)
+    site.feed(next(healthy), whole=True)
+    site.set_clock(twin.now + DAY)
+    site.feed(SAMPLE, DATE, whole=True)
+    site.set_clock(twin.now + DAY)
+    site.master.unlock()
+    site.wait(UNLOCK_SECONDS - 1)
+    site.master.compare({"unlock": 1})
+    site.wait(2)
+    site.master.compare({"unlock": 0})
+    site.master.write(FAILED, clock=DATE)
+    site.look()
+
+
+def settings(site: Site) -> None:
+    master, twin = site.master, site.twin
+    site.configure(watch_h2=12_000, watch_ch4=11_000)
+    site.configure(watch_h2=12_000)
+    site.configure(fault_h2=11_000)
+    site.configure(watch_co=80_000, rise_co=SETTINGS["rise_co"].limits[1])
+    site.configure(severe_h2=70_000)
+    site.configure(at_once=True, watch_h2=9000, fault_h2=16_000, stale_hours=1, rise_co=1)
+    site.configure(at_once=True, stale_hours=SETTINGS["stale_hours"].limits[1], rise_co=SETTINGS["rise_co"].default)
+    site.configure(stale_hours=30)
+    kept = twin.kept.monitor.settings
+    master.write(VALUE, watch_h2=kept["fault_h2"] + 1)
+    master.write(VALUE, watch_c2h2=kept["watch_c2h2"], fault_h2=kept["fault_h2"], fault_ch4=0)
+    for changes in ({"stale_hours": 0}, {"required_gases": 32}, {"watch_c2h2": kept["watch_c2h2"], "fault_c2h2": 1}):
+        master.write(VALUE, all_settings=tuple(changes.get(name, UNCHANGED) for name in kept))
+    master.write_into("all_settings", 2, split([1]), ADDRESS)
+    master.write_into("name", 1, [0x4100], ADDRESS)
+    for name, logged in (("Sixteen bytes, é", True), ("T2\0rest", True), ("T2", False), ("T3x", True)):
+        text = name.encode()[-layout.NAME_BYTES :]
+        words = [int.from_bytes(text[at : at + 2].ljust(2, b"\0")) for at in range(0, len(text), 2)]
+        stored = text.partition(b"\0")[0].ljust(layout.NAME_BYTES, b"\0")
+        master.write_into("name", 0, words)
+        master.compare({"name": stored.rstrip(b"\0").decode()})
+        if logged:
+            twin.commit(Event.NAME, *(int.from_bytes(stored[at : at + 4]) for at in range(0, len(stored), 4)))
+        site.look(whole=False)
+    for address in (247, DEFAULT_ADDRESS):
+        line = move(master, address)
+        twin.commit(Event.LINE, *line.values())
+        site.look(whole=False)
+    site.configure(watch_c2h6=6000)
+    site.cut_power()
+    master.compare({"name": "T3x", "all_settings": tuple(twin.kept.monitor.settings.values()), **line})
+
+
+def replay(site: Site) -> None:
+    """A replay and a trial use the scratch state, take each request once, and leave the live side alone."""
+    master, model = site.master, site.twin.model
+    gas = np.array([SAMPLE, ARCING, NO_GAS, (9001, *SAMPLE[1:])], dtype=np.uint32)
+    modes = np.array([Replay.FIRST | Replay.ALONE, 0, 0, Replay.FIRST | Replay.ALONE])
+    steps = Steps(modes, DATE + 20 * DAY * np.arange(len(gas)), gas)
+
+    def send(number: int, row: int, refusal: int = 0) -> None:
+        master.write(
+            refusal,
+            replay_step=number,
+            replay_mode=int(modes[row]),
+            replay_time=int(steps.time[row]),
+            replay_gas=tuple(gas[row].tolist()),
+        )
+
+    send(1, 1, FAILED)
+    for row, answers in enumerate(answer_steps(model, steps, site.twin.kept.monitor.settings).tolist()):
+        send(number := (0xFFFE + row) & 0xFFFF, row)
+        send(number, 1)
+        master.compare({"replay_done": number} | {f"replay_{n}": v for n, v in zip(ANSWERS, answers, strict=True)})
+    master.write(VALUE, replay_step=2, replay_mode=0, replay_time=0)
+    master.write(VALUE, replay_mode=0)
+    master.compare({"replay_step": 0, "trial_done": 0, "trial_heard": 0})
+
+    (trial,) = answer_trials(model, [[Action(Code.START, 1), Action(Code.READ, 0, DATE, ARCING)]])
+    words = [word for action in encode(trial.actions) for word in action]
+    for first, end in ((0, 5), (7, 9), (2, 8), (8, len(words))):
+        master.write_into("trial_at", 0, [first, *words[first:end]])
+    master.write_into("trial_data", 0, words, ADDRESS)
+    spare = [0] * (REGISTERS["trial_data"].count - 2 * len(FIELDS))
+    answers = (*split(trial.expected[-1].tolist()), *spare)
+    master.compare({"trial_at": len(words), "trial_digest": trial.digests[-1], "trial_data": answers})
+    send(2, 1, FAILED)
+    site.look()
+
+
+def commissioning(site: Site) -> None:
+    master, twin = site.master, site.twin
+    site.feed(SAMPLE, twin.now + 3 * DAY)
+    site.force(2, Verdict.FAULT, False, ARCING)
+    for seconds in (MINUTE - 1, 1):
+        site.wait(twin.forced_until - twin.uptime - MINUTE - 1 if seconds > 1 else seconds)
+        site.look()
+    site.wait_until(twin.forced_until)
+    site.force(1, Verdict.NO_DATA, True, NO_GAS)
+    master.write(ADDRESS, force_minutes=1)
+    master.write(ADDRESS, force_verdict=1)
+    site.force(layout.MAX_FORCE_MINUTES, Verdict.WATCH, True, SAMPLE[::-1])
+    site.feed(ARCING, twin.now + HOUR, whole=True)
+    _require(site, Verdict.FAULT)
+    site.order(force_minutes=0)
+    twin.force(0)
+    site.look()
+    site.order(clock=DATE + 9 * DAY, forget=1, acknowledge=1)
+    twin.set_clock(DATE + 9 * DAY)
+    twin.forget()
+    site.look()
+    master.compare({"forget": 0, "acknowledge": 0})
+
+
+def own_sensor(site: Site) -> None:
+    """Once the sensor has spoken, the bus may not, unless that is allowed."""
+    master, twin, healthy = site.master, site.twin, _varied(SAMPLE)
+    site.feed(SAMPLE)
+    site.sense(SAMPLE, whole=True)
+    site.cut_power()
+    master.write(FAILED, reading_time=0, reading_gas=ARCING)
+    for allowed in (1, 1, 0):
+        site.order(bus_readings=allowed)
+        if allowed != twin.kept.bus_readings:
+            twin.kept.bus_readings = bool(allowed)
+            twin.commit(Event.SOURCE, allowed)
+        master.compare({"bus_readings": allowed})
+        site.feed(next(healthy)) if allowed else master.write(FAILED, reading_time=0, reading_gas=ARCING)
+    site.set_clock(twin.now + 2 * HOUR)
+    for _ in range(rule.WINDOW):
+        site.wait(HOUR)
+        site.sense(next(healthy))
+    expect("the number of hourly readings that are not yet in the log", len(twin.readings), 0)
+
+
+def sensor_trouble(site: Site) -> None:
+    twin = site.twin
+    for gas in (NO_GAS, SAMPLE, (0, *SAMPLE[1:]), SAMPLE):
+        site.wait(HOUR)
+        site.sense(gas, whole=True)
+    stale = twin.kept.monitor.settings["stale_hours"] * HOUR
+    site.wait_until(twin.fresh_at + stale + 1)
+    site.cut_power()
+    for _ in range(rule.FROZEN_READINGS + 1):
+        site.wait(rule.FROZEN_TIME // (rule.FROZEN_READINGS - 1))
+        site.sense(SAMPLE)
+    site.wait(stale)
+    site.look()
+    expect("the reason", site.master.number("reason"), rule.Reason.FROZEN)
+
+
+def alarm(site: Site) -> None:
+    """A watch, an arc, a power cut, an acknowledgement, further gas, and the end of a fault that nobody answers."""
+    high, healthy = _varied((*SAMPLE[:2], 7500, *SAMPLE[3:])), _varied(SAMPLE)
+    site.acknowledge()
+    for _ in range(rule.WINDOW):
+        site.wait(HOUR)
+        site.sense(next(high))
+    _require(site, Verdict.WATCH)
+    site.sense(ARCING, whole=True)
+    _require(site, Verdict.FAULT)
+    site.wait(HOUR)
+    site.cut_power()
+    site.set_clock(DATE + 20 * DAY)
+    site.acknowledge()
+    site.cut_power()
+    site.set_clock(DATE + 21 * DAY)
+    site.sense(tuple(2 * units if at < rule.CO else units for at, units in enumerate(ARCING)), whole=True)
+    expect("alarm_pin", site.master.number("alarm_pin"), 1)
+    site.configure(stale_hours=100)
+    while site.master.number("alarm") == Verdict.FAULT:
+        site.wait(2 * DAY)
+        site.sense(next(healthy))
+    site.look()
+    site.acknowledge()
+    site.forget()
+    site.sense(ARCING, whole=True)
+
+
+def log_download(site: Site) -> None:
+    """The registers give every entry that lies in storage, and then the readings that wait for theirs."""
+    master, size = site.master, layout.LOG_ENTRY_WORDS
+    site.sense((1, *ARCING[1:]))
+    position, found, total = 0, [], master.number("log_size")
+    while position != layout.LOG_END:
+        master.write(log_from=position)
+        words = master.read_words(
+            REGISTERS["log_from"].address, 6 + 2 * (layout.LOG_REPLY_WORDS - layout.LOG_REPLY_WORDS % size)
+        )
+        if isinstance(words, int):
+            raise Wrong(f"a read of the log is refused with exception {words}")
+        asked, following, _, *values = join(words)
+        expect("that the log's download advances", asked == position < following and position < total, True)
+        found += [tuple(values[at : at + size]) for at in range(0, len(values), size) if values[at]]
+        position = following
+    stored = site.stored_entries()
+    expect("the number of entries in the log", len(found), len(stored) + bool(site.twin.readings))
+    expect("that the log's registers hold what storage does", sorted(found)[: len(stored)] == stored, True)
+
+
+def lost_state(site: Site) -> None:
+    """Without its stored state the device says so, and a pin that was high stays high."""
+    site.cut_power(lose_state=True)
+    site.sense(SAMPLE, whole=True)
+    site.acknowledge()
+    site.cut_power(lose_state=True)
+    site.acknowledge()
+    site.sense(ARCING)
+    site.cut_power(lose_state=True)
+    site.forget()
+    site.sense(SAMPLE, whole=True)
+
+
+def decay(site: Site) -> None:
+    """A flipped bit is found within one pass of the self-test and stops the diagnoses. Dead storage is reported."""
+    board, master, twin = site.board, site.master, site.twin
+    symbols = {Status.IMAGE_DAMAGED: "dga_objects", Status.CONSTANTS_DAMAGED: "dga_constants"}
+    for bit, symbol in (symbols | {Status.KNOWN_ANSWER_FAILED: "dga_answers"}).items():
+        if (address := board.address_of(symbol)) is None:
+            continue
+        board.flip_bit(address + 3, 7)
+        for _ in range(2 * board.build.footprint.flash // _SLICE):
+            for _ in range(4):
+                board.advance(_SLICE_TIME)
+            if (status := master.number("status")) & bit:
+                break
+        expect(f"that damage to {symbol} is found", bool(status & bit), True)
+        site.failures |= status & SELF_TEST_FAILED
+        board.flip_bit(address + 3, 7)
+        site.catch_up()
+        if twin.trusted:
+            twin.distrust()
+        site.look()
+    site.sense(ARCING, whole=True)
+    board.storage.broken = True
+    site.order(forget=1)
+    expect("that dead storage is reported", bool(master.number("status") & Status.STORAGE_FAILED), True)

@@ -1,0 +1,120 @@
+"""Gives mutants to `check` and `make`, and compiles only what each one changes."""
+
+import hashlib
+import re
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dgaforge.codegen.model import load_model
+from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
+from dgaforge.host_tools.firmware.build import build, compile_sources
+from dgaforge.host_tools.generated.folder import generate
+from dgaforge.host_tools.proof.firmware_check import check_firmware
+from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, check_library
+from dgaforge.host_tools.vectors.saved import reference_vectors
+from dgaforge.host_tools.vectors.trial_files import reference_trials
+from dgaforge.trainer.errors import CheckError
+from tests.mutation.mutants import mutants
+
+CAUGHT, MISSED, NO_EFFECT, INVALID = "caught", "missed", "no effect", "does not compile"
+REASONS = Path(__file__).with_name("no_effect.txt")
+
+
+def explained():
+    """The mutants that no_effect.txt lists under its reasons."""
+    lines = REASONS.read_text(encoding="utf-8").splitlines()
+    return {line.strip() for line in lines if line.startswith(" ")}
+
+
+@dataclass(frozen=True)
+class Remembering(Compiler):
+    """Keeps the object of each source. No mutant changes a header."""
+
+    cache: Path = Path()
+
+    def run(self, *arguments, cwd=None):
+        words = [str(word) for word in arguments]
+        units = [word for word in words if word.endswith(".c")]
+        options = [word for word in words if re.match("-[IOf]", word)]
+        objects = {unit: self._object(Path(cwd or "", unit), options, cwd) for unit in units}
+        if "-c" in words:
+            shutil.copy(objects[units[0]], Path(cwd or "", words[words.index("-o") + 1]))
+            return ""
+        return super().run(*(objects.get(word, word) for word in words), cwd=cwd)
+
+    def _object(self, unit, options, cwd):
+        path = self.cache / f"{hashlib.sha256(unit.read_bytes()).hexdigest()}.o"
+        if not path.exists():
+            super().run(*options, "-c", unit.relative_to(cwd) if cwd else unit, "-o", path, cwd=cwd)
+        return path
+
+
+def remembering(compiler, cache):
+    cache.mkdir()
+    return Remembering(**vars(compiler), cache=cache)
+
+
+class Subject:
+    files = ()
+
+    def mutants(self):
+        return [mutant for file in self.files for mutant in mutants(self.sources, file)]
+
+    def outcome(self, mutant):
+        try:
+            outcome = self.attempt(mutant.apply(self.sources), mutant.file)
+        except CompileError:
+            return INVALID
+        except CheckError:  # a crash, or an endless loop
+            return CAUGHT
+        return NO_EFFECT if outcome == MISSED and str(mutant) in explained() else outcome
+
+
+class InLibrary(Subject):
+    """The default library of the built-in model, under the default vectors. GCC at -O0 compiles it fastest."""
+
+    files = ("src/dga.c", "src/dga_monitor.c")
+
+    def __init__(self, folder):
+        model = load_model()
+        self.library = generate(model, folder / "library")
+        self.sources = {name: self.library.read(name) for name in self.files}
+        self.vectors, self.trials = reference_vectors(model, DEFAULT_COUNT), reference_trials(model)
+        self.compiler = remembering(find_compiler("portable", "gcc").with_flags("-O0"), folder / "objects")
+        assert self.attempt(self.sources, None) == MISSED
+        self.optimised = {file: self._optimised(file) for file in self.files}
+
+    def attempt(self, sources, file):
+        for name, text in sources.items():
+            (self.library.folder / name).write_text(text, encoding="utf-8")
+        if not check_library(self.library, self.compiler, self.vectors, trials=self.trials).passed:
+            return CAUGHT
+        return NO_EFFECT if file and self._optimised(file) == self.optimised[file] else MISSED
+
+    def _optimised(self, file):
+        return find_compiler("portable", "gcc").run("-O2", "-w", "-S", file, "-o", "-", cwd=self.library.folder)
+
+
+class InFirmware(Subject):
+    """The default firmware, which is sealed anew with each change, as if dgaforge had generated it so."""
+
+    files = tuple(f"src/dga_{part}.c" for part in ("device", "proof", "replay", "live", "live_registers"))
+
+    def __init__(self, folder):
+        self.build = build(load_model(), "nrf51", folder / "firmware")
+        names = [name for name in self.build.sha256 if name.endswith((".c", ".h", ".ld"))]
+        self.sources = {name: (self.build.folder / name).read_text(encoding="utf-8") for name in names}
+        self.compiler = remembering(find_compiler(self.build.board.cpu), folder / "firmware-objects")
+        self.image = self._link(self.sources).flash_contents()
+        assert check_firmware(self._link(self.sources)).passed
+
+    def attempt(self, sources, file):
+        changed = self._link(sources)
+        if changed.flash_contents() == self.image:
+            return NO_EFFECT
+        return MISSED if check_firmware(changed).passed else CAUGHT
+
+    def _link(self, sources):
+        self.build.elf.write_bytes(compile_sources(sources, self.build.board, self.compiler))
+        return replace(self.build, sha256={})  # so that no file counts as edited
