@@ -116,6 +116,9 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
             driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)
+            if small := [name for name in units if driver.name == "zig" and _may_shrink(name)]:
+                driver.run("-Os", "-Xclang", "-Oz", "-mno-outline", "-r", *small, "-o", "small.o", cwd=folder)
+                units = [*(name for name in units if name not in small), "small.o"]
             driver.link("-Os", *units, "dga.o", *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
         except CompileError as error:
             explain_failure(error, board)
@@ -124,6 +127,11 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
             raise
         return sealed(without_debugging((folder / ELF).read_bytes()), board.cpu)
+
+
+def _may_shrink(unit: str) -> bool:
+    """Clang's -Oz comes near GCC's -Os, but adds calls, which code that runs while flash is busy must not make."""
+    return unit.startswith("src/") and unit != "src/dga_rtu.c"
 
 
 def _hand_over(
