@@ -2,6 +2,7 @@
 
 #include "dga_log.h"
 #include "dga_port.h"
+#include "dga_replay.h"
 #include "dga_store.h"
 
 #define TAG DGA_TAG('S', DGA_KEPT_VERSION, sizeof(dga_kept_t))
@@ -11,6 +12,7 @@ typedef struct {
     uint32_t monitor[DGA_MONITOR_V1_WORDS];
     uint32_t address, baud, parity, clock, history_day;
 } v1_t;
+typedef char v1_fits_the_scratch_state[sizeof(v1_t) <= sizeof(dga_monitor_t) ? 1 : -1];
 #define V1_TAG DGA_TAG('S', 1, sizeof(v1_t))
 #define V1_REQUIRED_GASES 0x1Fu /* its default was all five, whatever the model */
 
@@ -41,15 +43,15 @@ static void open_other(dga_journal_t *other)
 
 static bool convert(const dga_journal_t *earlier)
 {
-    v1_t v1;
-    if (earlier->tag != V1_TAG || !dga_journal_load(earlier, &v1)) {
+    v1_t *const v1 = dga_replay_lend(); /* on the stack, it would make this the deepest call of all */
+    if (earlier->tag != V1_TAG || !dga_journal_load(earlier, v1)) {
         return false;
     }
-    dga_monitor_upgrade(&dga_kept.monitor, v1.monitor);
-    dga_kept.address = (uint8_t)v1.address;
-    dga_kept.baud = v1.baud;
-    dga_kept.parity = (uint8_t)v1.parity;
-    dga_kept.clock = v1.clock;
+    dga_monitor_upgrade(&dga_kept.monitor, v1->monitor);
+    dga_kept.address = (uint8_t)v1->address;
+    dga_kept.baud = v1->baud;
+    dga_kept.parity = (uint8_t)v1->parity;
+    dga_kept.clock = v1->clock;
     dga_kept.gases_chosen = dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES] != V1_REQUIRED_GASES;
     return true;
 }

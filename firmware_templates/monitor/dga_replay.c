@@ -13,6 +13,11 @@ static uint32_t heard;
 static uint16_t done, fed;
 static bool started;
 
+void *dga_replay_lend(void)
+{
+    return &scratch.state;
+}
+
 bool dga_replay_self_test(void)
 {
     return dga_monitor_self_test(&scratch);
