@@ -10,7 +10,6 @@ from dgaforge.codegen.device import registers as regs
 from dgaforge.codegen.device.boards import Board
 from dgaforge.codegen.device.fields import Access, Register
 from dgaforge.codegen.device.proof_registers import IMAGE_REGIONS
-from dgaforge.codegen.device.slots import BOOT_PORT
 from dgaforge.codegen.device.update_registers import UPDATE_BLOCKS
 from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.model import Model
@@ -37,8 +36,6 @@ def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: boo
     start_up = CORES[board.cpu].family.start_up
     shared = ("board.h", "sensor.c", *start_up)
     port = {name: source(f"boards/common/{name}") for name in shared} | dict(board.files)
-    if not updatable:
-        port.pop(BOOT_PORT, None)
     files = {f"src/{name}": text for name, text in sources.items()} | {f"board/{name}": port[name] for name in port}
     if start_up:
         files[LINKER_SCRIPT] = port.get("board.ld") or render(

@@ -4,8 +4,13 @@
 
 #include "board.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* board.h declares board_flash_read(), board_flash_program() and board_flash_erase(), which flash.c defines. The
-   rest is in boot_port.c. Both files go into the firmware and, with DGA_BOOT_LOADER defined, into the boot loader. */
+   rest is in boot_port.c. Both files go into the firmware and, with DGA_BOOT_LOADER defined, into the boot loader.
+   A build without a key has no such header, so put all of boot_port.c under #if DGA_UPDATABLE. */
 
 /* Raises the alarm pin if `alarm`, and starts the watchdog with a period of WATCHDOG_SECONDS. */
 void dga_boot_port_begin(bool alarm);
@@ -20,5 +25,9 @@ void dga_boot_port_run(uint32_t address);
 
 /* Resets the chip. */
 void dga_boot_port_restart(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -11,6 +11,10 @@
 
 #include "dga_slots.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define DGA_DIGEST_SIZE 32u
 #define DGA_SIGNATURE_SIZE 64u
 #define DGA_KEY_SIZE 32u
@@ -36,5 +40,9 @@ uint8_t dga_mcuboot_judge(const dga_mcuboot_t *image, uint32_t running_release);
 void dga_sha256(const uint8_t *bytes, uint32_t size, uint8_t digest[DGA_DIGEST_SIZE]);
 bool dga_ed25519_holds(const uint8_t signature[DGA_SIGNATURE_SIZE], const uint8_t digest[DGA_DIGEST_SIZE],
                        const uint8_t key[DGA_KEY_SIZE]);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

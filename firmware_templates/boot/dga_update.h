@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Call it before dga_device_init(), so that a trial is known before storage is opened. */
 void dga_update_init(void);
 
@@ -13,5 +17,9 @@ void dga_update_poll(uint32_t uptime);
 
 /* DGA_STATUS_ON_TRIAL or 0. While it is set, nothing may be stored in a form that the old firmware cannot read. */
 uint16_t dga_update_status(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

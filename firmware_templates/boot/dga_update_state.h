@@ -11,6 +11,10 @@
 
 #include "dga_slots.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
     uint32_t sequence;
     uint32_t tag;     /* the host's number for the image */
@@ -46,5 +50,9 @@ static inline uint32_t dga_release_of(uint32_t version)
 {
     return version << 24 | (version & 0xFF00u) << 8 | version >> 16;
 }
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

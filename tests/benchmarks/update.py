@@ -2,7 +2,7 @@
 
 The line paces bytes at 19,200 baud and holds each reply for 16 ms, as an FTDI adapter does. A virtual board's flash and
 core take no fixed time, so the time on the chip is calculated from what the firmware did: two cycles an instruction at
-16 MHz, and the data sheet's longest times for flash.
+16 MHz, and the data sheet's longest times for flash. Adding that to the clock's time counts the chip's work twice.
 """
 
 import time

@@ -1,4 +1,7 @@
 /* The nRF51's part of the boot loader. A Cortex-M0 cannot move its vector table, so this one passes interrupts on. */
+#include "dga_map.h"
+
+#if DGA_UPDATABLE
 #define BOARD_RESET board_reset
 #include "boot_cortex_m.h"
 #include "pins.h"
@@ -32,4 +35,5 @@ static void pass_on(void)
 
 /* A fault restarts the chip from here, since it may come while the run slot is half written. */
 VECTOR_TABLE = {CORE_VECTORS, [FAULT_VECTOR + 1 ... FIRST_IRQ_VECTOR + 31] = {pass_on}};
+#endif
 #endif

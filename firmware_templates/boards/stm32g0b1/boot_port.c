@@ -1,4 +1,7 @@
 /* The STM32G0B1's part of the boot loader, which runs at the 16 MHz that a reset leaves. */
+#include "dga_map.h"
+
+#if DGA_UPDATABLE
 #define BOARD_NMI board_flash_nmi
 #include "boot_cortex_m.h"
 #include "pins.h"
@@ -24,4 +27,5 @@ void dga_boot_port_run(uint32_t address)
 
 #ifdef DGA_BOOT_LOADER
 VECTOR_TABLE = {CORE_VECTORS};
+#endif
 #endif

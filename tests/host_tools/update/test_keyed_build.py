@@ -14,11 +14,14 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.manifest import load_build
 from dgaforge.host_tools.firmware.mcuboot import PASSPHRASE, load_key, unwrap
+from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.update.offer import load_offer
+from dgaforge.host_tools.update.procedure import update
 from dgaforge.trainer.errors import InputError
 from tests.boards import built
 from tests.keys import UPDATABLE, imgtool, key, key_file, keyed, port_folder
 from tests.support import dgaforge
+from tests.toolchains import toolchain
 
 
 @pytest.mark.parametrize("board", UPDATABLE)
@@ -63,10 +66,23 @@ def test_the_private_key_is_nowhere_in_the_folder():
 
 def test_a_build_without_a_key_has_no_way_in():
     made = built("nrf51")
-    assert not [name for name in made.sha256 if "boot" in name or "update" in name or "unsigned" in name]
-    assert not [name for name in read_image(made.elf.read_bytes(), "cortex-m0").symbols if "update" in name]
+    assert not [name for name in made.sha256 if name.startswith(("boot/", "unsigned", "src/dga_update"))]
+    assert not [
+        name
+        for name in read_image(made.elf.read_bytes(), "cortex-m0").symbols
+        if "update" in name or "dga_boot" in name
+    ]
     assert "update" not in made.to_json()
     assert "built without a key" in dgaforge("update", made.folder, "--port", "none", status=2).stderr
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("board", UPDATABLE)
+def test_a_port_copied_from_a_build_without_a_key_takes_one_under_gcc(board, tmp_path):
+    toolchain("cortex-m0", "gcc")
+    made = build(load_model(), built(board).folder / "board", tmp_path, compiler="gcc", key=key_file())
+    with VirtualBoard(keyed(board).folder) as device:
+        update(made.folder, device.port, count=30).require()
 
 
 def test_a_public_key_gives_the_same_build_and_a_command_that_signs_it(tmp_path):

@@ -26,12 +26,15 @@ from dgaforge.host_tools.update.procedure import update
 from dgaforge.host_tools.update.transfer import read_standing
 from dgaforge.trainer.errors import InputError, UnavailableError
 from tests.boards import built, qemu
+from tests.host_tools.link.gateways import TcpGateway
 from tests.host_tools.link.lines import Line
 from tests.keys import UPDATABLE, imgtool, key, key_file, keyed, port_folder
+from tests.released.frozen import unpack
 from tests.support import dgaforge, need
 
 DAY = 86400
 full = pytest.mark.full
+ONE_BY_DEFAULT = [pytest.param("nrf51", marks=full), "stm32g0b1"]
 
 
 def running(port):
@@ -130,7 +133,7 @@ def test_qemu_takes_an_image_that_imgtool_signed(tmp_path):
         assert "refused: it is an older release" in dgaforge(*words, "--unchecked", status=1).stderr
 
 
-@pytest.mark.parametrize("name", UPDATABLE)
+@pytest.mark.parametrize("name", ONE_BY_DEFAULT)
 def test_images_that_hang_or_crash_give_way(name, tmp_path):
     made = keyed(name)
     with VirtualBoard(made.folder) as board:
@@ -145,7 +148,7 @@ def test_images_that_hang_or_crash_give_way(name, tmp_path):
         assert_kept(board, before)
 
 
-@pytest.mark.parametrize("name", UPDATABLE)
+@pytest.mark.parametrize("name", ONE_BY_DEFAULT)
 def test_the_boot_loader_raises_the_alarm_first_and_its_stack_fits(name, tmp_path):
     made = keyed(name)
     ram, seen = made.board.ram, []
@@ -165,6 +168,7 @@ def test_the_boot_loader_raises_the_alarm_first_and_its_stack_fits(name, tmp_pat
     assert 4096 < max(depth for _, depth in seen) < BOOT_STACK - 256
 
 
+@full
 def test_an_image_that_fails_its_self_test_gives_way(tmp_path):
     made = keyed("nrf51")
     firmware = bytearray((made.folder / "unsigned.bin").read_bytes())
@@ -182,6 +186,22 @@ def test_an_image_that_fails_verify_is_rejected():
         said = dgaforge(*words, status=1).stderr
         assert "the host rejected it" in said and "another model" in said
         assert board.flash.holds(old)
+
+
+@full
+def test_a_device_that_ran_the_first_release_updates_through_a_gateway(tmp_path):
+    old, new = keyed("nrf51"), keyed("nrf51", "mlp")
+    with VirtualBoard(old.folder, storage=unpack(tmp_path) / "device-nrf51" / "storage.bin") as board:
+        with connect(Connection(board.port, 17)) as device:
+            before = [(entry.number, entry.time) for entry in read_log(device).entries]
+            device.write(unlock=UNLOCK_KEY)
+            device.write(address=1)  # the only one that the gateway passes on
+        with TcpGateway(board.port) as gateway:
+            update(new.folder, gateway.port, count=10).require()
+        with connect(Connection(board.port)) as device:
+            assert device.read("watch_h2")["watch_h2"] == 12000
+            assert [(entry.number, entry.time) for entry in read_log(device).entries][: len(before)] == before
+        assert board.pins["alarm"] and board.flash.holds(new)
 
 
 class Stop(Exception):
