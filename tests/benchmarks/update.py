@@ -10,8 +10,10 @@ from collections import Counter
 from unittest.mock import patch
 
 from dgaforge.host_tools.firmware.virtual import VirtualBoard, unicorn_chip
+from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.update.procedure import update
+from dgaforge.trainer.gases import MISSING
 from tests.host_tools.link.lines import Line
 from tests.keys import UPDATABLE, keyed
 
@@ -54,9 +56,20 @@ class Meter:
 def measure(name, readings=READINGS, **faults):
     made = keyed(name)
     with VirtualBoard(made.folder) as board:
-        for hour in range(readings):
-            board.sense(H2=20, CH4=9, C2H6=5, C2H4=4 + hour % 7 / 10, C2H2=500 * (hour > readings / 2), CO=200, CO2=2e3)
-            board.advance(3600)
+        with connect(Connection(board.port)) as device:
+            for hour in range(readings):
+                gas = (
+                    2000,
+                    900,
+                    500,
+                    400 + hour % 7,
+                    50_000 * (hour > readings / 2),
+                    20_000,
+                    200_000,
+                    MISSING,
+                    MISSING,
+                )
+                device.write(reading_time=1_800_000_000 + 3600 * hour, reading_gas=gas)
         assert board.pins["alarm"]
         meter, began = Meter(board), time.perf_counter()
         with patch.multiple(unicorn_chip, _SLICE=SLICE, _WATCHDOG_SLICES=6400):
