@@ -14,7 +14,7 @@ from dgaforge.trainer.errors import InputError
 BOOT_PORT = "boot_port.c"
 FLASH_DRIVER = "flash.c"
 
-BOOT_SIZE = 54 * 1024  # 49 KB of it is SHA-256 and Ed25519
+BOOT_SIZE = 53 * 1024  # 49 KB of it is SHA-256 and Ed25519
 BOOT_STACK = 9 * 1024  # nearly all for Ed25519
 STATE_PAGES = 2
 MAX_PAGES = 0x7FFF  # in a slot, so that the steps of an exchange count in 16 bits

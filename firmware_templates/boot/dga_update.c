@@ -14,7 +14,7 @@ static dga_update_state_t *const state = &dga_update_state;
 
 static uint32_t received; /* bytes */
 static uint32_t tested_at;
-static uint16_t tests_seen;
+static uint32_t tests_seen;
 static bool restarting;
 
 void dga_update_init(void)
@@ -42,8 +42,10 @@ static void give_way(uint8_t outcome)
 /* A host that is still testing the image puts the deadline off, up to a point. */
 static void stand_trial(uint32_t uptime)
 {
-    if (dga_proof.test_count != tests_seen) {
-        tests_seen = dga_proof.test_count;
+    const uint32_t tests =
+        dga_proof.test_count + dga_trial_read(DGA_REG_TRIAL_HEARD, 0); /* of classifier and monitor */
+    if (tests != tests_seen) {
+        tests_seen = tests;
         tested_at = uptime;
     }
     if (dga_proof.failures) {

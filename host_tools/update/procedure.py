@@ -224,7 +224,7 @@ class _Run:
             self._build,
             result.connection,
             count=self._count,
-            progress=lambda done, _: self._progress(size + done, size + self._count),
+            progress=lambda done, total: self._progress(size + done * self._count // total, size + self._count),
         )
         self._headway = time.monotonic()
 

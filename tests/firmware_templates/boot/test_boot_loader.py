@@ -132,7 +132,9 @@ def test_an_equal_or_newer_release_stays_once_confirmed(chip, release):
 
 def keep_testing(chip, _):
     for seconds in range(0, 2 * LONGEST_TRIAL_SECONDS, TRIAL_SECONDS - 1):
-        chip.write(test_tag=1)
+        chip.write(
+            **({"test_tag": 1} if seconds < LONGEST_TRIAL_SECONDS / 2 else {"trial_at": 0, "trial_data": (seconds,)})
+        )
         try:
             chip.wait(TRIAL_SECONDS - 1)
         except Down:

@@ -48,7 +48,7 @@ def test_the_layout_and_the_labels_of_fitted_devices_stay():
     """A boot loader in the field would refuse every later image if one of these moved."""
     found = {board: divide(load_board(board)) for board in UPDATABLE}
     assert {board: (slots.run.origin, slots.run.size, slots.label.hex()) for board, slots in found.items()} == {
-        "nrf51": (0xE000, 35840, "be4fe78a12788cee1f7b17393c6fb185"),
+        "nrf51": (0xDC00, 36864, "017bad89531f7d261f7b17393c6fb185"),
         "stm32g0b1": (0x0800E800, 100352, "eccfd5269633c2d81bd9ecfe98c1d3df"),
     }
 
