@@ -13,6 +13,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dgaforge.codegen.about import check_about
 from dgaforge.codegen.integer import program as ir
 from dgaforge.codegen.integer.agreement import Agreement
 from dgaforge.codegen.integer.proof import prove
@@ -23,6 +24,7 @@ from dgaforge.trainer.features import Feature, Features
 from dgaforge.trainer.gases import Floats, to_units
 from dgaforge.trainer.likely import likely_text
 from dgaforge.trainer.network import DenseLayer, Network, RadialLayer, Stage
+from dgaforge.trainer.outputs import write_file
 
 FORMAT = "dgaforge-model"
 VERSION = 2  # the newest; a file states the oldest that has all of its operations, so that more releases open it
@@ -90,11 +92,19 @@ class Model:
         result = self._classify_ppm(ppm)
         return likely_text(self.classes, result.probability, result.class_index)
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file. A different file at `path` is kept beside it."""
+        write_file(path, self.to_json(), derived=False)
+
     def to_json(self) -> str:
+        try:
+            about = check_about(self.about)
+        except InputError as error:
+            raise InputError(f"The model cannot be saved: {error}.") from None
         parts = (self.network, self.program, self.agreement)
         version = self.program.version
         document = {"format": FORMAT, "version": version, "identity": self.identity, "checksum": _digest(parts)}
-        content = {"about": self.about, "agreement": self.agreement, "network": self.network, "program": self.program}
+        content = {"about": about, "agreement": self.agreement, "network": self.network, "program": self.program}
         text = json.dumps(document | content, default=_encode, indent=1, allow_nan=False)
         # One line for each list of numbers. Strings hold no line break, so this matches nothing inside one.
         return re.sub(r"\[\n[-+.,e\d\s]+\]", lambda match: "".join(match[0].split()), text) + "\n"
@@ -107,11 +117,19 @@ class Model:
         return self.classify(to_units(ppm))
 
 
-def load_model(path: str | PathLike[str] | None = None) -> Model:
-    """Load a model file, or the built-in model. The program is proved again, and never quantised again."""
+ModelSource = Model | str | PathLike[str] | None
+
+
+def load_model(path: ModelSource = None) -> Model:
+    """Load a model file, or the built-in model; a `Model` passes through. A program is proved, never remade."""
+    if isinstance(path, Model):
+        return path
     source = files("dgaforge.codegen") / "builtin.json" if path is None else Path(path)
-    with source.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
+    try:
+        with source.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {source}: {error.strerror or error}.") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{source} is over {MAX_BYTES >> 20} MB, so it is not a model file.")
     try:
@@ -129,7 +147,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
         if stated != [parts[1].version, _digest(parts), _digest(parts[1])]:
             raise ValueError("its contents do not match its checksum")
         prove(parts[1])
-        return Model(parts[0], parts[1], parts[2], dict(document["about"]))
+        return Model(parts[0], parts[1], parts[2], check_about(document["about"]))
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = error if isinstance(error, ValueError) else "a part is missing or malformed"
         raise InputError(f"{source} is damaged: {cause}. Restore it from a copy, or train again.") from None

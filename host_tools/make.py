@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dgaforge.codegen.device.boards import load_board
-from dgaforge.codegen.model import Model, load_model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.manifest import Build
@@ -14,7 +14,6 @@ from dgaforge.host_tools.proof.made import REPORT, Made
 from dgaforge.host_tools.report.firmware import make_page
 from dgaforge.host_tools.system.files import holding, recorded, write_folder
 from dgaforge.trainer.errors import DgaError, InputError
-from dgaforge.trainer.outputs import write_file
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.options import TrainingOptions
 
@@ -27,7 +26,7 @@ def make(
     folder: str | PathLike[str],
     data: "Data | None" = None,
     *,
-    model: Model | str | PathLike[str] | None = None,
+    model: ModelSource = None,
     board: str | PathLike[str] = "nrf51",
     options: TrainingOptions | None = None,
     reading: "ReadOptions | None" = None,
@@ -50,10 +49,9 @@ def make(
         if data is not None:
             from dgaforge.host_tools.training import train  # scikit-learn takes a second to import
 
-            training = train(data, options, reading, progress)
+            training = train(data, options, reading, progress, for_firmware=True)
             model = training.model
-        elif not isinstance(model, Model):
-            model = load_model(None if model is None else Path(model))
+        model = load_model(model)
         built = _build_or_keep(model, board, folder) if training else build(model, board, folder)
         made = Made(model, training, built, check_firmware(built, progress=progress))
         sources = data if isinstance(data, list | tuple) else [data]
@@ -68,6 +66,6 @@ def _build_or_keep(model: Model, board: str | PathLike[str], folder: Path) -> Bu
         return build(model, board, folder)
     except DgaError as error:
         path = folder / f"trained-{model.identity}.json"
-        write_file(path, model.to_json(), derived=False)
+        model.save(path)
         error.args = (f"{error} The trained model is saved in {path}.",)
         raise

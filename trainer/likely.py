@@ -9,9 +9,9 @@ from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.gases import Mask
 
 # The likely faults are the fewest that hold this share of the probability of all faults.
-FAULT_SHARE = 0.9
-# They are named unless the probability of N is at least this.
-SURELY_NORMAL = 0.9
+FAULT_SHARE = 0.92
+# They are named unless the probability of N is at least this: one labelled fault in twelve has little gas.
+SURELY_NORMAL = 0.99
 
 
 def likely_mask(classes: Sequence[str], probability: ArrayLike, class_index: ArrayLike) -> Mask:

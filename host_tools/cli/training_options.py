@@ -41,7 +41,9 @@ _OPTIONS = (
     _choice("--recipe", choices.RECIPES, "The most accurate way to train, or the papers'.  [default: field]"),
     _choice("--features", choices.FEATURE_SETS, "The inputs.  [default: steps; for the papers, ppm]"),
     click.option("--hidden", callback=_hidden, metavar="5,5", help="An MLP's neurons, by layer."),
-    click.option("--transfer", metavar="NAME", help="An MLP's function: tanh, logistic, elliott, softmax or linear."),
+    click.option(
+        "--transfer", metavar="NAME", help="An MLP's function: tanh, relu, logistic, elliott, softmax or linear."
+    ),
     click.option("--centres", type=int, metavar="N", help="An RBF's centres for each class or branch."),
     click.option("--hierarchy", callback=_hierarchy, metavar="TREE", help='For hrbf, as in "N,((D1,D2),(T1,T2))".'),
     click.option("--algorithm", metavar="NAME", help="For the paper's MLP: trainbr, trainlm, trainscg, ..."),
@@ -57,6 +59,9 @@ _OPTIONS = (
         type=int,
         metavar="BYTES",
         help=f"Most bytes of flash for the model.  [default: {choices.AUTO_FLASH} for auto]",
+    ),
+    click.option(
+        "--from-scratch", is_flag=True, default=None, help="Learn from these rows alone, without the built-in model."
     ),
     click.option("--folds", type=int, metavar="N", help="Folds of cross-validation.  [default: 4]"),
     click.option("--seed", type=int, metavar="N", help="The same data and seed give the same model.  [default: 0]"),
@@ -89,6 +94,10 @@ def print_training(result: "Training") -> None:
 def print_headline(summary: "Summary") -> None:
     click.echo(f"\nScored on {summary.method}. In %, with 95 % intervals:")
     _table(summaries.headline_rows(summary))
+    if summary.built_in:
+        click.echo()
+        _table(*summaries.rivalry_table(summary.built_in))
+        click.echo(summaries.rivalry_text(summary.built_in))
 
 
 def print_details(summary: "Summary") -> None:

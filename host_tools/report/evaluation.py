@@ -13,7 +13,15 @@ from dgaforge.host_tools.report.drawing import BLUE, GREY, WIDTH, canvas, class_
 from dgaforge.host_tools.report.duval import SYMBOLS, Group, duval_plots
 from dgaforge.host_tools.report.model_facts import class_words, model_cautions, model_section
 from dgaforge.host_tools.report.page import Block, Cell, Key, Page, Plot, Plots, Section, Table, reading_notes
-from dgaforge.host_tools.report.summaries import class_table, headline_rows, method_tables, part_table, settings_text
+from dgaforge.host_tools.report.summaries import (
+    class_table,
+    headline_rows,
+    method_tables,
+    part_table,
+    rivalry_table,
+    rivalry_text,
+    settings_text,
+)
 from dgaforge.trainer.evaluation.comparison import comparable
 from dgaforge.trainer.evaluation.metrics import Calibration, Estimate, proportion
 from dgaforge.trainer.evaluation.scores import Answers, Scores
@@ -27,6 +35,7 @@ _SCORE_TERMS = (
     "In %, with 95 % intervals. Calibration error is the mean gap between an answer's probability and how often it is"
     " right. The range flag marks a reading outside the gas levels of the training data."
 )
+_RIVALRY_TERMS = "On the rows that trained neither model, and whose labels the built-in one can name."
 _RELATIVES = "Relatives are copies of a reading, and readings of one transformer. "
 _CLASS_TERMS = (
     "Each class against the rest, in %, with 95 % intervals. PPV is how often that answer is right, NPV how often"
@@ -56,6 +65,8 @@ def evaluation_page(
     scored += f" that it was{' not' * summary.held_out} trained on" if model else ", in cross-validation"
     method = f"Scored on {summary.method}. " + _RELATIVES * ("relatives" in summary.method)
     overall = [Table(headline_rows(summary), caption=method + _SCORE_TERMS)]
+    if summary.built_in:
+        overall.append(Table(*rivalry_table(summary.built_in), _RIVALRY_TERMS))
     parts = Table(*part_table(summary))
     sections = [
         Section("The model against the classical methods", _comparison(summary, answers)),
@@ -74,6 +85,7 @@ def evaluation_page(
         f"The model is right on {_percent(accuracy)} of {scored}",
         [
             f"The 95 % interval is {100 * accuracy.low:.1f} to {100 * accuracy.high:.1f} %.",
+            *([rivalry_text(summary.built_in)] if summary.built_in else []),
             *_against_classical(summary),
             *_on_other_sources(summary),
         ],
@@ -84,7 +96,7 @@ def evaluation_page(
 
 def _training(options: TrainingOptions) -> Section:
     given = vars(options) | {"confirmed": options.confirmed and Path(options.confirmed).name}
-    text = settings_text({name: value for name, value in given.items() if value is not None})
+    text = settings_text({name: value for name, value in given.items() if value is not None and value is not False})
     return Section("The model", [f"Each fold trained its own, with these options: {text}."])
 
 

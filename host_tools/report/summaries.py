@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dgaforge.host_tools.proof.verification import Verification
     from dgaforge.host_tools.training import Training
     from dgaforge.trainer.evaluation.comparison import MethodScore
+    from dgaforge.trainer.evaluation.rivalry import Rivalry
     from dgaforge.trainer.evaluation.summary import Summary
 
 Rows = list[tuple[object, ...]]
@@ -51,7 +52,7 @@ def diagnosis_rows(result: "Assessment", row: Mapping[str, Any]) -> Rows:
 
 def model_rows(training: "Training") -> Rows:
     about = training.to_json()
-    design = {name: value for name, value in about["design"].items() if name != "skipped"}
+    design = {name: value for name, value in about["design"].items() if name != "skipped" and value is not False}
     return [
         ("Model", f"{about['identity']}, {about['constants_bytes']:,} bytes of constants"),
         ("Design", settings_text(design)),
@@ -79,6 +80,10 @@ def headline_rows(summary: "Summary") -> Rows:
     rows.append(("Truth in the top two", overall.top_two))
     if overall.fault_type and overall.fault_type != overall.accuracy:
         rows += [("Fault type, on faults", overall.fault_type), ("Fault in the top two", overall.fault_top_two)]
+    if overall.fault_likely:
+        rows.append(
+            ("Fault among the likely classes", f"{overall.fault_likely}, with {overall.likely_count:.1f} named")
+        )
     if len(summary.classical) > 1:
         own, duval = summary.classical[:2]
         if own.fault_type and overall.fault_type and own.fault_type.rows != overall.fault_type.rows:
@@ -89,6 +94,23 @@ def headline_rows(summary: "Summary") -> Rows:
             rows.append((f"{duval.method}, on faults", duval.fault_type))
     rows.append(("Calibration error", f"{100 * summary.scores.calibration.error:.1f}"))
     return [*rows, ("Range flag set", summary.range_flag)]
+
+
+def rivalry_table(rivalry: "Rivalry") -> Headed:
+    scores = {"This model": rivalry.this_model, "The built-in model": rivalry.built_in}
+    header = (f"On the same {rivalry.built_in.rows:,} rows", "Accuracy", "Fault type")
+    return [(name, score.accuracy, score.fault_type) for name, score in scores.items()], header
+
+
+def rivalry_text(rivalry: "Rivalry") -> str:
+    if rivalry.better == "neither":
+        return "This model and the built-in one are right equally often on these rows."
+    name = (
+        "This model is better than the built-in one"
+        if rivalry.better == "this model"
+        else "The built-in model is better"
+    )
+    return f"{name} on these rows{'' if rivalry.clear else ', by a gap that chance could explain'}."
 
 
 def class_table(summary: "Summary") -> Headed:

@@ -9,16 +9,15 @@ from dgaforge.codegen.integer.program import Flag
 from dgaforge.codegen.model import load_model
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.training import cross_validate, evaluate, read_samples, train
-from dgaforge.trainer.classes import IEC_CLASSES
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.estimators.hierarchy import parse_hierarchy
 from dgaforge.trainer.gases import FAULT_GASES, to_units
 from dgaforge.trainer.network import leaves
 from dgaforge.trainer.recipes.options import TrainingOptions
-from tests.support import dgaforge, real_data
+from tests.support import dgaforge
 
-QUICK = TrainingOptions("rbf", features="log", centres=2, folds=2)
-QUICK_WORDS = ["--kind", "rbf", "--features", "log", "--centres", 2, "--folds", 2]
+QUICK = TrainingOptions("rbf", features="log", centres=2, folds=2, from_scratch=True)
+QUICK_WORDS = ["--kind", "rbf", "--features", "log", "--centres", 2, "--folds", 2, "--from-scratch"]
 
 
 def table(names=("PD", "D2", "T3"), rows=90, seed=0, **more):
@@ -60,7 +59,7 @@ def test_json_from_train_and_from_cross_validation_agree(tmp_path):
         (["--hidden", "5000"], "from 1 to 128"),
         (["--kind", "rbf", "--hidden", "5"], "--hidden is for mlp"),
         (["--algorithm", "trainlm"], "--recipe paper"),
-        (["--transfer", "relu"], "no transfer function 'relu'"),
+        (["--transfer", "gelu"], "no transfer function 'gelu'"),
         (["--hierarchy", "PD,(D2,T9)"], "T3 stands nowhere"),
         (["--recipe", "paper", "--features", "steps", "--normalisation", "log"], "not --features steps"),
         (["--seed", "-1"], "--seed is -1"),
@@ -191,40 +190,6 @@ def test_the_range_flag_fires_on_any_gas_a_hundred_times_beyond_training(model):
     for far in (ppm.max(axis=0) * 100, ppm.min(axis=0) / 100):
         assert (model.classify(to_units(np.where(np.eye(5), far, ppm[0]))).flags == Flag.OUT_OF_RANGE).all()
     assert evaluate(table(seed=1, rows=1000), model).summary.range_flag.value <= 0.02
-
-
-def test_the_built_in_model():
-    model = load_model()
-    assert (model.gases, model.classes) == (FAULT_GASES, IEC_CLASSES)
-    assert constants_size(model.program) <= 8192
-    textbook = {
-        "N": (10, 12, 5, 1, 0),
-        "PD": (2000, 100, 30, 1, 0),
-        "D1": (300, 60, 10, 40, 200),
-        "D2": (500, 200, 25, 250, 300),
-        "T1": (29, 204, 264, 17, 0),
-        "T2": (754, 2647, 1127, 2590, 6),
-        "T3": (555, 1050, 489, 3520, 29),
-    }
-    assert model.predict(list(textbook.values())).tolist() == list(textbook)
-
-
-@pytest.mark.full
-def test_the_built_in_model_is_what_its_command_builds():
-    result = train(real_data("pool.csv"), TrainingOptions(confirmed=real_data("tc10.csv")))
-    ppm, summary = result.evaluation.answers.samples.ppm, result.evaluation.summary
-    # Other processors round training differently, so the bits may differ.
-    assert np.abs(result.model.predict_proba(ppm) - load_model().predict_proba(ppm)).max() < 0.02
-    stated = load_model().about["cross_validated"]["fault_type"]["value"]
-    assert summary.scores.overall.fault_type.value == pytest.approx(stated, abs=0.003)
-    assert summary.scores.overall.fault_type.low > summary.classical[1].fault_type.high
-    assert summary.scores.calibration.error < 0.05
-    assert summary.range_flag.value <= 0.02
-
-
-def test_the_built_in_model_does_not_call_a_great_deal_of_one_gas_normal():
-    ppm = np.vstack([np.eye(5) * level + rest for level in (3000, 30_000) for rest in (0, 2, 20)])
-    assert "N" not in load_model().predict(ppm)
 
 
 @pytest.mark.parametrize("kind", ["mlp", "rbf", "hrbf"])

@@ -12,7 +12,7 @@ from dgaforge.trainer.estimators.algorithms import ALGORITHMS
 from dgaforge.trainer.estimators.base import Seed, StageClassifier
 from dgaforge.trainer.estimators.objective import LOSSES, Objective
 from dgaforge.trainer.estimators.training_rows import Rows
-from dgaforge.trainer.gases import Floats
+from dgaforge.trainer.gases import Floats, Mask
 from dgaforge.trainer.network import TRANSFERS, Stage, Transfer
 
 PATIENCE = 6
@@ -125,8 +125,10 @@ def check_names(transfer: str, algorithm: str) -> None:
     check_choice("training algorithm", algorithm, ["lbfgs", *ALGORITHMS])
 
 
-def lbfgs(objective: Objective, start: Floats, max_weight: float, max_epochs: int) -> tuple[Floats, int]:
-    """Minimise within ± `max_weight`. Return the weights and the number of epochs."""
-    bounds = Bounds(-max_weight, max_weight)
+def lbfgs(
+    objective: Objective, start: Floats, max_weight: float, max_epochs: int, free: Mask | bool = True
+) -> tuple[Floats, int]:
+    """Minimise over the `free` weights, within ± `max_weight`. Return the weights and the number of epochs."""
+    bounds = Bounds(np.where(free, -max_weight, start), np.where(free, max_weight, start))
     result = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": max_epochs})
     return result.x, result.nit

@@ -126,6 +126,11 @@ class Objective:
         return float(losses @ self._share[:, 0]), (np.exp(logs) - targets) * self._share
 
 
+def flatten(layers: Sequence[DenseLayer]) -> Floats:
+    """Return the vector from which `Objective.layers` would make these layers."""
+    return np.concatenate([np.vstack([layer.weights.T, layer.bias]).ravel() for layer in layers])
+
+
 def _log_softmax(scores: Floats) -> Floats:
     shifted = scores - scores.max(axis=1, keepdims=True)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True)))

@@ -27,6 +27,9 @@ class Rows:
     def take(self, chosen: Mask | slice) -> "Rows":
         return Rows(self.x[chosen], self.targets[chosen], self.weight[chosen])
 
+    def joined(self, other: "Rows") -> "Rows":
+        return Rows(*(np.concatenate([vars(self)[name], vars(other)[name]]) for name in vars(self)))
+
     def certain(self) -> "Rows":
         """Leave out the rows that may be of several classes, unless a class has no others."""
         rest = self.take(~self.partial)

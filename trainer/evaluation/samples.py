@@ -15,6 +15,7 @@ class Samples:
     """`truth` has a column for each class, and holds every answer that is right: T1 and T2 both, for a T12 label.
 
     Rows of one `groups` number must stay in one fold. `confirmed` marks labels that an inspection bore out.
+    The classes in `kept` can be learned with no rows, from the model that training starts from.
     """
 
     ppm: Floats
@@ -25,6 +26,7 @@ class Samples:
     groups: Ints
     source: NDArray[np.str_]
     confirmed: Mask
+    kept: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -39,15 +41,13 @@ class Samples:
     ) -> "Samples":
         """Without `classes`, each label is a class."""
         values, labels = condition(ppm), np.asarray(labels, dtype=str)
-        names, label = np.unique(labels, return_inverse=True)
-        classes = classes or ordered(names)
-        right = [[c == name if name in classes else is_right(c, name) for c in classes] for name in names]
+        classes = classes or ordered(np.unique(labels))
         return cls(
             values,
             gases,
             classes,
             labels,
-            truth=np.array(right)[label],
+            truth=_truth(labels, classes),
             groups=sample_groups(values, transformers),
             source=np.broadcast_to(np.asarray(source, dtype=str), len(values)),
             confirmed=np.broadcast_to(np.asarray(confirmed, dtype=bool), len(values)),
@@ -70,7 +70,19 @@ class Samples:
         columns = ("ppm", "labels", "truth", "groups", "source", "confirmed")
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
+    def columns(self, gases: tuple[str, ...]) -> Floats:
+        return self.ppm[:, [self.gases.index(gas) for gas in gases]]
+
+    def with_classes(self, classes: tuple[str, ...]) -> "Samples":
+        return replace(self, classes=classes, truth=_truth(self.labels, classes))
+
     def trainable(self) -> "Samples":
-        """Drop the classes that have no rows."""
-        present = self.truth.any(axis=0)
+        """Drop the classes that have no rows and are not kept."""
+        present = self.truth.any(axis=0) | np.isin(self.classes, self.kept)
         return replace(self, classes=tuple(np.array(self.classes)[present].tolist()), truth=self.truth[:, present])
+
+
+def _truth(labels: NDArray[np.str_], classes: tuple[str, ...]) -> Mask:
+    names, label = np.unique(labels, return_inverse=True)
+    right = [[c == name if name in classes else is_right(c, name) for c in classes] for name in names]
+    return np.array(right)[label]

@@ -7,8 +7,8 @@ import numpy as np
 
 from dgaforge.trainer.evaluation.comparison import MethodScore, compare
 from dgaforge.trainer.evaluation.metrics import Estimate, share
+from dgaforge.trainer.evaluation.rivalry import Rivalry
 from dgaforge.trainer.evaluation.scores import Accuracy, Answers, Scores
-from dgaforge.trainer.gases import Mask
 
 MAX_SOURCES = 20
 
@@ -30,6 +30,7 @@ class Summary:
     by_source: dict[str, Accuracy]
     source_left_out: dict[str, Accuracy]
     training_score: float | None = None
+    built_in: Rivalry | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +45,14 @@ class Evaluation:
         return asdict(self.summary) | {"notes": list(self.notes)}
 
 
-def summarise(
-    method: str, answers: Answers, flagged: Mask, held_out: bool = True, left_out: Answers | None = None
-) -> Summary:
-    """`flagged` is the range flag. `left_out` has each row's answer from a model that saw none of its source."""
+def summarise(method: str, answers: Answers, held_out: bool = True, left_out: Answers | None = None) -> Summary:
+    """`left_out` has each row's answer from a model that saw none of its source."""
     confirmed = answers.take(answers.samples.confirmed)
     return Summary(
         method,
         held_out,
         answers.scores(),
-        share(flagged),
+        None if answers.flagged is None else share(answers.flagged),
         compare(answers),
         confirmed.accuracy() if len(confirmed.samples) else None,
         compare(confirmed),

@@ -9,15 +9,22 @@ from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier
 from dgaforge.trainer.estimators.base import StageClassifier
 from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.evaluation.samples import Samples
+from dgaforge.trainer.features import Features
 from dgaforge.trainer.gases import Floats
-from dgaforge.trainer.network import TRANSFERS, Network
+from dgaforge.trainer.network import TRANSFERS, DenseLayer, Network
+from dgaforge.trainer.recipes.built_in import TYPE_NEURONS
 from dgaforge.trainer.recipes.gassing import with_gassing
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.noisy import train_noisy
 from dgaforge.trainer.recipes.options import TrainingOptions
+from dgaforge.trainer.recipes.start import Start
 from dgaforge.trainer.recipes.teaching import with_teaching
 from dgaforge.trainer.recipes.weights import row_weights
 
+BUILT_IN = "built-in"  # as a set of features
+_NEURONS, _BUILT_IN_NEURONS = 24, TYPE_NEURONS + 1
+# The built-in model's probabilities hold the weights in check, where a few real labels could not.
+_TUNING_DECAY = 0.05
 # With fewer neurons, the flash that shares and steps take is better spent on more neurons that read logarithms.
 _FEWEST_FOR_STEPS = 6
 # A feature that hardly varies in training is not magnified further, or new readings would swing the network wildly.
@@ -28,7 +35,7 @@ _LEAST_SPREAD = {"log": 0.5, "share": 0.1, "step": 0.3, "ppm": 1.0}
 class Design:
     """`size` is an MLP's neurons by layer, or an RBF's centres for each branch, by stage.
 
-    `noisy` trains an MLP on noisy copies of the rows.
+    `noisy` trains an MLP on noisy copies of the rows, and `tuned` does so from the built-in model's weights.
     """
 
     kind: str
@@ -36,6 +43,7 @@ class Design:
     size: tuple[int, ...]
     decay: float
     noisy: bool = False
+    tuned: bool = False
 
     def __str__(self) -> str:
         size = ",".join(map(str, self.size))
@@ -46,31 +54,42 @@ class Design:
         """Return the next size down, changing nothing that the user has fixed."""
         fixed = options.hidden or options.centres
         size = self.size if fixed else tuple(max(1, count * 2 // 3) for count in self.size)
-        if self.kind == "mlp" and self.features == "steps" and not options.features and size[0] < _FEWEST_FOR_STEPS:
+        if self.kind == "mlp" and self.features != "log" and not options.features and size[0] < _FEWEST_FOR_STEPS:
             return replace(self, features="log", size=self.size if fixed else (16,))
         if size != self.size:
-            return replace(self, size=size)
+            return replace(self, size=size, tuned=self.tuned and size[0] >= _BUILT_IN_NEURONS)
         return None if options.features or self.features == "log" else replace(self, features="log")
 
-    def fit(self, samples: Samples, options: TrainingOptions) -> Network:
-        features = feature_set(self.features, samples.gases)
-        values = features.transform(samples.ppm)
-        centre = values.mean(axis=0)
-        spread = np.maximum(values.std(axis=0), [_LEAST_SPREAD[item.kind] for item in features.items])
-        # A feature that never varies has taught nothing, so it must not sway an answer later.
-        spread[np.ptp(values, axis=0) == 0] = 1e9
+    def fit(self, samples: Samples, options: TrainingOptions, start: Start | None = None) -> Network:
+        features = (
+            start.features(samples.gases)
+            if start and self.features == BUILT_IN
+            else feature_set(self.features, samples.gases)
+        )
+        rows = Rows(samples.ppm, samples.truth.astype(np.float64), row_weights(samples)).merged()
+        rows = with_teaching(rows, samples, options.seed)
+        rehearsal = start.rehearsal(samples, options.seed) if start else None
+        centre, spread = _scaling(features, np.vstack([samples.ppm, rehearsal.x]) if rehearsal else samples.ppm)
+        first: tuple[DenseLayer, ...] = ()
+        if not start:
+            rows = with_gassing(rows, samples, options.seed)
+        elif self.tuned:
+            known = len(start.network.centre)
+            centre[:known], spread[:known] = start.network.centre, start.network.spread
+            first = start.layers(samples.classes, len(centre), self.size[0], options.seed)
 
         def inputs(ppm: Floats) -> Floats:
             return np.asarray((features.transform(ppm) - centre) / spread)
 
-        rows = Rows(samples.ppm, samples.truth.astype(np.float64), row_weights(samples)).merged()
-        rows = with_gassing(with_teaching(rows, samples, options.seed), samples, options.seed)
         if self.noisy:
-            root = train_noisy(rows, features, inputs, self.size, options.transfer or "tanh", self.decay, options.seed)
+            settings = (self.size, options.transfer or "tanh", self.decay, options.seed)
+            root = train_noisy(rows, features, inputs, *settings, exact=rehearsal, first=first)
         else:
+            rows = rows.joined(rehearsal) if rehearsal else rows
             estimator = self._estimator(options).set_params(decay=self.decay, random_state=options.seed)
             root = estimator.fit_targets(inputs(rows.x), rows.targets, samples.classes, rows.weight).root_
-        return assemble(samples, features, centre, spread, root)
+        network = assemble(samples, features, centre, spread, root)
+        return start.with_range(network) if start else network
 
     def _estimator(self, options: TrainingOptions) -> StageClassifier:
         if self.kind == "mlp":
@@ -80,14 +99,26 @@ class Design:
         return HierarchicalRBFClassifier(options.hierarchy, self.size)
 
 
-def first_designs(options: TrainingOptions, classes: int) -> list[Design]:
-    """Return the largest designs of each kind that the options leave open."""
+def _scaling(features: Features, ppm: Floats) -> tuple[Floats, Floats]:
+    values = features.transform(ppm)
+    spread = np.maximum(values.std(axis=0), [_LEAST_SPREAD[item.kind] for item in features.items])
+    # A feature that never varies has taught nothing, so it must not sway an answer later.
+    spread[np.ptp(values, axis=0) == 0] = 1e9
+    return values.mean(axis=0), spread
+
+
+def first_designs(options: TrainingOptions, samples: Samples, start: Start | None = None) -> list[Design]:
+    """Return the largest designs of each kind that the options leave open, or the built-in one if they allow it."""
     check_choice("transfer function", options.transfer or "tanh", TRANSFERS)
-    features = options.features or "steps"
-    flat = options.centres or min(8, max(1, 72 // classes))
+    features = options.features or (BUILT_IN if start and {*start.network.gases} <= {*samples.gases} else "steps")
+    if start and features == BUILT_IN and "mlp" in options.kinds and not (options.hidden or options.transfer):
+        nothing_new = len(samples.gases) == len(start.network.gases) and samples.kept == samples.classes
+        neurons = _BUILT_IN_NEURONS if nothing_new else _NEURONS
+        return [Design("mlp", features, (neurons,), _TUNING_DECAY, noisy=True, tuned=True)]
+    flat = options.centres or min(8, max(1, 72 // len(samples.classes)))
     designs = [
-        Design("mlp", features, options.hidden or (24,), 2, noisy=True),
-        Design("mlp", features, options.hidden or (24,), 0.5),
+        Design("mlp", features, options.hidden or (_NEURONS,), _TUNING_DECAY if start else 2, noisy=True),
+        Design("mlp", features, options.hidden or (_NEURONS,), 0.5),
         Design("rbf", features, (flat,), 0.03),
         Design("hrbf", features, (options.centres,) if options.centres else (16, 8, 4), 0.03),
     ]

@@ -13,6 +13,7 @@ from dgaforge.trainer.network import DenseLayer, Network, Stage
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.recipes.designs import Design, first_designs
 from dgaforge.trainer.recipes.options import TrainingOptions
+from dgaforge.trainer.recipes.start import Start
 from dgaforge.trainer.recipes.weights import row_weights
 
 INNER_FOLDS = 3
@@ -22,6 +23,8 @@ CHOOSING_ROWS = 6000
 SHARPNESS = np.geomspace(0.25, 2, 22)
 # An RBF costs more on the chip than an MLP, so it must win by more than the folds' noise.
 RBF_HANDICAP = 1.05
+
+Splits = list[tuple[Samples, Samples]]
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,11 @@ def fit_field(
     options: TrainingOptions,
     accept: Callable[[Network], str | None] = lambda network: None,
     progress: Progress = silent,
+    start: Start | None = None,
 ) -> tuple[Network, dict[str, Any]]:
     """Return the best network for which `accept` gives no reason to refuse, and its settings."""
     splits = _splits(samples, options.seed)
-    trials = _first_trials(splits, options, len(samples.classes), progress)
+    trials = _first_trials(samples, splits, options, start, progress)
 
     def best_first() -> Iterator[tuple[Trial, Network]]:
         """A design that is refused comes back one size smaller."""
@@ -47,10 +51,10 @@ def fit_field(
         while trials:
             trials.sort(key=lambda trial: trial.loss * (1 if trial.design.kind == "mlp" else RBF_HANDICAP))
             best = trials.pop(0)
-            yield best, _sharpened(best.design.fit(samples, options), best.sharpness)
+            yield best, _sharpened(best.design.fit(samples, options, start), best.sharpness)
             if (design := best.design.smaller(options)) and design not in seen:
                 seen.add(design)
-                trials.append(_try(design, splits, options))
+                trials.append(_try(design, splits, options, start))
 
     def refusal(candidate: tuple[Trial, Network]) -> str | None:
         reason = accept(candidate[1])
@@ -61,24 +65,24 @@ def fit_field(
 
 
 def _first_trials(
-    splits: list[tuple[Samples, Samples]], options: TrainingOptions, classes: int, progress: Progress
+    samples: Samples, splits: Splits, options: TrainingOptions, start: Start | None, progress: Progress
 ) -> list[Trial]:
     if options.kind == "adaptive-mlp":
-        start = first_designs(replace(options, kind="mlp"), classes)[0]
+        first = replace(first_designs(replace(options, kind="mlp"), samples, start)[0], tuned=False)
 
         def train(hidden: tuple[int, ...], restart: int) -> tuple[float, Trial]:
-            trial = _try(replace(start, size=hidden), splits, options)
+            trial = _try(replace(first, size=hidden), splits, options, start)
             return trial.loss, trial
 
         return [found.model for found in grow(train, restarts=1, step=5, most=40, start=options.hidden)]
-    designs, trials = first_designs(options, classes), []
+    designs, trials = first_designs(options, samples, start), []
     for design in designs:
-        trials.append(_try(design, splits, options))
+        trials.append(_try(design, splits, options, start))
         progress(len(trials), len(designs) + 1)
     return trials
 
 
-def _splits(samples: Samples, seed: int) -> list[tuple[Samples, Samples]]:
+def _splits(samples: Samples, seed: int) -> Splits:
     """Return pairs of training rows and held-out rows, the latter only of classes that the former has."""
     samples = samples.take(np.random.default_rng(seed).permutation(len(samples))[:CHOOSING_ROWS])
     fold = grouped_folds(samples.labels, samples.groups, INNER_FOLDS, seed)
@@ -91,13 +95,13 @@ def _splits(samples: Samples, seed: int) -> list[tuple[Samples, Samples]]:
     return splits
 
 
-def _try(design: Design, splits: list[tuple[Samples, Samples]], options: TrainingOptions) -> Trial:
+def _try(design: Design, splits: Splits, options: TrainingOptions, start: Start | None) -> Trial:
     """Find the sharpness with the least held-out log loss, and that loss with the rows weighted as in training."""
-    if not splits:
+    if not splits or design.tuned:  # it has no rival, and starts from calibrated probabilities
         return Trial(design, 0.0, 1.0)
     plain, weighted = np.zeros((2, len(SHARPNESS)))
     for training, held in splits:
-        network = design.fit(training, options)
+        network = design.fit(training, options, start)
         x = network.inputs(held.ppm)
         truth = [(_sharpened(network, factor).root.route(x)[0] * held.truth).sum(axis=1) for factor in SHARPNESS]
         losses = -np.log(np.array(truth) + 0.01)  # so that a few wrong labels do not decide

@@ -33,4 +33,4 @@ def with_gassing(rows: Rows, samples: Samples, seed: int) -> Rows:
         raised[:] = lowest * 30 ** generator.random(len(raised))
     targets = np.tile(np.array(samples.classes) != NORMAL, (_COUNT, 1))
     weight = np.full(_COUNT, _SHARE * rows.weight.sum() / _COUNT)
-    return Rows(np.vstack([rows.x, ppm]), np.vstack([rows.targets, targets]), np.concatenate([rows.weight, weight]))
+    return rows.joined(Rows(ppm, targets * 1.0, weight))

@@ -1,7 +1,7 @@
 """What a user can choose about training. The command line reads this at start-up, so it imports nothing heavy."""
 
 from dataclasses import dataclass
-from pathlib import Path
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from dgaforge.trainer.checks import check_choice, check_range
@@ -43,7 +43,7 @@ class TrainingOptions:
     """None leaves a choice to the recipe.
 
     `flash` is the budget for the model's constants, in bytes. `confirmed` is a file that lists the training
-    readings whose labels an inspection bore out.
+    readings whose labels an inspection bore out. `from_scratch` leaves the built-in model out of the training.
     """
 
     kind: str = "auto"
@@ -56,10 +56,11 @@ class TrainingOptions:
     centres: int | None = None
     hierarchy: "Hierarchy | None" = None
     t12: str | None = None
-    confirmed: str | Path | None = None
+    confirmed: str | PathLike[str] | None = None
     flash: int | None = None
     folds: int = 4
     seed: int = 0
+    from_scratch: bool = False
 
     def __post_init__(self) -> None:
         for name, allowed in _CHOICES.items():

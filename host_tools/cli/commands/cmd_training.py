@@ -10,7 +10,6 @@ from dgaforge.host_tools.cli.reading_options import labelled_options, print_note
 from dgaforge.host_tools.cli.report_option import report_option
 from dgaforge.host_tools.cli.training_options import print_details, print_headline, print_training, training_options
 from dgaforge.host_tools.system.files import refuse_overwrite
-from dgaforge.trainer.outputs import write_file
 from dgaforge.trainer.recipes.options import TrainingOptions
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def train(
     refuse_overwrite(output, *data, Path(training.confirmed) if training and training.confirmed else None)
     with progress("Training") as report:
         result = work.train(data, training, reading, report)
-    write_file(output, result.model.to_json(), derived=False)
+    result.model.save(output)
     if as_json:
         print_json({"output": str(output)} | result.to_json())
         return

@@ -17,7 +17,7 @@ from tests.support import dgaforge
 def page(labels, predicted, classes, gases=FAULT_GASES, held_out=True, options=None):
     samples = Samples.of(np.random.default_rng(0).lognormal(3, 1, (len(labels), len(gases))), gases, labels, classes)
     answers = Answers(samples, np.eye(len(classes))[predicted], np.array(predicted))
-    summary = summarise("these rows", answers, np.zeros(len(labels), bool), held_out)
+    summary = summarise("these rows", answers, held_out)
     return Read(evaluation_page(Evaluation(summary, answers), (), None if options else example(), options))
 
 
@@ -66,5 +66,5 @@ def test_the_conclusion_gives_the_scores_on_sources_left_out():
     samples = Samples.of(np.arange(1.0, 21).reshape(4, 5), FAULT_GASES, ["D1", "T3"] * 2, ("D1", "T3"))
     samples = replace(samples, source=np.array(["a", "a", "b", "b"]))
     right, left_out = (Answers(samples, np.eye(2)[each], np.array(each)) for each in ([0, 1, 0, 1], [0, 0, 1, 0]))
-    summary = summarise("these rows", right, np.zeros(4, bool), left_out=left_out)
+    summary = summarise("these rows", right, left_out=left_out)
     assert "right on 0.0 to 50.0 %" in evaluation_page(Evaluation(summary, right)).findings[-1]

@@ -1,0 +1,115 @@
+"""Starting from the built-in model, so that a model of a few rows does not know less than it.
+
+Its training rows cannot ship. Made-up readings that it has labelled take their place beside the user's own.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dgaforge.trainer.classes import NORMAL, meanings, ordered
+from dgaforge.trainer.estimators.training_rows import Rows
+from dgaforge.trainer.evaluation.samples import Samples
+from dgaforge.trainer.features import Feature, Features
+from dgaforge.trainer.gases import Floats, Mask
+from dgaforge.trainer.network import DenseLayer, Network
+from dgaforge.trainer.recipes import levels
+from dgaforge.trainer.recipes.population import Cloud, draw_faults
+
+# Made-up faults, readings below the limits, and readings just above: how many, and how many real rows they weigh.
+_COUNTS = (3000, 1000, 1000)
+_WEIGHTS = (500, 400, 100)
+# This many real rows of a fault halve the weight of its made-up ones.
+_ENOUGH = 15
+# Against a large table, a class that it lacks still gets this share of the weight.
+_LEAST_SHARE = 0.03
+# Real rows displace the made-up faults within this distance, in natural logarithms. Those of a class that the built-in
+# model does not know reach further, and displace healthy readings too.
+_REACH, _OWN_REACH = 1.0, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """The built-in network, where its faults lie, and the limits below which it calls oil healthy."""
+
+    network: Network
+    faults: Sequence[Cloud]
+    limits: Floats
+
+    def classes_with(self, own: Sequence[str]) -> tuple[str, ...]:
+        """Return `own` and the built-in classes that none of them stands for."""
+        return ordered([*own, *(_counterpart(name, own) for name in self.network.classes)])
+
+    def kept(self, classes: Sequence[str]) -> tuple[str, ...]:
+        """Return those of `classes` that the built-in model can teach."""
+        return ordered(_counterpart(name, classes) for name in self.network.classes)
+
+    def features(self, gases: tuple[str, ...]) -> Features:
+        """Return the built-in model's inputs, then a logarithm of each further gas."""
+        more = tuple(Feature("log", (gas,)) for gas in gases if gas not in self.network.gases)
+        return replace(self.network.features, gases=gases, items=self.network.features.items + more)
+
+    def layers(self, classes: Sequence[str], inputs: int, neurons: int, seed: int) -> tuple[DenseLayer, DenseLayer]:
+        """Return the built-in weights, widened. New inputs and neurons have no effect until they are trained."""
+        hidden, output = (layer for layer in self.network.root.layers if isinstance(layer, DenseLayer))
+        old, width = hidden.weights.shape
+        weights = np.random.default_rng(seed).normal(0, inputs**-0.5, (neurons, inputs))
+        weights[:old] = np.pad(hidden.weights, ((0, 0), (0, inputs - width)))
+        mix = self._mapping(classes).T
+        mix /= np.maximum(mix.sum(axis=1, keepdims=True), 1)
+        return (
+            DenseLayer(weights, np.pad(hidden.bias, (0, neurons - old))),
+            DenseLayer(np.pad(mix @ output.weights, ((0, 0), (0, neurons - old))), mix @ output.bias),
+        )
+
+    def rehearsal(self, samples: Samples, seed: int) -> Rows:
+        """Return made-up readings in ppm, with the built-in model's probabilities as their targets."""
+        generator, mapping = np.random.default_rng(seed), self._mapping(samples.classes)
+        parts = (
+            draw_faults(self.faults, _COUNTS[0], generator),
+            levels.below(self.limits, _COUNTS[1], generator),
+            levels.above(self.limits, _COUNTS[2], generator),
+        )
+        made = np.vstack(parts)
+        targets = self.network.classify(made)[0] @ mapping
+        weight = np.concatenate([np.full(len(x), total / len(x)) for x, total in zip(parts, _WEIGHTS, strict=True)])
+        mass, taught = weight @ targets, mapping.any(axis=0)
+        rows = samples.truth.sum(axis=0)
+        fading = np.where(np.array(samples.classes) == NORMAL, 1, 1 / (1 + (rows / _ENOUGH) ** 2))
+        wanted = np.maximum(_LEAST_SHARE * len(samples) - rows, mass * fading)
+        weight *= targets[:, taught] @ (wanted[taught] / mass[taught])
+        # Gases that the built-in model does not read come from the user's rows of its classes.
+        ppm = generator.choice(
+            samples.ppm[samples.truth[:, taught].any(axis=1) | ~samples.truth[:, taught].any()], len(made)
+        )
+        for column, gas in enumerate(self.network.gases):
+            if gas in samples.gases:
+                ppm[:, samples.gases.index(gas)] = made[:, column]
+        healthy = (made <= self.limits).all(axis=1)
+        own = samples.ppm[samples.truth[:, ~taught].any(axis=1)]
+        displaced = _near(ppm, own, _OWN_REACH) | (_near(ppm, samples.ppm, _REACH) & ~healthy)
+        return Rows(ppm, targets, weight).take(~displaced)
+
+    def with_range(self, network: Network) -> Network:
+        """Widen the range flag of `network` to what the built-in model has seen."""
+        low, high = network.low.copy(), network.high.copy()
+        for gas, least, most in zip(self.network.gases, self.network.low, self.network.high, strict=True):
+            at = np.array(network.gases) == gas
+            low[at], high[at] = np.minimum(low[at], least), np.maximum(high[at], most)
+        return replace(network, low=low, high=high)
+
+    def _mapping(self, classes: Sequence[str]) -> Floats:
+        """For each built-in class, a row with a one at its counterpart among `classes`."""
+        return np.array([[_counterpart(name, classes) == c for c in classes] for name in self.network.classes], float)
+
+
+def _counterpart(name: str, classes: Sequence[str]) -> str:
+    """Return the one of `classes` that stands for a built-in class, as LED does for D1, or else its own name."""
+    return name if name in classes else next((other for other in classes if name in meanings(other)), name)
+
+
+def _near(ppm: Floats, others: Floats, reach: float) -> Mask:
+    tree = KDTree(np.unique(np.log1p(others).round(1), axis=0))
+    return np.asarray(np.isfinite(tree.query(np.log1p(ppm), distance_upper_bound=reach)[0]))
