@@ -143,8 +143,8 @@ class Track(Window):
     def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:
         """Whether a level is far enough over the baseline to be new gas."""
         fast = self.fast
-        if self.hold:
-            climbing = now.passed <= LONGEST_HOLD and (now.clock - fast.since) & WRAP > CLIMB_TIME
+        if self.hold:  # the slow baseline dates from the last new gas
+            climbing = now.passed <= LONGEST_HOLD and (self.slow.since - fast.since) & WRAP > CLIMB_TIME
             return level > fast.value + (step >> 2 if climbing else step >> 1)
         if level > fast.value + (step if level > self.limits.watch else 2 * step):
             return True
@@ -204,7 +204,7 @@ class Track(Window):
 
         if level <= fast.value and not (self.hold or self.rise):
             fast.origin, fast.since = max(level, fast.value - (step >> 2)), now.clock  # a dip is no origin
-        if level <= slow.value + (step >> 2):
+        if level <= slow.value + (step >> 2) and not self.hold:
             slow.origin, slow.since = max(level, slow.value - (step >> 2)), now.clock
         if level > self.peak:
             self.peak = level

@@ -212,6 +212,12 @@ def test_a_gas_that_stands_still_is_watch_after_two_weeks_and_hides_no_arc():
     assert words(answers[490]).startswith("C2H2 up ")
 
 
+def test_a_fault_outlasts_its_rise_by_no_more_than_the_rise_took():
+    time, ppm = quiet(6, 100, noise=0.5)
+    ppm[:, C2H4] += np.interp(time / DAY, [32, 52], [12, 68])
+    assert 64 < time[judge(time, ppm).verdict == FAULT][-1] / DAY < 73
+
+
 def test_a_severe_level_is_a_fault_while_it_lasts_but_never_below_the_fault_limit():
     time, ppm = quiet(8, 100, noise=0.3)
     ppm[:, C2H2] += 60
