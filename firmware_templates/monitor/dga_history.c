@@ -34,14 +34,16 @@ static void merge(dga_entry_t *peaks, const dga_entry_t *reading)
     }
 }
 
-/* The day's entry is worked out from the stored readings, so a power cut cannot lose a part of it. */
-static void close_day(uint32_t time)
+/* The day's entry is worked out from the stored readings, so a power cut cannot lose a part of it. It takes one of
+   that day's readings, and overwrites it with each of them, since this is the deepest point of the stack. */
+static void close_day(dga_entry_t *reading)
 {
+    const uint32_t time = reading->time;
     const uint32_t first = time - time % DAY, last = first < UINT32_MAX - DAY ? first + DAY - 1u : UINT32_MAX;
-    dga_entry_t highest, reading;
+    dga_entry_t highest;
     highest.count = 0;
-    for (uint32_t position = 0; dga_log_next_reading(&position, first, last, &reading);) {
-        merge(&highest, &reading);
+    for (uint32_t position = 0; dga_log_next_reading(&position, first, last, reading);) {
+        merge(&highest, reading);
     }
     if (highest.count) {
         dga_log_append(DGA_EVENT_DAY, &highest);
@@ -55,7 +57,7 @@ void dga_history_flush(uint32_t uptime)
         return;
     }
     if (dga_log_last_reading(&stored) && stored.time / DAY != dga_unstored.time / DAY && afford(DGA_BUDGET_DAYS)) {
-        close_day(stored.time);
+        close_day(&stored);
     }
     dga_log_append(DGA_EVENT_READING, &dga_unstored);
     dga_unstored.count = 0;
