@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -25,9 +26,8 @@ class Prediction(Assessment):
         findings = ("remark", "reason", "action", "ieee_status", "ieee_reason", "likely")
         return self.judged.select("class", "verdict", *chances, *TITLES, *findings)
 
-    def rows(self) -> list[dict[str, object]]:
-        """Return the answers as records, each with its row in the file."""
-        return self.judged.select("row").hstack(self.answers).to_dicts()
+    def parts(self) -> dict[str, Any]:
+        return super().parts() | {"rows": self.judged.select("row").hstack(self.answers)}
 
     def write_csv(self, path: str | PathLike[str]) -> None:
         """Write the user's columns, then the answers."""

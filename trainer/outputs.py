@@ -6,6 +6,7 @@ unless dgaforge itself derived it from other files and nobody has edited it sinc
 
 import codecs
 import hashlib
+import io
 import logging
 import os
 import shutil
@@ -14,20 +15,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
 from dgaforge.trainer.errors import InputError
 
 SCRATCH = ".dgaforge-scratch"
+_BLOCK = 1 << 20
 
 
 def digest(content: str | bytes) -> str:
     """Return the SHA-256 by which edits are told. A text's line endings and byte-order mark do not count."""
-    data = content.encode() if isinstance(content, str) else content
-    if b"\0" not in data:
-        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    return hashlib.sha256(data).hexdigest()
+    return _stream_digest(io.BytesIO(content.encode() if isinstance(content, str) else content))
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return _stream_digest(file)
+
+
+def _stream_digest(file: BinaryIO) -> str:
+    """Work in blocks of whole lines, since an output may be as large as the memory that is left."""
+    text = not any(b"\0" in block for block in iter(lambda: file.read(_BLOCK), b""))
+    file.seek(0)
+    if not text or file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+        file.seek(0)
+    sha = hashlib.sha256()
+    while block := file.read(_BLOCK) + file.readline():
+        sha.update(block.replace(b"\r\n", b"\n") if text and b"\r" in block else block)
+    return sha.hexdigest()
 
 
 def write_file(path: str | PathLike[str], content: str | bytes, *, derived: bool = True) -> None:
@@ -50,7 +67,7 @@ def replacing(path: Path, *, derived: bool = True) -> Iterator[Path]:
         try:
             create_like(scratch, target)
             yield scratch
-            new = digest(scratch.read_bytes())
+            new = _file_digest(scratch)
             if target.exists():
                 known = receipt.read_text() if os.access(receipt, os.R_OK) else ""
                 keep_unless(target, new, known)
@@ -93,9 +110,8 @@ def create_like(path: Path, model: Path) -> None:
 
 def keep_unless(path: Path, *expendable: str) -> None:
     """Copy a file that is about to go, unless it is empty or has one of the `expendable` hashes."""
-    content = path.read_bytes()
-    if content and (found := digest(content)) not in expendable:
+    if path.stat().st_size and (found := _file_digest(path)) not in expendable:
         copy = path.with_name(f"{path.name}.{found[:8]}.bak")
         create_like(copy, path)
-        copy.write_bytes(content)
+        shutil.copyfile(path, copy)
         logging.getLogger(__name__).warning("The earlier %s is kept as %s.", path.name, copy)

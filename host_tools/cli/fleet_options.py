@@ -1,6 +1,7 @@
 """The options and the terminal output that `predict` and `replay` share."""
 
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 SHOWN = 30
 SHOWN_APART = 10
+_RECORDS = 10_000
 
 
 def _changes(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -26,6 +28,21 @@ set_option = click.option(
 limits_option = click.option(
     "--limits", type=FILE, help="A table of transformers' own settings, headed as transformer,watch_h2,fault_h2."
 )
+
+
+def print_parts(parts: Mapping[str, Any]) -> None:
+    """Print a result as JSON. A table gets a line for each record, and is never held whole as text."""
+    import polars as pl
+
+    for number, (name, part) in enumerate(parts.items()):
+        click.echo(f"{',' if number else '{'}\n  {json.dumps(name)}: ", nl=False)
+        if not isinstance(part, pl.DataFrame):
+            click.echo(json.dumps(part), nl=False)
+            continue
+        for at, rows in enumerate(part.iter_slices(_RECORDS)):
+            click.echo(("," if at else "[") + ",".join(f"\n    {json.dumps(row)}" for row in rows.to_dicts()), nl=False)
+        click.echo("\n  ]" if part.height else "[]", nl=False)
+    click.echo("\n}")
 
 
 def print_rows(title: str, table: "pl.DataFrame", header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -35,10 +35,6 @@ def as_model(model: ModelSource) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def records(table: pl.DataFrame) -> list[dict[str, Any]]:
-    return table.drop("index").to_dicts()
-
-
 @dataclass(frozen=True, eq=False)
 class Assessment:
     """`judged` has a row for each reading, in the file's order. The other tables' `index` is a row of it."""
@@ -133,15 +129,21 @@ class Assessment:
         return {name: count for name, count in counts.items() if count or name != OUT_OF_SCOPE}
 
     def to_json(self) -> dict[str, Any]:
-        """Return what `predict --json` and `replay --json` share. Of readings with no name, the normal are left out."""
+        """Return what `--json` prints."""
+        return {
+            name: part.to_dicts() if isinstance(part, pl.DataFrame) else part for name, part in self.parts().items()
+        }
+
+    def parts(self) -> dict[str, Any]:
+        """Return the same with its lists as tables. Of readings with no name, the normal are left out."""
         return {
             "model": self.model.identity,
             "readings": len(self.readings),
             "notes": self.notes,
             "verdicts": self.verdicts(),
-            "transformers": records(self.transformers),
-            "unnamed": records(self.unnamed.filter(_verdict != "normal")),
-            "out_of_scope": records(self.out_of_scope),
+            "transformers": self.transformers.drop("index"),
+            "unnamed": self.unnamed.filter(_verdict != "normal").drop("index"),
+            "out_of_scope": self.out_of_scope.drop("index"),
         }
 
     def iso(self, column: str) -> pl.Expr:

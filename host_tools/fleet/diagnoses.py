@@ -75,4 +75,4 @@ def _likely(classes: tuple[str, ...], probability: Floats, rows: Ints) -> pl.Ser
         return likely
     chances = probability[rows][:, faults]
     words = likely_text([classes[index] for index in faults], chances, chances.argmax(axis=1))
-    return likely.scatter(rows, np.where(1 - chances.sum(axis=1) >= SURELY_NORMAL, UNCLEAR, words).tolist())
+    return likely.scatter(rows, words.tolist()).scatter(rows[1 - chances.sum(axis=1) >= SURELY_NORMAL], UNCLEAR)

@@ -11,7 +11,7 @@ import polars as pl
 
 from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.settings import required_gases
-from dgaforge.host_tools.fleet.assessment import Assessment, ModelSource, as_model, records
+from dgaforge.host_tools.fleet.assessment import Assessment, ModelSource, as_model
 from dgaforge.host_tools.fleet.limits import Changes, general_limits
 from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, levels, plan
 from dgaforge.host_tools.system.spreadsheet import write_csv
@@ -58,9 +58,9 @@ class Replayed(Assessment):
     def write_csv(self, path: str | PathLike[str]) -> None:
         write_csv(Path(path), self.table.to_dict())
 
-    def to_json(self) -> dict[str, Any]:
+    def parts(self) -> dict[str, Any]:
         device = self.comparison and vars(self.comparison)
-        return super().to_json() | {"rises": self.rises(), "changes": records(self.changes()), "device": device}
+        return super().parts() | {"rises": self.rises(), "changes": self.changes().drop("index"), "device": device}
 
 
 def replay(

@@ -16,17 +16,17 @@ OVERDUE = timedelta(days=548)
 GASES_SHOWN = (*FAULT_GASES, "CO", "CO2")
 
 _verdict, _time, _place, _reason = pl.col("verdict"), pl.col("time"), pl.col("place"), pl.col("reason")
+_concern = pl.coalesce(*(pl.when(_verdict == name).then(-at) for at, name in enumerate(CONCERN)), -len(CONCERN))
 _valid = _verdict != "no-data"
 
 
-def ranked(table: pl.DataFrame, first: int | None = None) -> pl.DataFrame:
+def ranked(table: pl.DataFrame) -> pl.DataFrame:
     """Sort by verdict and then by danger. An urgent fault leads the faults, and the IEEE status leads the normal."""
-    concern = _verdict.replace_strict({name: -at for at, name in enumerate(CONCERN)}, default=-len(CONCERN))
     lead = (
         pl.when(_verdict == "normal").then(pl.col("ieee_status").fill_null(1)).otherwise(pl.col("action") == "urgent")
     )
-    order = table.select(pl.arg_sort_by(concern, lead, "danger", descending=True, maintain_order=True)).to_series()
-    return table[order[:first]]
+    order = table.select(pl.arg_sort_by(_concern, lead, "danger", descending=True, maintain_order=True)).to_series()
+    return table[order]
 
 
 def states(table: pl.DataFrame, limits: Limits) -> pl.DataFrame:
@@ -48,7 +48,8 @@ def states(table: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     alone = alone.filter(
         _valid | ~(_valid.any().over("transformer") | pl.col("transformer").is_in(latest["transformer"].implode()))
     )
-    alone = table[ranked(alone).unique("transformer", keep="first", maintain_order=True)["index"]]
+    worst_verdict = alone.select(_concern == _concern.max().over("transformer")).to_series()  # fewer to sort
+    alone = table[ranked(alone.filter(worst_verdict)).unique("transformer", keep="first", maintain_order=True)["index"]]
     worst = ranked(pl.concat([latest, alone], how="diagonal").sort("row", "transformer"))
     worst = worst.unique("transformer", keep="first", maintain_order=True)
     return ranked(_with_past(worst, table, limits))

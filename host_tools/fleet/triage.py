@@ -8,7 +8,7 @@ import polars as pl
 from dgaforge.codegen.monitor.rule import DAY
 from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.limits import Limits
-from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE
+from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE, reworded
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 
 # What one ppm of each gas adds to the danger. The hotter the fault that makes a gas, and the less of it, the more.
@@ -62,19 +62,20 @@ def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Chronology, li
     leaking = np.zeros(table.height, dtype=bool)
     if "C2H2" in ppm and "H2" in ppm:
         leaking = (ppm["C2H2"] > TAP_CHANGER_RATIO * ppm["H2"]) & (ppm["C2H2"] > limits.ppm("watch", "C2H2", names))
-    reason = pl.col("reason")
-    return (
-        table.with_columns(danger=danger.round(1), acute=acute)
-        .with_columns(
-            action=pl.coalesce(pl.when(holds).then(pl.lit(action, Action)) for action, holds in ACTIONS.items()),
-            reason=pl.when((_verdict == "normal") & (_status > 1))
-            .then(pl.format("IEEE status {}: {}", _status, "ieee_reason"))
-            .when(_verdict.is_in(ALARMS) & pl.Series(leaking))
-            .then(reason + f"; C2H2/H2 above {TAP_CHANGER_RATIO} hints at gas from a tap changer")
-            .otherwise(reason),
-        )
-        .drop("acute")
+    table = table.with_columns(danger=danger.round(1), acute=acute)
+    by_status = table.select(pl.arg_where((_verdict == "normal") & (_status > 1))).to_series()
+    words = table.select("ieee_status", "ieee_reason")[by_status].select(
+        pl.format("IEEE status {}: {}", _status, "ieee_reason")
     )
+    reason = reworded(table["reason"], by_status.to_numpy(), words.to_series())
+    hinted = (table["verdict"].is_in(ALARMS) & pl.Series(leaking)).arg_true()
+    reason = reworded(
+        reason,
+        hinted.to_numpy(),
+        reason[hinted] + f"; C2H2/H2 above {TAP_CHANGER_RATIO} hints at gas from a tap changer",
+    )
+    action = pl.coalesce(pl.when(holds).then(pl.lit(action, Action)) for action, holds in ACTIONS.items())
+    return table.with_columns(action=action, reason=reason).drop("acute")
 
 
 def _spans(valid: Chronology) -> list[tuple[Ints, Floats]]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import Steps, history_modes
@@ -26,6 +27,7 @@ STATES = (*VERDICTS, OUT_OF_SCOPE)
 ALARMS = ("fault", "watch")
 CHUNK = 50_000
 QUIET = "no gas above its watch limit"
+_ANY_LEVEL = 123_456_789  # stands in a wording for the level
 
 
 def levels(readings: Readings) -> dict[str, Floats]:
@@ -82,7 +84,7 @@ def judge(
     for part in np.split(alone, cuts) if len(alone) else ():
         fields[part] = single_judgements({gas: each[part] for gas, each in ppm.items()}, choices[chosen[part[0]]])
     column = dict(zip(Judgement._fields, fields.T, strict=True))
-    reason, verdict = _reasons(pl.DataFrame(column)), np.where(in_scope, column["verdict"], len(VERDICTS))
+    reason, verdict = reasons(fields), np.where(in_scope, column["verdict"], len(VERDICTS))
     # A lower bound can raise an alarm, but cannot show that a gas is low.
     for gas in (gas for gas in FAULT_GASES if gas in readings.at_least):
         rows = readings.at_least[gas][verdict[readings.at_least[gas]] == Verdict.NORMAL]
@@ -110,8 +112,26 @@ def judge(
     )
 
 
-def _reasons(judgements: pl.DataFrame) -> pl.Series:
-    """Word each distinct judgement once."""
-    distinct = judgements.unique()
-    words = pl.Series("words", [reason_words(Judgement(*row)) or QUIET for row in distinct.iter_rows()])
-    return judgements.join(distinct.with_columns(words), judgements.columns, maintain_order="left")["words"]
+def reasons(fields: NDArray[np.int32]) -> pl.Series:
+    """Word the fields of many judgements. Each wording is made once, and a level is then written into it."""
+    column = dict(zip(Judgement._fields, fields.T, strict=True))
+    level = np.isin(column["reason"], (Reason.SEVERE, Reason.STEADY))
+    kinds = pl.DataFrame(column | {"amount": np.where(level, _ANY_LEVEL, column["amount"])})
+    key = np.zeros(len(fields), np.int64)
+    for each in kinds:  # the fields' ranges multiply to far less than 64 bits
+        key = key * (int(each.to_numpy().max()) + 1) + each.to_numpy()
+    _, firsts, kind = np.unique(key, return_index=True, return_inverse=True)
+    words = pl.Series([reason_words(Judgement(*row)) or QUIET for row in kinds[firsts].iter_rows()])
+    rows = np.flatnonzero(level)
+    lead, tail = words.str.split_exact(show_ppm(_ANY_LEVEL), 1).struct.unnest()[kind[rows]]
+    figures = pl.Series(column["amount"][rows] / UNITS_PER_PPM).cast(pl.String).str.strip_suffix(".0")
+    return reworded(words.gather(kind), rows, lead + figures + " ppm" + tail)
+
+
+def reworded(texts: pl.Series, rows: Ints, words: pl.Series) -> pl.Series:
+    """Put `words` at `rows`. Unlike `scatter`, this leaves equal texts sharing their memory."""
+    if not len(rows):
+        return texts
+    source = np.zeros(len(texts), np.uint32)
+    source[rows] = 1 + np.arange(len(rows))
+    return words.rechunk().gather(np.maximum(source, 1) - 1).zip_with(pl.Series(source > 0), texts)

@@ -15,6 +15,7 @@ Column = pl.Series | NDArray[Any] | Sequence[object]
 
 _CHUNK = 50_000
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_TO_CHANGE = r"^([\s=+\-@]|$)"  # quick to search for, and true of every formula and every empty text
 _HARMLESS = r"^\s*(-+|[+-][0-9.,]+([eE][+-]?[0-9]+)?)\s*$"
 
 
@@ -60,7 +61,7 @@ def _texts(column: pl.Series) -> pl.Series:
 
 
 def _inert(column: pl.Series) -> pl.Series:
-    if not _texts(column).str.contains(f"{_FORMULA}|^$").any():
+    if not _texts(column).str.contains(_TO_CHANGE).any():
         return column
     text = pl.first().cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TextIO
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,8 @@ MAX_CELLS = 100_000_000
 TOP = 100
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_CHUNK = 2000
+_CHUNK = 2000  # rows
+_BLOCK = 2_000_000  # characters
 _RECORDS = {".parquet": "Parquet", ".pq": "Parquet", ".json": "JSON", ".jsonl": "JSON Lines", ".ndjson": "JSON Lines"}
 _OTHER_FORMATS = {
     "a PDF document": ".pdf",
@@ -150,9 +151,9 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
                 widths.append(len(record))
                 yield record or [""]
 
-        remaining = records()
         if not padded and b'"' not in content:
-            return _from_plain_lines(name, lines(), separator, height)
+            return _from_plain_text(name, io.TextIOWrapper(io.BytesIO(content), options.encoding), separator, height)
+        remaining = records()
         while chunk := list(islice(remaining, _CHUNK)):
             _limit_shape(name, height, max(widths[-_CHUNK:]))
             parts.append(_frame(zip_longest(*chunk, fillvalue="")))
@@ -173,11 +174,12 @@ def _from_text(name: str, content: bytes, options: ReadOptions) -> Grid:
     return Grid(name, "text", cells, np.array(rows[:-1]) + 1, np.array(widths), separator)
 
 
-def _from_plain_lines(name: str, lines: Iterator[str], separator: str, height: int) -> Grid:
+def _from_plain_text(name: str, file: TextIO, separator: str, height: int) -> Grid:
     """With no quotes, each line is a row, and can be split many times faster than the csv module does it."""
-    parts, widths = [], []
-    while chunk := list(islice(lines, 10 * _CHUNK)):
-        text = pl.Series(chunk).str.strip_chars_end("\r\n")
+    parts, widths = [pl.DataFrame()], [np.zeros(0, np.uint32)]
+    block = file.readline().removeprefix("\ufeff")
+    while block := block + file.read(_BLOCK) + file.readline():
+        text, block = pl.Series([block.removesuffix("\n")]).str.split("\n").explode(), ""
         widths.append(((text.str.count_matches(separator, literal=True) + 1) * (text != "")).to_numpy())
         _limit_shape(name, height, width := max(int(widths[-1].max()), 1))
         split = text.str.split_exact(separator, width - 1).struct.rename_fields([*map(str, range(width))])

@@ -24,6 +24,9 @@ _UNLIKE, _NOISE = 2, 10
 _OFTEN, _REMOVED = 0.15, 2 / 3
 _MIN_ODD = 2
 _LONGER = 1.3
+# The share of a column's cells that must be filled: more for words, which may be remarks, than for codes.
+_FILLED = {False: 0.9, True: 0.4}
+_NO_NAME = r"^.{61}|^(\S+ ){5}|^[-+]?[0-9]*[.,][0-9]+$"  # a sentence, or a measurement
 _IDENTIFIER = r"\pL.*[0-9]|[0-9].*[-_/#].*\pL"
 _QUANTITY = r"(?i)^[<>]?[-+0-9.,e ]+ ?(%|°?[cf]|[kmg]?(v|va|w|a|hz)|pp[mb]|l|kg)?$|^n\.?d\b"
 
@@ -146,7 +149,7 @@ class Grouping:
 
 
 def _name_columns(layout: Layout, used: Collection[int]) -> Iterator[tuple[int, pl.Series]]:
-    """Yield the columns that could hold names: mostly filled, with short texts or whole numbers that differ."""
+    """Yield the columns that could hold names: mostly filled, with a few words or whole numbers that differ."""
     for index, header in enumerate(layout.header):
         other = any(names.role_rank(role, header) is not None for role in ("label", "source", "sample", "fluid"))
         if index in used or other or names.is_remark(header) or names.gases_in(header) or names.unit_in(header):
@@ -154,7 +157,10 @@ def _name_columns(layout: Layout, used: Collection[int]) -> Iterator[tuple[int, 
         column = layout.column(index).str.strip_chars()
         filled = column.filter(column != "")
         top = filled.head(1000)
-        if 2 * len(filled) < len(column) or _most(top, r"^.{61}|^[-+]?[0-9]*[.,][0-9]+$") or _most(top, CLOCK):
+        coded = _is_identifier(top) and not _most(top, r" .* ")
+        if coded and column[0] and top.is_unique().all() and 2 * len(filled) <= len(column):
+            column = filled = column.replace("", None).forward_fill()  # merged cells
+        if len(filled) < _FILLED[coded] * len(column) or _most(top, f"{_NO_NAME}|{CLOCK}"):
             continue
         distinct = filled.unique()
         few = {*distinct.head(len(DESCRIPTIONS) + 1).str.to_uppercase()}

@@ -123,7 +123,7 @@ _ROLES = {
 ABOUT_GASES = _words("dga|gaz|gase?s?|units?|values?|results?|concentra[a-z]*|valores|valeurs|werte|einheit|unidad")
 _REMARK = re.compile(
     r"\b(comment|remark|note|observ|bemerk|diagnos|recommend|action|cause|fault|alarm|verdict|expect|method|operator"
-    r"|technician|analyst|firmware|by\b)|备注|故障|诊断"
+    r"|event|message|technician|analyst|firmware|by\b)|备注|故障|诊断"
 )
 # A header under which "T1" is a transformer, and "Reactor" only a kind.
 VAGUE = re.compile(_EQUIPMENT)

@@ -13,6 +13,7 @@ from dgaforge.trainer.reading.read_options import ReadOptions
 from dgaforge.trainer.wording import quoted
 
 _PLAIN = r"^[0-9]{1,15}([.,]([0-9]{1,2}|[0-9]{5,}))?$"
+_HEAD = 100
 NOT_MEASURED = (
     r"^([-–—/?.]*|#?n[./]? ?[am]\.?|nan|null|none|not (measured|tested|available|analy[sz]ed)|未测|未检测"
     r"|s/d|sin datos?|n[aã]?o medido|non mesur[eé]|k\. ?a\.|nicht (gemessen|bestimmt))$"
@@ -62,7 +63,8 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
     for gas, column in cells.items():
         meanings = forms[gas].select("cell", value=value, bad=bad, over=over, below=below)
         found = column.filter(odd[gas]).to_frame().join(meanings, on="cell", how="left", maintain_order="left")
-        values = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
+        pointed = column.str.replace(",", ".", literal=True) if forms[gas]["cell"].str.contains(",").any() else column
+        values = pointed.cast(pl.Float64, strict=False).to_numpy(writable=True)
         rows = odd[gas].arg_true().to_numpy().astype(np.int64)
         values[rows] = found["value"].to_numpy()
         unreadable, at_least = (rows[found[name].to_numpy()] for name in ("bad", "over"))
@@ -71,7 +73,12 @@ def read_numbers(grid: Grid, columns: Mapping[str, int], options: ReadOptions) -
 
 def _forms(column: pl.Series, odd: pl.Series) -> pl.DataFrame:
     """Read the odd cells with each decimal mark, and with them one plain cell that shows each mark."""
-    samples = [column.filter(~odd & column.str.contains(mark, literal=True)).head(1) for mark in ".,"]
+    plain, samples = column.filter(~odd) if odd.any() else column, []
+    for mark in ".,":
+        for part in (plain.head(_HEAD), plain):  # a mark that is there at all is mostly near the top
+            if len(shown := part.str.contains(mark, literal=True).arg_true()):
+                samples.append(part.slice(shown[0], 1))
+                break
     text = pl.col("cell").str.normalize("NFKC").str.to_lowercase().str.replace(r"([0-9]) ?(ppmv?|[uμ]l/l)\s*$", "$1")
     return (
         pl.concat([column.filter(odd).unique(), *samples])

@@ -52,14 +52,14 @@ def _other_rows(layout: Layout, gases: dict[str, int]) -> dict[str, Mask]:
     cells, gas_cells = pl.all(), pl.nth(list(gases.values()))
     other_cells = pl.exclude([body.cells.columns[index] for index in gases.values()])
 
-    def count(columns: pl.Expr, pattern: str) -> NDArray[np.uint32]:
-        return (
-            body.cells.select(pl.sum_horizontal(pl.zeros(pl.len(), pl.UInt32), columns.str.contains(pattern)))
-            .to_series()
-            .to_numpy()
-        )
+    def count(columns: pl.Expr, pattern: str, table: pl.DataFrame = body.cells) -> NDArray[np.uint32]:
+        matches = pl.sum_horizontal(pl.zeros(pl.len(), pl.UInt32), columns.str.contains(pattern))
+        return table.select(matches).to_series().to_numpy(writable=True)
 
-    filled, gas_words = count(cells, r"\S"), count(gas_cells, r"\pL")
+    # A row whose first three gases are numbers is neither empty nor a header, and its other cells need no search.
+    filled, gas_words = count(pl.nth([*gases.values()][:3]), "^[0-9]"), np.zeros(len(body.rows), np.uint32)
+    doubtful = body.cells.filter(odd := filled < 3)
+    filled[odd], gas_words[odd] = count(cells, r"\S", doubtful), count(gas_cells, r"\pL", doubtful)
     first = pl.coalesce(pl.when(cells != "").then(cells).name.keep())
     # A dated row, or one with further text, is a reading from a place that happens to be called "Total".
     summary = count(first, names.SUMMARY) > 0

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_json, print_table
-from dgaforge.host_tools.cli.fleet_options import limits_option, print_fleet, set_option
+from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_table
+from dgaforge.host_tools.cli.fleet_options import limits_option, print_fleet, print_parts, set_option
 from dgaforge.host_tools.cli.reading_options import history_options, print_notes
 from dgaforge.host_tools.cli.report_option import report_option
 from dgaforge.host_tools.system.files import refuse_overwrite
@@ -57,7 +57,7 @@ def predict(
 
         prediction_page(result).write(report_path)
     if as_json:
-        print_json(result.to_json() | {"output": output and str(output), "rows": None if output else result.rows()})
+        print_parts(result.parts() | ({"output": str(output), "rows": None} if output else {"output": None}))
         return
     if typed:
         _print_one(result)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from dgaforge.host_tools.cli.common import FILE, json_option, model_option, print_json, progress
-from dgaforge.host_tools.cli.fleet_options import SHOWN, limits_option, print_fleet, print_rows, set_option
+from dgaforge.host_tools.cli.common import FILE, json_option, model_option, progress
+from dgaforge.host_tools.cli.fleet_options import SHOWN, limits_option, print_fleet, print_parts, print_rows, set_option
 from dgaforge.host_tools.cli.port_options import optional_port_options
 from dgaforge.host_tools.cli.reading_options import history_options, print_notes
 from dgaforge.host_tools.cli.report_option import report_option
@@ -65,7 +65,7 @@ def replay(
 
         replay_page(result).write(report_path)
     if as_json:
-        print_json(result.to_json() | {"output": output and str(output)})
+        print_parts(result.parts() | {"output": output and str(output)})
     else:
         click.echo(f"Wrote {output}." if output else "-o FILE.csv writes every reading's verdict.")
         click.echo(f"Wrote {report_path}." if report_path else "--report FILE.html draws the trends.")

@@ -2,12 +2,16 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
 
+from dgaforge.codegen.monitor.rule import Judgement, Reason
+from dgaforge.codegen.monitor.words import reason_words
 from dgaforge.host_tools.cli.main import main
 from dgaforge.host_tools.fleet.histories import replay
+from dgaforge.host_tools.fleet.verdicts import reasons
 from dgaforge.host_tools.predict import predict
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.reading import ReadOptions
@@ -131,6 +135,14 @@ def test_no_fault_type_stands_beside_normal_and_no_n_beside_an_alarm():
     assert not answers["likely"].str.contains(r"\bN\b").any()
 
 
+def test_reasons_are_worded_as_on_a_device():
+    amounts = (1, 10, 250, 3500, 100_001, 100_000_000)
+    fields = [
+        (3, 3, 0, reason, gas, amount, 9, 0) for reason in list(Reason)[1:] for gas in (0, 5) for amount in amounts
+    ]
+    assert reasons(np.array(fields, np.int32)).to_list() == [reason_words(Judgement(*each)) for each in fields]
+
+
 def test_settings_are_in_ppm(lab):
     path = lab(HEAD, "110,6,3,2,0")
     assert [
@@ -191,6 +203,7 @@ def test_every_view_of_both_commands_gives_one_answer(lab, tmp_path):
         table = pl.read_csv(tmp_path / f"{command}.csv")
         table = table.sort("row") if command == "replay" else table
         seen.append((units, table.select("verdict", "class", "likely", "reason", "action", "ieee_status").rows()))
+    assert units == replay(path).to_json()["transformers"]
     assert seen[0] == seen[1] and order[0] == ("U3", "fault")
 
 

@@ -52,6 +52,14 @@ def test_a_column_of_repeating_names_is_found_under_any_header(read, names, gase
     assert any('"Thing" is taken to name' in note for note in readings.notes)
 
 
+def test_codes_in_merged_cells_are_names_but_occasional_remarks_are_not(read):
+    def rows(*cells):
+        return (f"{cell},2024-01-{13 + at},{11 + at % 2},6,3,2,0" for at, cell in enumerate(cells))
+
+    assert list(read(f"Bay,Date,{HEAD}", *rows("A-1", "", "", "B-2", "", "")).groups()) == ["A-1", "B-2"]
+    assert read(f"Text,Date,{HEAD}", *rows(*["H2 up 5 ppm", "H2 up 5 ppm", "CO up 9 ppm", ""] * 2)).transformers is None
+
+
 def test_a_name_that_two_places_share_is_kept_apart(read):
     rows = [f"{row},Main 1" for row in interleaved(["Mill", "Quay"], [LOW, HIGH], False)]
     readings = read(f"Date,Yard,{HEAD},Transformer", *rows, f"2024-01-01,Mill,{LOW},Spare")
