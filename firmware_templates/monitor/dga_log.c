@@ -39,6 +39,11 @@ static struct {
     uint8_t size;
 } batch;
 
+static uint32_t event_at(uint32_t offset)
+{
+    return dga_port_storage_read(offset + PAYLOAD + 4u) >> 24;
+}
+
 static void open_journal(uint8_t kind, uint32_t first_page, uint32_t page_count)
 {
     dga_journal_t v1;
@@ -46,8 +51,7 @@ static void open_journal(uint8_t kind, uint32_t first_page, uint32_t page_count)
     dga_journal_open(&journal[kind], TAG, (uint8_t)first_page, (uint8_t)page_count);
     dga_journal_follow(&journal[kind], &v1);
     /* This release saves a state before its first entry. 0.1.0 logged its starts without one. */
-    const bool v1_start =
-        v1.newest != DGA_NO_RECORD && dga_port_storage_read(v1.newest + PAYLOAD + 4u) >> 24 == DGA_EVENT_START;
+    const bool v1_start = v1.newest != DGA_NO_RECORD && event_at(v1.newest) == DGA_EVENT_START;
     if (v1_start ? dga_port_storage_read(v1.newest + PAYLOAD + 20u) != 0u : v1.newest != DGA_NO_RECORD) {
         follows_state = true;
     }
@@ -81,7 +85,20 @@ void dga_log_append(uint8_t event, dga_entry_t *entry)
 
 bool dga_log_last_event(dga_entry_t *entry)
 {
-    return dga_journal_load(&journal[EVENTS], entry);
+    dga_journal_t found = journal[EVENTS];
+    /* Days that lie among the events tell of the past, and not of how things stood. */
+    if (!HAS_DAY_PAGES && found.newest != DGA_NO_RECORD && event_at(found.newest) == DGA_EVENT_DAY) {
+        found.newest = DGA_NO_RECORD;
+        found.sequence = 0;
+        for (uint32_t offset = found.start; offset < found.end; offset = dga_record_after(TAG, offset)) {
+            const uint32_t sequence = dga_port_storage_read(offset + 4u);
+            if (sequence > found.sequence && event_at(offset) != DGA_EVENT_DAY && dga_record_valid(TAG, offset)) {
+                found.newest = offset;
+                found.sequence = sequence;
+            }
+        }
+    }
+    return dga_journal_load(&found, entry);
 }
 
 bool dga_log_last_reading(dga_entry_t *entry)
