@@ -36,7 +36,7 @@ def load_offer(build: Build, path: Path | None = None, *, checked: bool = True) 
     if not build.update and (checked or not path):
         raise InputError(f"{build.folder} was built without a key, so it has no image to send. Build it with --key.")
     if not path and not (build.folder / UPDATE).exists():
-        raise InputError(_how_to_sign(build))
+        raise InputError(f"{build.folder} has no {UPDATE}. {_how_to_sign(build)}")
     path = path or build.folder / UPDATE
     try:
         with path.open("rb") as file:

@@ -25,12 +25,18 @@ void dga_boot_port_run(uint32_t address)
 }
 
 #ifdef DGA_BOOT_LOADER
-/* Calls the firmware's handler for the exception under way. The boot loader itself enables none. */
-static void pass_on(void)
+/* Jumps to the firmware's handler for the exception under way, and takes none of its stack. The boot loader itself
+   enables no interrupt. */
+__attribute__((naked)) static void pass_on(void)
 {
-    uint32_t number;
-    __asm__ volatile("mrs %0, ipsr" : "=r"(number));
-    ((const vector_t *)(DGA_RUN_SLOT + DGA_HEADER_SIZE))[number].handler();
+    __asm__ volatile("mrs r0, ipsr\n\t"
+                     "lsls r0, r0, #2\n\t"
+                     "ldr r1, =%c0\n\t"
+                     "ldr r0, [r1, r0]\n\t"
+                     "bx r0\n\t"
+                     ".ltorg"
+                     :
+                     : "i"(DGA_RUN_SLOT + DGA_HEADER_SIZE));
 }
 
 /* A fault restarts the chip from here, since it may come while the run slot is half written. */
