@@ -8,7 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from dgaforge.host_tools.fleet.assessment import Assessment, ModelSource, as_model
+from dgaforge.codegen.model import ModelSource, load_model
+from dgaforge.host_tools.fleet.assessment import Assessment
 from dgaforge.host_tools.fleet.limits import Changes, general_limits
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.classical import TITLES
@@ -59,7 +60,7 @@ def predict(
     `settings` are in the command line's units, as in {"watch_h2": 120}, and `limits` is a table of each transformer's
     own. A reading that lacks a gas keeps its place, with no class.
     """
-    model = as_model(model)
+    model = load_model(model)
     notes: list[str] = []
     general = general_limits(model.gases, settings, notes)
     if not isinstance(source, Readings):

@@ -69,6 +69,7 @@ def print_readings(title: str, result: "Assessment", table: "pl.DataFrame", most
 
 def print_fleet(result: "Assessment") -> None:
     """Print what is listed apart, the ranked transformers, and the count of verdicts."""
+    from dgaforge.codegen.about import likely_record
     from dgaforge.host_tools.report.summaries import when
     from dgaforge.trainer.wording import printable
 
@@ -86,6 +87,8 @@ def print_fleet(result: "Assessment") -> None:
     print_readings("Out of scope", result, result.out_of_scope, SHOWN)
     counts = ", ".join(f"{count:,} {name}" for name, count in result.verdicts().items() if count)
     click.echo(f"\nVerdicts of all readings: {counts}.")
+    if result.judged["likely"].count() and (record := likely_record(result.model.about)):
+        click.echo(record)
 
 
 _FINDINGS = ("verdict", "action", "likely", "IEEE", "reason")

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.model import Model, load_model
+from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.rule import VERDICTS
 from dgaforge.codegen.monitor.settings import required_gases
 from dgaforge.host_tools.fleet import ranking
@@ -25,14 +24,8 @@ from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.reading import Readings, ReadOptions, Source
 from dgaforge.trainer.wording import counted
 
-ModelSource = Model | str | PathLike[str] | None
-
 _verdict = pl.col("verdict")
 _FINDINGS = ("verdict", "action", "reason", "likely", "duval_triangle_1", "ieee_status", "ieee_reason", "rising")
-
-
-def as_model(model: ModelSource) -> Model:
-    return model if isinstance(model, Model) else load_model(model)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from dgaforge.codegen.model import ModelSource, load_model
 from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.settings import required_gases
-from dgaforge.host_tools.fleet.assessment import Assessment, ModelSource, as_model
+from dgaforge.host_tools.fleet.assessment import Assessment
 from dgaforge.host_tools.fleet.limits import Changes, general_limits
 from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, levels, plan
 from dgaforge.host_tools.system.spreadsheet import write_csv
@@ -78,7 +79,7 @@ def replay(
     `settings` are in the command line's units, as in {"watch_h2": 120}, and `limits` is a table of each transformer's
     own. A `device` takes every step too, with its own settings.
     """
-    model = as_model(model)
+    model = load_model(model)
     notes: list[str] = []
     general = general_limits(model.gases, settings, notes)
     if device:

@@ -15,7 +15,7 @@ from dgaforge.trainer.gases import Ints
 from dgaforge.trainer.progress import Progress
 
 # From so many steps on, compiling takes less time than it saves. The reference then checks the first few.
-COMPILED_STEPS = 50_000
+COMPILED_STEPS = 30_000
 CHECKED_STEPS = 2000
 _FIELDS = len(Judgement._fields)
 _SETTING = 0x8000  # a mode that no step has

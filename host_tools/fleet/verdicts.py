@@ -18,7 +18,7 @@ from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.limits import Limits
 from dgaforge.host_tools.fleet.stepping import judge_steps
 from dgaforge.host_tools.system.spreadsheet import named
-from dgaforge.trainer.gases import FAULT_GASES, GASES, UNITS_PER_PPM, Floats, Ints, Mask, to_units
+from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_PPM, UNITS_PER_PPM, Floats, Ints, Mask, to_units
 from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.reading import Readings
 
@@ -32,7 +32,7 @@ _ANY_LEVEL = 123_456_789  # stands in a wording for the level
 
 def levels(readings: Readings) -> dict[str, Floats]:
     """Return the gases as they are judged. ">35" is above a limit of 35, by the least step."""
-    ppm = dict(readings.ppm)
+    ppm = {gas: np.minimum(each, MAX_PPM) if (each > MAX_PPM).any() else each for gas, each in readings.ppm.items()}
     for gas, rows in readings.at_least.items():
         ppm[gas] = ppm[gas].copy()
         ppm[gas][rows] += 1 / UNITS_PER_PPM
@@ -79,6 +79,7 @@ def judge(
     dated = plan(ppm, histories, histories.order[:0])
     fields[dated.order] = judge_steps(model, dated.steps, choices, chosen[dated.order], progress)
     waiting[dated.order] = False
+    del dated
     alone = np.flatnonzero(waiting)[np.argsort(chosen[waiting], kind="stable")]
     cuts = np.union1d(np.flatnonzero(np.diff(chosen[alone])) + 1, np.arange(CHUNK, len(alone), CHUNK))
     for part in np.split(alone, cuts) if len(alone) else ():
@@ -129,7 +130,7 @@ def reasons(fields: NDArray[np.int32]) -> pl.Series:
 
 
 def reworded(texts: pl.Series, rows: Ints, words: pl.Series) -> pl.Series:
-    """Put `words` at `rows`. Unlike `scatter`, this leaves equal texts sharing their memory."""
+    """Put `words` at `rows`. It is quicker than `scatter`, which writes every text anew."""
     if not len(rows):
         return texts
     source = np.zeros(len(texts), np.uint32)

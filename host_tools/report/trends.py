@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from dgaforge.codegen.monitor.rule import DAY, VERDICTS, Verdict
 from dgaforge.host_tools.report.drawing import BLUE, GREY, INK, VERDICT_COLOURS, WIDTH, canvas, data_address
 from dgaforge.host_tools.report.page import Key, Plot, Plots
-from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM, Floats, Ints, Mask
+from dgaforge.trainer.gases import FAULT_GASES, MAX_PPM, UNITS_PER_PPM, Floats, Ints, Mask
 from dgaforge.trainer.wording import counted, listed
 
 # The time axis is cut into this many slices, each about as wide as the line.
@@ -48,7 +48,11 @@ def trend_plots(
     # A drop-out's zeros are no measurement.
     measured = history.select(pl.any_horizontal(pl.col(gas) > 0 for gas in _PLOTTED if gas in history.columns))
     usable = measured.to_series().fill_null(False).to_numpy() | (verdict != Verdict.NO_DATA)
-    series = {gas: np.where(usable, history[gas].to_numpy(), np.nan) for gas in gases if gas in history.columns}
+    series = {
+        gas: np.where(usable, history[gas].clip(0, MAX_PPM).to_numpy(), np.nan)
+        for gas in gases
+        if gas in history.columns
+    }
     series = {gas: ppm for gas, ppm in series.items() if not np.isnan(ppm).all()}
 
     heights = [0.42, *(scale * (0.85 if gas in FAULT_GASES else 0.6) for gas in series)]

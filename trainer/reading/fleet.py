@@ -142,7 +142,7 @@ def _bare_names(lines: list[tuple[int, str]]) -> dict[int, str]:
 
 
 def _unmerged(column: pl.Series, keys: pl.Series) -> pl.Series:
-    """Fill a column's gaps from above, if it starts with a value and gives each key only once."""
-    if column[0] and keys.filter(column != "").is_unique().all():
+    """Fill a column's gaps from above, if it starts with a value gives each key only once, and has many gaps."""
+    if column[0] and 4 * int((column == "").sum()) >= len(column) and keys.filter(column != "").is_unique().all():
         return column.replace("", None).forward_fill()
     return column

@@ -26,7 +26,8 @@ _MIN_ODD = 2
 _LONGER = 1.3
 # The share of a column's cells that must be filled: more for words, which may be remarks, than for codes.
 _FILLED = {False: 0.9, True: 0.4}
-_NO_NAME = r"^.{61}|^(\S+ ){5}|^[-+]?[0-9]*[.,][0-9]+$"  # a sentence, or a measurement
+# A sentence, a measurement or a grade.
+_NO_NAME = r"^.{61}|^(\S+ ){5}|^[-+]?[0-9]*[.,][0-9]+$|(?i)^(status|condition|level|class|stage|alarm)\W*[0-9]"
 _IDENTIFIER = r"\pL.*[0-9]|[0-9].*[-_/#].*\pL"
 _QUANTITY = r"(?i)^[<>]?[-+0-9.,e ]+ ?(%|°?[cf]|[kmg]?(v|va|w|a|hz)|pp[mb]|l|kg)?$|^n\.?d\b"
 
@@ -60,25 +61,29 @@ class Grouping:
         self.times = np.full(len(ppm), np.datetime64("NaT", "s")) if times is None else times
         dated = np.flatnonzero(judged & ~np.isnat(self.times) & (ppm > 0).any(axis=1))
         self.dated = dated[np.argsort(self.times[dated], kind="stable")]
-        self.columns = dict(_name_columns(layout, used))
+        self.columns = dict(_name_columns(layout, used, times is not None))
+        numbered = {at for at, each in self.columns.items() if names.is_id(layout.header[at]) and _repeats(each)}
+        # The columns that hold codes such as "TX-12", and those that hold codes or words rather than quantities.
+        self.coded = {at for at, each in self.columns.items() if _is_worded(each) and _is_identifier(each)} | numbered
+        self.worded = [at for at, each in self.columns.items() if _is_worded(each) or at in numbered]
 
     def find_names(self) -> int | None:
         """Return the column that names the transformers, for a table in which no header does."""
         merged = self._steps(self.dated)
         fitting = {}
         for index, column in self.columns.items():
-            filled = column.filter(column != "")
-            repeats, split = 1.5 * filled.n_unique() <= len(filled), self._steps(self.dated, column)
+            split = self._steps(self.dated, column)
             # Codes that only cut a smooth history into longer steps name something else, such as who took the sample.
-            coded = repeats and _is_identifier(filled) and split.size <= _LONGER * merged.size
-            if _is_worded(column) and (coded or merged.explained_by(split)):
-                fitting[index] = (split.at_once, split.odd / max(split.total, 1), -filled.n_unique())
+            plausible = split.size <= _LONGER * merged.size or merged.often(merged.clashes)
+            coded = index in self.coded and _repeats(column) and plausible
+            if index in self.worded and (coded or merged.explained_by(split)):
+                fitting[index] = (split.at_once, split.odd / max(split.total, 1), -column.n_unique())
         return min(fitting, key=fitting.__getitem__, default=None)
 
     def keep_apart(self, units: pl.Series, notes: list[str]) -> pl.Series:
         """Lengthen each name that stands for several transformers by the column that tells them apart."""
         for index, column in self.columns.items():
-            if not len(self.dated) or not _is_worded(column):
+            if not len(self.dated) or index not in self.worded:
                 continue
             pairs = pl.DataFrame({"unit": units, "part": column})
             several = pl.col("part").filter(pl.col("part") != "").n_unique().over("unit") > 1
@@ -105,9 +110,10 @@ class Grouping:
         """Refuse to take the readings for one transformer's, if they do not look it."""
         merged = self._steps(self.dated)
         likely = [at for at, column in self.columns.items() if merged.explained_by(self._steps(self.dated, column))]
-        worded = [index for index, column in self.columns.items() if _is_worded(column)]
+        worded = sorted(self.worded, key=lambda index: index not in self.coded)
         clashing = merged.often(merged.clashes) or merged.clashes == merged.total > 0
-        if clashing or (merged.often(merged.odd) and (likely or (worded and 3 * merged.odd >= merged.total))):
+        leaping = 3 * merged.odd >= merged.total and merged.odd >= (1 if self.coded else _MIN_ODD)
+        if clashing or (likely and merged.often(merged.odd)) or (worded and leaping):
             cause = "very different readings share a time" if clashing else "the gases leap up and down"
             column = self.layout.called((likely or worded)[0]).split(" (column")[0] if likely or worded else "NAME"
             raise InputError(
@@ -148,16 +154,19 @@ class Grouping:
         )
 
 
-def _name_columns(layout: Layout, used: Collection[int]) -> Iterator[tuple[int, pl.Series]]:
+def _name_columns(layout: Layout, used: Collection[int], dated: bool) -> Iterator[tuple[int, pl.Series]]:
     """Yield the columns that could hold names: mostly filled, with a few words or whole numbers that differ."""
     for index, header in enumerate(layout.header):
-        other = any(names.role_rank(role, header) is not None for role in ("label", "source", "sample", "fluid"))
-        if index in used or other or names.is_remark(header) or names.gases_in(header) or names.unit_in(header):
+        if index in used or names.is_remark(header) or names.gases_in(header) or names.unit_in(header):
             continue
         column = layout.column(index).str.strip_chars()
         filled = column.filter(column != "")
         top = filled.head(1000)
         coded = _is_identifier(top) and not _most(top, r" .* ")
+        # A header that suggests another role is overruled only by codes that repeat through time.
+        other = any(names.role_rank(role, header) is not None for role in ("label", "source", "sample", "fluid"))
+        if other and not (dated and coded and _repeats(column)):
+            continue
         if coded and column[0] and top.is_unique().all() and 2 * len(filled) <= len(column):
             column = filled = column.replace("", None).forward_fill()  # merged cells
         if len(filled) < _FILLED[coded] * len(column) or _most(top, f"{_NO_NAME}|{CLOCK}"):
@@ -177,5 +186,10 @@ def _is_worded(column: pl.Series) -> bool:
     return not _most(column.filter(column != "").head(1000), _QUANTITY)
 
 
-def _is_identifier(filled: pl.Series) -> bool:
-    return _most(filled.head(1000), _IDENTIFIER)
+def _is_identifier(column: pl.Series) -> bool:
+    return _most(column.filter(column != "").head(1000), _IDENTIFIER)
+
+
+def _repeats(column: pl.Series) -> bool:
+    filled = column.filter(column != "")
+    return 1.5 * filled.n_unique() <= len(filled)

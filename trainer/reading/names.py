@@ -190,6 +190,13 @@ def is_remark(header: str) -> bool:
     return bool(_REMARK.search(plain(_split_camel_case(header))))
 
 
+def is_id(header: str) -> bool:
+    """Tell whether a column's whole numbers are codes, and no quantity."""
+    return bool(
+        re.search(r"\b(id|no|nr|num|number|code|ref|numero|nummer|codigo)\b|编号", plain(_split_camel_case(header)))
+    )
+
+
 def is_other_date(header: str) -> bool:
     """Tell whether a column of dates says that they are not those of the samples."""
     return bool(re.search(_OTHER_DATE, plain(_split_camel_case(header))))

@@ -12,6 +12,7 @@ from dgaforge.trainer.reading.times import Times
 
 _YEAR = r"(?:^|[^0-9])((?:19|20)[0-9]{2})(?:[^0-9]|$)"
 _OLDEST = 150  # years
+_LARGEST = 10**15  # that a float holds exactly
 _MOST = 0.8
 
 
@@ -26,7 +27,7 @@ def sample_numbers(layout: Layout, units: pl.Series, used: Collection[int], note
         if index is None or index in used:
             continue
         numbers = layout.column(index).str.strip_chars().str.strip_suffix(".0").cast(pl.Int64, strict=False)
-        if numbers.filter(named).count() < _MOST * int(named.sum()):
+        if numbers.filter(named).count() < _MOST * int(named.sum()) or not numbers.is_between(0, _LARGEST).all():
             continue
         header, number = layout.header[index], pl.col("number")
         table = pl.DataFrame({"number": numbers, "unit": units}).filter(named)

@@ -111,6 +111,12 @@ def test_a_lower_bound_raises_an_alarm_but_is_never_normal(lab):
     assert answers["reason"][0] == "H2 above 5000 ppm, a severe level"
 
 
+@pytest.mark.filterwarnings("error")
+def test_absurd_numbers_overflow_nothing(lab):
+    path = lab(f"Transformer,Sample,{HEAD}", f"a,{2**63 - 1},1e308,1,1,1,1e308", f"a,2,{LOW}")
+    assert json.loads(json.dumps(replay(path, example()).to_json(), allow_nan=False))["verdicts"]["fault"] == 1
+
+
 def test_carbon_monoxide_alone_names_no_fault_type(lab):
     found = states(lab(f"Transformer,{HEAD},CO", f"a,{LOW},1500", "b,11,6,3,60,0,1500"))
     assert [(row["verdict"], row["duval_triangle_1"]) for row in found.values()] == [("watch", "T3"), ("watch", None)]

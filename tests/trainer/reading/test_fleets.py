@@ -52,6 +52,24 @@ def test_a_column_of_repeating_names_is_found_under_any_header(read, names, gase
     assert any('"Thing" is taken to name' in note for note in readings.notes)
 
 
+@pytest.mark.parametrize(
+    ("header", "names", "found"),
+    [
+        ("Plant no", [7, 8], True),
+        ("Source", ["K-1", "K-2"], True),
+        ("Oil temp", [40, 41], False),
+        ("Rating", ["Condition 1", "Condition 2"], False),
+    ],
+)
+def test_codes_name_transformers_even_if_their_gases_are_alike(read, header, names, found):
+    readings = read(f"Date,{header},{HEAD}", *interleaved(names, [LOW, "13,7,3,2,0"], False))
+    assert (readings.transformers is not None) == found
+
+
+def test_one_missing_name_is_not_taken_for_a_merged_cell(read):
+    assert read(f"Unit,{HEAD}", *(f"{name},{LOW}" for name in [*"abc", "", "d"])).transformers[3] == ""
+
+
 def test_codes_in_merged_cells_are_names_but_occasional_remarks_are_not(read):
     def rows(*cells):
         return (f"{cell},2024-01-{13 + at},{11 + at % 2},6,3,2,0" for at, cell in enumerate(cells))
@@ -77,8 +95,9 @@ def test_who_took_the_sample_does_not_split_a_history(read, people):
 @pytest.mark.parametrize(
     ("header", "rows", "advice"),
     [
-        ("Date,Ref", interleaved([4001, 4002], [LOW, HIGH], True), 'transformer="Ref"'),
-        ("Date,Ref", interleaved([4001, 4002], [LOW, HIGH], False), 'transformer="Ref"'),
+        ("Date,Pad", interleaved([4001, 4002], [LOW, HIGH], True), 'transformer="Pad"'),
+        ("Date,Pad", interleaved([4001, 4002], [LOW, HIGH], False), 'transformer="Pad"'),
+        ("Date,Bay", [f"2024-01-13,K-1,{LOW}", f"2024-02-13,K-2,{HIGH}", f"2024-03-13,K-3,{LOW}"], 'transformer="Bay"'),
         ("Date,Ref", interleaved(["x", "x"], [LOW, HIGH], True), "share a time.*transformer=NAME"),
         ("Date,Bay", [f"2024-01-{n + 13},{'ABCDEF'[n]}a,{[HIGH, LOW][n % 2]}" for n in range(6)], 'transformer="Bay"'),
     ],
