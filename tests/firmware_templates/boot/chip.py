@@ -119,9 +119,6 @@ class Chip(Device):
     def wait(self, seconds):
         self._check(self._c.chip_poll(seconds))
 
-    def variable(self, name, kind):
-        return kind.in_dll(self._c, name)
-
     def _check(self, code):
         assert code != MISUSE, "flash was written twice, or where this code has no business"
         if code < 0:

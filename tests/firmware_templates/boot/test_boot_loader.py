@@ -167,6 +167,42 @@ def test_an_alarm_and_a_setting_from_the_trial_survive_a_roll_back(chip, ending,
     assert "rolled back" in updates_logged(chip)[-1]
 
 
+def garble_states(chip):
+    """Make every stored state unreadable, or readable again. Return where they are."""
+    board = chip.slots.board
+    start = board.storage.origin - chip.slots.boot.origin
+    tag = bytes(chip.flash[start : start + 4])
+    assert tag.endswith(b"S")
+    places = [at + 12 for at in range(start, start + board.storage.size, 4) if chip.flash.startswith(tag, at)]
+    for at in places:
+        chip.flash[at] ^= 1
+    return places
+
+
+def test_an_image_that_cannot_read_the_state_gives_way_and_leaves_it_alone(chip):
+    raise_alarm(chip)
+    chip.write(unlock=UNLOCK_KEY)
+    chip.write(watch_h2=12300)
+    deliver(chip, GOOD)
+    places = garble_states(chip)
+    with pytest.raises(Down, match="reset"):
+        chip.power_on()
+    assert garble_states(chip) == places
+    chip.power_on()
+    assert chip.runs(chip.old) and read_standing(chip).outcome == Outcome.STATE_UNREADABLE
+    assert chip.world.boot_alarm and chip.world.alarm and chip.read("watch_h2") == {"watch_h2": 12300}
+    assert not chip.read("status")["status"] & Status.STATE_LOST
+
+
+def test_a_state_that_was_lost_before_does_not_bar_an_update(chip):
+    raise_alarm(chip)
+    garble_states(chip)
+    chip.power_on()
+    assert chip.read("status")["status"] & Status.STATE_LOST
+    order(chip, Command.CONFIRM, on_trial(chip))
+    assert read_standing(chip).outcome == Outcome.INSTALLED
+
+
 def test_commands_need_unlocking_and_their_own_image(chip):
     offer, other = Offer.of(GOOD), Offer.of(chip.old)
     with pytest.raises(RefusedError):
