@@ -92,7 +92,7 @@ class Monitor(State):
         fell = fell and not rose
         self.doubt = min(self.doubt + line.real, LONGEST) if fell and self.falling else 0
         self.falling = fell
-        return fell and self.doubt < SAMPLE_GAP
+        return fell and (hasty or self.doubt < SAMPLE_GAP)
 
     # ---- A sample ----
 

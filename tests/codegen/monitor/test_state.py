@@ -125,6 +125,17 @@ def test_one_reading_for_each_power_up_confirms_whatever_its_date(pace):
     assert answer.verdict == FAULT
 
 
+def test_a_real_fall_opens_no_door_to_a_burst_of_low_readings():
+    site = Site()
+    site.monitor.power_up()
+    site.read(2, C2H2=20)
+    site.read(2 / 6, C2H2=15)
+    for count in range(1, 200):
+        site.gas[C2H2] = 30 + count % 7
+        site.monitor.step(site.time + count * DAY, site.gas)
+    assert site.monitor.tracks[C2H2].level > 1400
+
+
 def test_a_power_up_lowers_an_alarm_by_a_day_at_most():
     site = Site()
     site.read(0.5, C2H2=9)
