@@ -25,15 +25,22 @@ MANIFEST = "dgaforge.json"
 MODEL_FILE = "model.json"
 MAX_NAME = 24
 
-# Headers that NAME.h would hide from the rest of the user's project, and names that CMake keeps for itself.
-_TAKEN = re.compile(
-    r"std(alg|align|arg|atomic|bit|bool|ckdint|def|fix|int|io|lib|noreturn)|alloca|arduino|arm_acle|assert|complex"
-    r"|ctype|endian|errno|fcntl|features|fenv|float|inttypes|iso646|limits|locale|malloc|math|memory|newlib|picolibc"
-    r"|pthread|sched|setjmp|signal|strings?|tgmath|threads|time|uchar|unistd|wchar|wctype"
-    r"|all|clean|debug|general|help|install|optimized|package|preinstall|test|(edit|rebuild)_cache"
-    r"|aux|con|nul|prn|(com|lpt)\d",  # and devices, which no file on Windows can be named after
-    re.IGNORECASE,
-)
+# Names that would clash, in any case of letters. NAME.h hides a header of that name, or is hidden by it.
+_TAKEN = {
+    "a header of the C library": (
+        r"std(alg|align|arg|atomic|bit|bool|ckdint|def|fix|int|io|lib|noreturn)|alloca|arm_acle|assert|complex|ctype"
+        r"|endian|errno|fcntl|features|fenv|float|ieeefp|inttypes|iso646|limits|locale|malloc|math|memory|newlib"
+        r"|picolibc|pthread|reent|sched|setjmp|signal|strings?|tgmath|threads|time|uchar|unistd|wchar|wctype"
+    ),
+    "a header of Arduino": (
+        r"arduino(api)?|binary|canmsg|client|common|compat|eeprom|hardware(can|i2c|serial(_private)?|spi)|hid|interrupts"
+        r"|ipaddress|itoa|new|pgmspace|pins_arduino|pluggableusb|print(able)?|ringbuffer|serial|server|softwareserial"
+        r"|spi|stream|twi|uart|udp|usb(api|core|desc)|variant|w(character|interrupts|ire|math|program|string)"
+        r"|wiring(_\w+)?"
+    ),
+    "CMake": r"all|clean|debug|general|help|install|optimized|package|preinstall|test|(edit|rebuild)_cache",
+    "a device of Windows": r"aux|con|nul|prn|(com|lpt)\d",
+}
 _EXAMPLE_PPM = dict(zip(GASES, (120, 95, 30, 210, 4.5, 400, 3500, 9000, 55000), strict=True))
 
 
@@ -44,8 +51,9 @@ def check_name(name: str) -> None:
             f"The name {name!r} cannot be a prefix in C or Verilog. Use up to {MAX_NAME} ASCII letters and digits, "
             "a letter first, with single underscores between words."
         )
-    if _TAKEN.fullmatch(name):
-        raise InputError(f"The name {name!r} is taken by a system header, CMake or Windows. Try dga_{name.lower()}.")
+    for owner, pattern in _TAKEN.items():
+        if re.fullmatch(pattern, name, re.IGNORECASE):
+            raise InputError(f"The name {name!r} is taken by {owner}. Try dga_{name.lower()}.")
 
 
 def render_sources(model: Model, cpu: str = "portable", name: str = "dga") -> dict[str, str]:

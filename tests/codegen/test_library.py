@@ -1,5 +1,6 @@
 import json
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.runner import link, run
 from dgaforge.host_tools.cores.simavr_core import Avr
 from dgaforge.host_tools.generated.folder import generate
-from dgaforge.host_tools.vectors.saved import reference_vectors
+from dgaforge.host_tools.vectors.saved import reference_vectors, write_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import need
@@ -44,11 +45,37 @@ def test_a_name_that_is_no_identifier_is_refused(name):
         render_library(example(), name=name)
 
 
-@pytest.mark.parametrize("name", ["stdint", "math", "String", "Arduino", "all", "aux"])
+@pytest.mark.parametrize("name", ["stdint", "math", "String", "Arduino", "Stream", "print", "all", "aux"])
 def test_a_name_that_would_hide_another_is_refused_with_one_that_works(name):
     with pytest.raises(InputError, match=f"Try dga_{name.lower()}"):
         check_name(name)
     check_name(f"dga_{name.lower()}")
+
+
+def test_no_header_of_arduino_or_its_c_library_can_be_a_name():
+    need("arduino-builder")
+    folders = [*(ARDUINO / "arduino/avr" / part for part in ("cores", "libraries", "variants"))]
+    headers = [*(path for folder in folders for path in folder.rglob("*.h")), *Path("/usr/lib/avr/include").glob("*.h")]
+    assert len(headers) > 40
+    for header in headers:
+        with pytest.raises(InputError):
+            check_name(header.stem)
+
+
+@pytest.mark.parametrize("kernel", ["avr", "portable"])
+def test_an_atmega2560_finds_the_constants_behind_large_tables_of_the_user(kernel, tmp_path):
+    """The user's object files come first and last in the link, and hold more than the 64 KB that `lpm` reaches."""
+    write_vectors(tmp_path / "vectors.c", example(), 8)
+    tables = {f"{name}.c": f"#include <avr/pgmspace.h>\nconst char {name}[30000] PROGMEM = {{1}};" for name in "abcxyz"}
+    sources = dict(list(tables.items())[:3]) | render_sources(example(), kernel) | tables
+    sources["vectors.c"] = (tmp_path / "vectors.c").read_text()
+    compiler = replace(toolchain("avr"), flags=("-mmcu=atmega2560", "-Os"))
+    image = link(compiler, sources, "dga_classify", "dga_self_test", "dga_check_vectors", *"abcxyz")
+    assert image.flash > 180_000
+    vectors = reference_vectors(example(), 40)
+    np.testing.assert_equal(vars(run_kernel(image, example(), vectors.gas)), vars(vectors.expected))
+    assert run(image, "dga_self_test").returned.item() == 1
+    assert run(image, "dga_check_vectors").returned.item() == 0
 
 
 @pytest.mark.parametrize("cpu", ["cortex-m4", "avr"])
