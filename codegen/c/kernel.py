@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from dgaforge.codegen.c import logarithms, thumb
-from dgaforge.codegen.c.names import class_symbols
+from dgaforge.codegen.c.identifiers import class_symbols
 from dgaforge.codegen.c.plan import Layout
 from dgaforge.codegen.c.statements import Statements, number
 from dgaforge.codegen.cores import CORES

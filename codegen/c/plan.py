@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from dgaforge.codegen.c.constants import Constants
+from dgaforge.codegen.c.identifiers import Names, is_difference, picks
 from dgaforge.codegen.c.logarithms import TOP_TABLE
-from dgaforge.codegen.c.names import Names, is_difference, picks
 from dgaforge.codegen.c.packing import Packing
 from dgaforge.codegen.cores import CORES, Tuning
 from dgaforge.codegen.integer import program as ir

@@ -13,6 +13,7 @@ from dgaforge.host_tools.system.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 COMPILE_TIMEOUT = 600  # seconds; zig builds its support library on first use
+RECORD_FRAMES = "-gdwarf-4"  # makes a compiler state each function's stack frame, and changes no code
 _MESSAGE_LINES = 20
 
 # Undo the ways in which zig differs from Clang: it strips symbols, and adds checks, frame pointers and unwinding.

@@ -2,7 +2,7 @@
 
 import io
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
@@ -32,6 +32,7 @@ class Image:
     sections: tuple[Section, ...]
     symbols: dict[str, int]
     machine_flags: int
+    content: bytes = field(repr=False)  # the whole file
 
     @property
     def flash(self) -> int:
@@ -73,4 +74,4 @@ def read_image(content: bytes, cpu: str) -> Image:
                 sections.append(Section(address, address + shift, section["sh_size"], data, writable))
     except ELFError as error:
         raise InputError(f"The program is not a readable ELF file: {error}.") from None
-    return Image(cpu, tuple(sections), symbols, elf["e_flags"])
+    return Image(cpu, tuple(sections), symbols, elf["e_flags"], content)

@@ -8,11 +8,15 @@ class Fault(Exception):
 
 
 class Return(NamedTuple):
-    """The result register, the instructions or cycles spent, and the lowest stack pointer seen."""
+    """The result register, the instructions or cycles spent, and the lowest stack pointer seen.
+
+    `cycles` is counted only on a Cortex-M0, beside its instructions.
+    """
 
     value: int
     cost: int
     lowest: int
+    cycles: int = 0
 
 
 class Machine(Protocol):

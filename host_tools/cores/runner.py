@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
+from dgaforge.host_tools.cores.compilers import RECORD_FRAMES, CompileError, Compiler, find_compiler
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.machine import Fault, Machine
 from dgaforge.host_tools.cores.simavr_core import AvrMachine
@@ -36,12 +36,16 @@ _GUARD = 16  # painted bytes after the output, at least
 
 @dataclass(frozen=True)
 class Calls:
-    """One row for each call. `cost` is instructions, or cycles on AVR; it and `stack` are empty unless measured."""
+    """One row for each call. `cost` is instructions, or cycles on AVR, and `cycles` those of a Cortex-M0.
+
+    They and `stack` are empty unless measured.
+    """
 
     output: NDArray[np.uint8]
     returned: NDArray[np.uint8]
     cost: Ints
     stack: Ints
+    cycles: Ints
 
 
 def cost_unit(cpu: str) -> str:
@@ -54,7 +58,7 @@ def link(compiler: Compiler, sources: Mapping[str, str], *functions: str) -> Ima
         objects = [folder / f"{index}.o" for index in range(len(units))]
         for unit, path in zip(units, objects, strict=True):
             # A C++ compiler would otherwise link its unwinder, which needs a C library.
-            compiler.run(*_includes(folder, sources), "-fno-exceptions", "-c", unit, "-o", path)
+            compiler.run(*_includes(folder, sources), RECORD_FRAMES, "-fno-exceptions", "-c", unit, "-o", path)
         keep = [f"-Wl,-u,{function}" for function in functions]
         if compiler.cpu == "avr":
             layout = ["-nostartfiles"]
@@ -93,7 +97,7 @@ def run(
             progress(index, len(rows))
         machine.write(start, paint + row)
         try:
-            value, cost, lowest = machine.call(image.symbols[function], source, target, target, limit)
+            value, cost, lowest, cycles = machine.call(image.symbols[function], source, target, target, limit)
             memory = machine.read(start, len(paint) + len(row))
             if memory[target - start + output_size :] != untouched + row:
                 raise Fault("wrote outside its result")
@@ -101,11 +105,12 @@ def run(
             given = f" On call {index + 1}, its input was {inputs[index].tolist()}." if row else ""
             raise CheckError(f"On {image.cpu}, {function} {fault}.{given}") from None
         outputs += memory[target - start : target - start + output_size]
-        returns.append((value & 0xFF, cost, max(target - lowest, len(memory[: target - start].lstrip(_PAINT)))))
-    table = np.array(returns, dtype=np.int64).reshape(-1, 3)
+        depth = max(target - lowest, len(memory[: target - start].lstrip(_PAINT)))
+        returns.append((value & 0xFF, cost, depth, cycles))
+    table = np.array(returns, dtype=np.int64).reshape(-1, 4)
     figures = table if measure else table[:0]
     output = np.frombuffer(outputs, dtype=np.uint8).reshape(len(rows), output_size)
-    return Calls(output, table[:, 0].astype(np.uint8), figures[:, 1], figures[:, 2])
+    return Calls(output, table[:, 0].astype(np.uint8), figures[:, 1], figures[:, 2], figures[:, 3])
 
 
 def run_on_host(
@@ -140,7 +145,7 @@ def run_on_host(
         raise CheckError(f"On this computer, {function} failed with status {done.returncode}.\n{done.stderr}".strip())
     table = table.reshape(len(rows), output_size + 1)
     nothing = np.zeros(0, dtype=np.int64)
-    return Calls(np.ascontiguousarray(table[:, :-1]), table[:, -1], nothing, nothing)
+    return Calls(np.ascontiguousarray(table[:, :-1]), table[:, -1], nothing, nothing, nothing)
 
 
 def _bytes(inputs: NDArray[Any]) -> NDArray[np.uint8]:

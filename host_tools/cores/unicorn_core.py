@@ -1,15 +1,19 @@
 """The Cortex-M cores and RV32IMC, emulated by Unicorn."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import unicorn
 from unicorn import arm_const, riscv_const
 
 from dgaforge.codegen.cores import CORES
+from dgaforge.host_tools.cores import armv6m
 from dgaforge.host_tools.cores.image import Image
 from dgaforge.host_tools.cores.machine import Fault, Return
 
 PAGE = 0x1000
+TIMED_CORE = "cortex-m0"  # the one whose instructions have fixed timings
 _SCRATCH = range(0x3000_0000, 0x3000_4000)
 _RETURN_ADDRESS = 0x3800_0000
 
@@ -26,14 +30,13 @@ class Architecture:
     arguments: tuple[int, int]
     thumb: int
 
-    def count(self, code: bytes) -> int:
-        """Count the instructions, each of two or four bytes, in a run of code."""
-        offset = count = 0
+    def starts(self, code: bytes) -> list[int]:
+        """Return the first halfword of each instruction, of two or four bytes, in a run of code."""
+        offset, found = 0, []
         while offset < len(code):
-            wide = code[offset + 1] >= 0xE8 if self.thumb else code[offset] & 3 == 3
-            offset += 4 if wide else 2
-            count += 1
-        return count
+            found.append(code[offset] | code[offset + 1] << 8)
+            offset += 4 if (found[-1] >= 0xE800 if self.thumb else found[-1] & 3 == 3) else 2
+        return found
 
 
 _ARM = Architecture(
@@ -73,8 +76,9 @@ class UnicornMachine:
     def __init__(self, image: Image, measure: bool) -> None:
         self._image = image
         self._core, self._architecture = new_core(image.cpu)
-        self._lengths: dict[tuple[int, int], int] = {}
-        self._visits: dict[tuple[int, int], int] = {}
+        self._blocks: dict[tuple[int, int], list[int]] = {}
+        self._trace: list[tuple[int, int]] = []
+        self._seen: set[tuple[int, int]] = set()
         self._lowest = 0
         self._load()
         if measure:
@@ -92,15 +96,23 @@ class UnicornMachine:
         core.reg_write(architecture.arguments[1], second)
         core.reg_write(architecture.sp, stack)
         core.reg_write(architecture.link, _RETURN_ADDRESS | architecture.thumb)
-        self._visits, self._lowest = {}, stack
+        self._trace, self._seen, self._lowest = [], set(), stack
         try:
             core.emu_start(entry, _RETURN_ADDRESS, count=limit)
         except unicorn.UcError as error:
             raise Fault(f"crashed near {self._image.place(core.reg_read(architecture.pc))}: {error}") from None
         if (pc := core.reg_read(architecture.pc)) != _RETURN_ADDRESS:
             raise Fault(f"did not return within {limit:,} instructions; it was at {self._image.place(pc)}")
-        cost = sum(self._lengths[block] * visits for block, visits in self._visits.items())
-        return Return(core.reg_read(architecture.arguments[0]), cost, self._lowest)
+        steps = Counter(pairwise([*self._trace, (_RETURN_ADDRESS, 0)]))
+        cost = sum(len(self._blocks[block]) * count for (block, _), count in steps.items())
+        timed = steps.items() if self._image.cpu == TIMED_CORE else ()
+        cycles = sum(self._cycles(block, following[0]) * count for (block, following), count in timed)
+        return Return(core.reg_read(architecture.arguments[0]), cost, self._lowest, cycles)
+
+    def _cycles(self, block: tuple[int, int], following: int) -> int:
+        ops = self._blocks[block]
+        taken = ops[-1] >> 12 == 0b1101 and following != sum(block)
+        return sum(map(armv6m.cycles, ops)) + armv6m.TAKEN * taken
 
     def _load(self) -> None:
         """Map memory as it is after start-up. Only the image's own variables and the scratch RAM can be written."""
@@ -120,10 +132,9 @@ class UnicornMachine:
     def _enter_block(self, core: unicorn.Uc, address: int, size: int, _: object) -> None:
         """A block has no branch before its end, so all of its instructions run."""
         block = address, size
-        try:
-            self._visits[block] += 1
-        except KeyError:
-            self._visits[block] = 1
+        self._trace.append(block)
+        if block not in self._seen:
+            self._seen.add(block)
             self._lowest = min(self._lowest, core.reg_read(self._architecture.sp))
-            if block not in self._lengths:
-                self._lengths[block] = self._architecture.count(self.read(address, size))
+            if block not in self._blocks:
+                self._blocks[block] = self._architecture.starts(self.read(address, size))

@@ -21,10 +21,11 @@ from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.cores.classifier import measure_kernel
-from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
+from dgaforge.host_tools.cores.compilers import RECORD_FRAMES, CompileError, Compiler, find_compiler
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.runner import cost_unit
 from dgaforge.host_tools.cores.simavr_core import RAM_OFFSET
+from dgaforge.host_tools.cores.stack import bound_firmware
 from dgaforge.host_tools.firmware.bill import bill_of_materials
 from dgaforge.host_tools.firmware.c_library import explain_failure, with_c_library
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
@@ -35,10 +36,6 @@ from dgaforge.host_tools.firmware.seal import sealed
 from dgaforge.host_tools.system.files import recorded, write_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.outputs import digest
-
-# Stack besides the classifier's: the deepest chain of calls that leads to it, and an interrupt on top.
-FIRMWARE_STACK = {"arm": 608, "riscv": 624, "avr": 320}
-STORAGE_STACK = 208  # what the monitor's writes to flash take in the classifier's place
 
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 
@@ -69,10 +66,11 @@ def build(
     sources |= with_notice(
         {path: text for path, text in sources.items() if Path(path).name not in target.files}, target.notice
     )
-    elf = compile_sources(sources, target, driver)
+    linked = _link(sources, target, driver)
+    elf = _finished(linked, target)
     image = read_image(elf, target.cpu)
     binary = to_binary(image)
-    footprint = _measure(image, len(binary), model, target)
+    footprint = _measure(read_image(linked, target.cpu), len(binary), model, target)
 
     texts = sources | {MODEL_FILE: model.to_json(), HEX: to_hex(binary, target.flash.origin)}
     files = {name: text.encode() for name, text in texts.items()} | {ELF: elf, BIN: binary}
@@ -101,6 +99,14 @@ def write_sources(model: Model, board: str | PathLike[str], folder: Path, *, bas
 
 def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler | None = None) -> bytes:
     """Return the ELF file of `render_firmware`'s sources. The kernel is built for speed, and the rest for size."""
+    return _finished(_link(sources, board, compiler), board)
+
+
+def _finished(linked: bytes, board: Board) -> bytes:
+    return sealed(without_debugging(linked), board.cpu)
+
+
+def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -> bytes:
     if board.cpu == "avr":
         stack_top = RAM_OFFSET + board.ram.origin + board.ram.size
         layout = ["-Wl,--defsym=dga_stack_bottom=__heap_start", f"-Wl,--defsym=dga_stack_top={stack_top:#x}"]
@@ -112,7 +118,7 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text.encode())
         driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Werror=switch", "-Isrc", "-Iboard")
-        driver = with_c_library(driver, board)
+        driver = with_c_library(driver.with_flags(RECORD_FRAMES), board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
             driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)
@@ -126,7 +132,7 @@ def compile_sources(sources: Mapping[str, str], board: Board, compiler: Compiler
                 excess, region = max(overflows)
                 raise _too_large(board, "RAM" if region in ("RAM", "data") else "flash", excess) from None
             raise
-        return sealed(without_debugging((folder / ELF).read_bytes()), board.cpu)
+        return (folder / ELF).read_bytes()
 
 
 def _may_shrink(unit: str) -> bool:
@@ -151,18 +157,21 @@ def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:
 def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:
     if flash > board.flash.size:
         raise _too_large(board, "flash", flash - board.flash.size)
-    try:
-        cost = measure_kernel(image, model)
-        mean, worst, stack = cost.mean, cost.worst, cost.stack
-    except UnavailableError:
-        # AVR firmware builds without simavr. The classifier's stack then follows from its working values.
-        mean, worst, stack = None, None, 2 * model.program.value_count + 4 * len(model.classes) + 128
-    stack = FIRMWARE_STACK[CORES[board.cpu].family.name] + max(stack, STORAGE_STACK if board.monitor else 0)
+    stack = bound_firmware(image)
     origin = board.ram.origin + (RAM_OFFSET if board.cpu == "avr" else 0)
     ram = sum(section.size for section in image.sections if 0 <= section.address - origin < board.ram.size)
-    if (excess := stack - min(board.ram.size - ram, MAX_STACK)) > 0:
+    if (excess := stack.size - min(board.ram.size - ram, MAX_STACK)) > 0:
         raise _too_large(board, "RAM", excess, "the variables and the stack are")
-    return Footprint(flash, board.flash.size, ram, stack, board.ram.size, cost_unit(board.cpu), mean, worst)
+    size = Footprint(flash, board.flash.size, ram, stack.size, board.ram.size, cost_unit(board.cpu), None, None)
+    size = replace(size, stack_bounded=not stack.unbounded, unbounded=[stack.sentence] if stack.unbounded else [])
+    try:
+        cost = measure_kernel(image, model)
+    except UnavailableError:  # AVR firmware builds without simavr
+        return size
+    size = replace(
+        size, mean=cost.mean, worst=cost.worst, unbounded=[*dict.fromkeys([*size.unbounded, *cost.unbounded])]
+    )
+    return replace(size, cycles=cost.cycles.mean, cycle_bound=cost.cycles.bound) if cost.cycles else size
 
 
 def _too_large(board: Board, memory: str, excess: int, what: str = "the firmware is") -> InputError:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from dgaforge.host_tools.system.files import altered
 from dgaforge.trainer.errors import InputError
 
 FORMAT = "dgaforge-firmware"
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
 POINTS, BILL = "points.csv", "sbom.cdx.json"
 ELF, HEX, BIN = "firmware.elf", "firmware.hex", "firmware.bin"
@@ -35,6 +35,10 @@ class Footprint:
     unit: str
     mean: int | None
     worst: int | None
+    stack_bounded: bool = False  # for every input, with every interrupt; version 1 has only an estimate
+    cycles: int | None = None  # on a Cortex-M0: the mean, and a bound for every input
+    cycle_bound: int | None = None
+    unbounded: list[str] = field(default_factory=list)  # a sentence for each bound that could not be had
 
 
 @dataclass(frozen=True)

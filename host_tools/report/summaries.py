@@ -145,6 +145,11 @@ def _method_table(title: str, methods: "Sequence[MethodScore]") -> Headed:
     return rows, (title, "Answers", "Family, if it answers", "Fault type", *labels)
 
 
+def cycles_text(mean: int, bound: int | None) -> str:
+    most = f", and at most {bound:,} for any input" if bound else ""
+    return f"{mean:,} on average{most} (Cortex-M0 timings, no wait states)"
+
+
 def footprint_rows(size: "Footprint") -> Rows:
     ram = size.ram + size.stack
     cost = "not measured, as simavr is not installed"
@@ -153,8 +158,15 @@ def footprint_rows(size: "Footprint") -> Rows:
     return [
         ("Flash", f"{size.flash:,} of {size.flash_size:,} bytes ({size.flash / size.flash_size:.0%})"),
         ("RAM", f"{ram:,} of {size.ram_size:,} bytes ({ram / size.ram_size:.0%}), with the stack"),
-        ("Stack", f"{size.stack:,} bytes"),
+        (
+            "Stack",
+            f"at most {size.stack:,} bytes, with every interrupt"
+            if size.stack_bounded
+            else f"about {size.stack:,} bytes",
+        ),
         ("Diagnosis", cost),
+        *([("Cycles", cycles_text(size.cycles, size.cycle_bound))] if size.cycles else []),
+        *(("No bound", sentence) for sentence in size.unbounded),
     ]
 
 

@@ -169,14 +169,22 @@ def check(
 
 
 def _library_rows(result: "LibraryCheck", cflags: str | None) -> dict[str, str]:
+    from dgaforge.host_tools.report.summaries import cycles_text
+
     rows = {
         "Core": f"{result.cpu}, emulated" if result.cost else "this computer",
         "Compiler": result.compiler,
         "Flags": "-O2" if cflags is None else cflags,
     }
     if cost := result.cost:
-        rows["Memory"] = f"{result.flash:,} bytes of flash, {result.ram:,} of static RAM, {cost.stack:,} of stack"
+        rows["Memory"] = f"{result.flash:,} bytes of flash, {result.ram:,} of static RAM"
+        most = "" if cost.stack_bound is None else f", and at most {cost.stack_bound:,} for any input"
+        rows["Stack"] = f"{cost.stack:,} bytes seen{most}"
         rows["One call"] = f"{cost.mean:,} {cost.unit} on average, {cost.worst:,} at worst"
+        if cost.cycles:
+            rows["Cycles"] = cycles_text(cost.cycles.mean, cost.cycles.bound)
+        if cost.unbounded:
+            rows["No bound"] = " ".join(cost.unbounded)
     return rows | {
         "Self-test": "passed" if result.self_test else "FAILED",
         "Checksum": "right" if result.checksum else "WRONG",

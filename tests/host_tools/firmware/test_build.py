@@ -75,7 +75,7 @@ def test_sources_for_a_core_with_no_compiler_here(tmp_path):
 def test_the_report(tmp_path):
     text, size = dgaforge("build", "-o", tmp_path).stdout, load_build(tmp_path).footprint
     assert size.flash == (tmp_path / "firmware.bin").stat().st_size
-    for figure in (size.flash, size.ram + size.stack, size.stack, size.worst):
+    for figure in (size.flash, size.ram + size.stack, size.stack, size.worst, size.cycles, size.cycle_bound):
         assert f"{figure:,}" in text
 
 
@@ -96,6 +96,26 @@ def test_too_little_ram_is_refused(tmp_path, short, message):
     port = port_with(tmp_path, "nrf51", ram=["0x20000000", fitting.footprint.ram + fitting.footprint.stack - short])
     with pytest.raises(InputError, match=message):
         build(fitting.model, port, tmp_path / "out")
+
+
+def with_sensor(tmp_path, board, body):
+    port = port_with(tmp_path, board)
+    (port / "sensor.c").write_text(f'#include "dga_port.h"\nbool dga_port_sensor(uint32_t gas[9]) {{ {body} }}\n')
+    return port
+
+
+@pytest.mark.parametrize(("board", "size"), [("nrf51", 13000), ("atmega328p", 1100)])
+def test_a_driver_whose_stack_does_not_fit_is_refused(tmp_path, board, size):
+    port = with_sensor(tmp_path, board, f"volatile uint8_t line[{size}]; line[gas[0]] = 0; return line[1];")
+    with pytest.raises(InputError, match=r"the variables and the stack are [\d,]+ bytes over"):
+        build(example(), port, tmp_path / "out")
+
+
+def test_a_driver_whose_stack_has_no_bound_is_named(tmp_path):
+    port = with_sensor(tmp_path, "nrf51", "static bool (*volatile read)(uint32_t *); return read && !read(gas);")
+    text = dgaforge("build", "--board", port, "-o", tmp_path / "out").stdout
+    assert "The stack has no bound, because dga_port_sensor calls through a pointer." in text
+    assert not load_build(tmp_path / "out").footprint.stack_bounded and built("nrf51").footprint.stack_bounded
 
 
 @pytest.mark.parametrize("hidden", [(100, 100), (130, 130)])
@@ -134,7 +154,7 @@ def test_bad_options(tmp_path):
         ("", "cannot be read"),
         ("[]", "cannot be read"),
         ("{}", "has no 'format'"),
-        ('{"format": "dgaforge-firmware", "version": 2, "generator": "dgaforge 9"}', "dgaforge 9 wrote it"),
+        ('{"format": "dgaforge-firmware", "version": 3, "generator": "dgaforge 9"}', "dgaforge 9 wrote it"),
     ],
 )
 def test_a_bad_manifest_is_named(tmp_path, text, message):

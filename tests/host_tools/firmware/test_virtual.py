@@ -97,6 +97,7 @@ def test_verifies_within_the_reported_stack(board):
     firmware = built(board)
     with VirtualBoard(firmware.folder) as running:
         verify(firmware.model, Connection(running.port), count=60).require()
+        assert firmware.footprint.stack_bounded
         assert 0.6 * firmware.footprint.stack < deepest_stack(running) <= firmware.footprint.stack
 
 
