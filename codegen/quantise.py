@@ -25,14 +25,16 @@ class QuantisationError(InputError):
     """No integer program follows this network closely enough."""
 
 
-def quantise(network: Network, training_ppm: ArrayLike, about: Mapping[str, Any] | None = None) -> Model:
+def quantise(
+    network: Network, training_ppm: ArrayLike, about: Mapping[str, Any] | None = None, advice: str = _ADVICE
+) -> Model:
     """Return the cheapest integer form of `network` that agrees with it on the training rows and noisy copies."""
     ppm = condition(training_ppm)
     if not ppm.size or np.isnan(ppm).any():
         raise InputError("Quantising needs complete training readings.")
     arrays = [a for stage in network.root.walk() for layer in stage.layers for a in vars(layer).values()]
     if not all(np.isfinite(a).all() for a in (network.centre, network.spread, *arrays) if isinstance(a, np.ndarray)):
-        raise QuantisationError("The model cannot be quantised: training diverged, and a weight is not a number.")
+        raise QuantisationError("The model cannot be quantised: a weight is not a number, as when training diverges.")
     trial, typical = agreement.with_noisy_copies(ppm), ppm[:: 1 + len(ppm) // _TYPICAL_ROWS]
     tried: list[Model] = []
     for precision in PRECISIONS:
@@ -42,7 +44,7 @@ def quantise(network: Network, training_ppm: ArrayLike, about: Mapping[str, Any]
         except ProofError as error:
             if tried:
                 break
-            raise QuantisationError(f"The model cannot be quantised: {error}. {_ADVICE}") from None
+            raise QuantisationError(f"The model cannot be quantised: {error}. {advice}") from None
         tried.append(Model(network, program, agreement.measure(network, program, trial), dict(about or {})))
         if tried[-1].agreement.passed and tried[-1].agreement.error <= _COMFORTABLE:
             return tried[-1]
@@ -50,6 +52,6 @@ def quantise(network: Network, training_ppm: ArrayLike, about: Mapping[str, Any]
     if not best.agreement.passed:
         raise QuantisationError(
             f"The model cannot be quantised: at best, its integer form has {best.agreement}, where "
-            f"{agreement.CLOSE_SHARE:.1%} and {agreement.CLASS_SHARE:.1%} are needed. {_ADVICE}"
+            f"{agreement.CLOSE_SHARE:.1%} and {agreement.CLASS_SHARE:.1%} are needed. {advice}"
         )
     return best

@@ -42,15 +42,20 @@ class Training:
     evaluation: Evaluation
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "identity": self.model.identity,
-            "gases": self.model.gases,
-            "classes": self.model.classes,
-            "design": self.model.about["design"],
-            "constants_bytes": constants_size(self.model.program),
-            "agreement": asdict(self.model.agreement),
-            "evaluation": self.evaluation.to_json(),
-        }
+        return model_json(self.model) | {"evaluation": self.evaluation.to_json()}
+
+
+def model_json(model: Model) -> dict[str, Any]:
+    """Describe a model that was just trained or imported."""
+    return {
+        "identity": model.identity,
+        "gases": model.gases,
+        "classes": model.classes,
+        "codes": model.codes,
+        "design": model.about["design"],
+        "constants_bytes": constants_size(model.program),
+        "agreement": asdict(model.agreement),
+    }
 
 
 def train(

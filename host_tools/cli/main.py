@@ -15,7 +15,7 @@ from dgaforge.trainer.errors import DgaError, InputError
 # The commands as --help lists them: by job, and in the order of use.
 _JOBS = {
     "The whole job": "make",
-    "Readings and models": "predict replay train evaluate paper sample",
+    "Readings and models": "predict replay train import evaluate paper sample",
     "Code for your own firmware or FPGA": "generate check vectors bitstream",
     "Firmware": "build emulate flash update verify",
     "Devices in the field": "scan status watch log config feed",

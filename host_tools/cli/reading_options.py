@@ -67,6 +67,8 @@ _LABELS = (
         help="What a label means, as in 1=PD.",
     ),
     click.option("--keep-labels", is_flag=True, help="Take labels as class names, numbers and known words too."),
+)
+_TRAINING = (
     click.option(
         "--gases", callback=_gases, metavar="H2,CH4,...", help="The gases to train on.  [default: the file's]"
     ),
@@ -75,6 +77,9 @@ _LABELS = (
         type=click.Choice(["drop-gas", "drop-rows"]),
         help="What goes when a gas has empty cells.  [default: the rows if they are few, else the gas]",
     ),
+)
+_GAS_ORDER = click.option(
+    "--gases", required=True, callback=_gases, metavar="H2,CH4,...", help="The gases, in the network's order."
 )
 
 
@@ -96,7 +101,8 @@ def _with_options(*options: Callable[[Command], Command]) -> Callable[[Command],
 
 
 history_options = _with_options(*_TABLE, _DATES)
-labelled_options = _with_options(*_TABLE, *_LABELS)
+labelled_options = _with_options(*_TABLE, *_LABELS, *_TRAINING)
+importing_options = _with_options(_GAS_ORDER, *_TABLE, *_LABELS)
 
 
 def print_notes(notes: Iterable[str]) -> None:

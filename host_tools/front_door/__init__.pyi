@@ -13,6 +13,7 @@ from dgaforge.host_tools.firmware.virtual import VirtualBoard as VirtualBoard
 from dgaforge.host_tools.fleet.histories import replay as replay
 from dgaforge.host_tools.fpga.bitstream import build_bitstream as build_bitstream
 from dgaforge.host_tools.generated.folder import generate as generate
+from dgaforge.host_tools.importer import import_model as import_model
 from dgaforge.host_tools.install.flash import flash as flash
 from dgaforge.host_tools.install.programmers import Route as Route
 from dgaforge.host_tools.link.device import connect as connect

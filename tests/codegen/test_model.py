@@ -74,11 +74,24 @@ def changed(*path, to):
         (lambda: changed("program", "layers", 0, "sums", "type", to="Other"), "malformed"),
         (lambda: changed("program", to=None), "damaged"),
         (lambda: changed("about", to=3), "malformed"),
+        (lambda: changed("about", "sources", to=3), "'sources' of its `about`"),
+        (lambda: changed("about", "fingerprints", to="abc"), "'fingerprints' of its `about`"),
+        (lambda: changed("about", "cross_validated", to={"rows": "9"}), "'cross_validated' of its `about`"),
+        (lambda: changed("about", "note", to=[float("nan")]), "'note' of its `about`.*NaN"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused_with_the_cause(content, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load_model(saved(tmp_path, content()))
+
+
+def test_a_model_saves_itself_unless_it_could_not_be_loaded(tmp_path):
+    example().save(path := str(tmp_path / "model.json"))
+    with pytest.raises(InputError, match=r"cannot be saved.*'score'"):
+        replace(example(), about={"score": np.inf}).save(path)
+    assert load_model(path).identity == example().identity
+    with pytest.raises(InputError, match="Cannot read the model"):
+        load_model(tmp_path / "absent.json")
 
 
 def test_a_file_whose_checksum_fits_is_still_proved(tmp_path):

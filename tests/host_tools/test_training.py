@@ -36,7 +36,7 @@ def test_train_then_evaluate_from_the_command_line(tmp_path):
     data, fresh, output = tmp_path / "lab.csv", tmp_path / "new.csv", tmp_path / "model.json"
     write_csv(data, table())
     write_csv(fresh, table(seed=1))
-    assert "90 rows, cross-validated in 4 folds" in dgaforge("train", data, "-o", output).stdout
+    assert "90 rows, cross-validated in 4 folds" in dgaforge("train", data, "-o", output, "--from-scratch").stdout
     assert load_model(output).classes == ("PD", "D2", "T3")
     text = dgaforge("evaluate", fresh, "-m", output).stdout
     assert all(words in text for words in ("not trained on", "Sensitivity", "AUROC", "Duval pentagon 1", "Rogers"))
@@ -80,7 +80,7 @@ def test_the_data_is_never_overwritten_and_a_saved_model_takes_no_training_optio
 
 
 def test_the_same_data_and_seed_give_the_same_file():
-    texts = [train(table(), TrainingOptions(hidden=(4,), folds=2, seed=seed)).model.to_json() for seed in (1, 1, 2)]
+    texts = [train(table(), TrainingOptions(folds=2, seed=seed)).model.to_json() for seed in (1, 1, 2)]
     assert texts[0] == texts[1]
     assert json.loads(texts[0])["identity"] != json.loads(texts[2])["identity"]
 
@@ -100,7 +100,7 @@ def test_the_papers_kind_of_score_stands_beside_the_cross_validated_one(tmp_path
 
 
 def test_auto_stays_within_the_budget():
-    result = train(table(), TrainingOptions(flash=1500, folds=2))
+    result = train(table(), TrainingOptions(flash=1500, folds=2, from_scratch=True))
     assert constants_size(result.model.program) <= 1500
     assert result.evaluation.summary.scores.overall.accuracy.value > 0.9
     assert any(note.startswith("Skipped") for note in result.evaluation.notes)
@@ -131,7 +131,7 @@ def test_the_limits_on_classes():
 
 @pytest.mark.parametrize("rows", [2, 3, 5])
 def test_a_handful_of_rows_trains_and_scores_honestly(rows):
-    result = train(table(("PD", "T3"), rows), TrainingOptions(hidden=[2], folds=2))
+    result = train(table(("PD", "T3"), rows), TrainingOptions(hidden=[2], folds=2, from_scratch=True))
     assert result.model.classes == ("PD", "T3")
     assert any("Too few unrelated rows" in note for note in result.evaluation.notes) == (rows < 4)
 
@@ -151,14 +151,14 @@ def test_one_transformer_cannot_be_cross_validated():
     ],
 )
 def test_t12(names, options, classes):
-    samples, _ = read_samples(table(names), TrainingOptions(**options), None)
+    samples, _ = read_samples(table(names), TrainingOptions(from_scratch=True, **options), None)
     assert samples.classes == classes
     assert samples.truth.any(axis=1).all()
 
 
 def test_sources_and_confirmed_rows_are_scored_apart(tmp_path):
     write_csv(confirmed := tmp_path / "inspected.csv", {name: column[:20] for name, column in table().items()})
-    options = TrainingOptions("rbf", centres=2, confirmed=confirmed)
+    options = TrainingOptions("rbf", centres=2, confirmed=confirmed, from_scratch=True)
     # The second laboratory's labels are the first's in another order, which only leaving it out reveals.
     other = table(("D2", "T3", "PD"), seed=1, source=["b"] * 90)
     other |= {gas: other[gas] * 100 for gas in FAULT_GASES}
@@ -196,6 +196,6 @@ def test_the_range_flag_fires_on_any_gas_a_hundred_times_beyond_training(model):
 def test_a_small_one_sided_file_gives_a_model_that_quantises_at_once(kind):
     """No acetylene, and hydrogen that hardly varies, leave several shares and steps nearly constant."""
     data = table(("N", "T1", "T3"), rows=18) | {"C2H2": np.zeros(18), "H2": 5000 + np.arange(18) / 100}
-    result = train(data, TrainingOptions(kind, folds=2))
+    result = train(data, TrainingOptions(kind, folds=2, from_scratch=True))
     assert result.model.about["design"]["skipped"] == []
     assert result.model.agreement.error < 0.01

@@ -31,5 +31,5 @@ class Folds:
         probability, predicted = np.zeros(samples.truth.shape), np.zeros(len(samples), dtype=np.int64)
         for number, classify in enumerate(classifiers):
             held = self.fold == number
-            probability[held], predicted[held] = classify(samples.ppm[held])
+            probability[held], predicted[held], *_ = classify(samples.ppm[held])
         return Answers(samples, probability, predicted)

@@ -40,7 +40,7 @@ def fit_built_in(samples: Samples, fleets: Sequence[Floats], limits: Floats, see
     features, faults = _features(limits), samples.take(samples.labels != NORMAL).trainable()
     values = features.transform(faults.ppm)
     blank = assemble(samples, features, values.mean(axis=0), values.std(axis=0), Stage((), ()))
-    rows = with_teaching(Rows(faults.ppm, faults.truth * 1.0, row_weights(faults)).merged(), faults, seed)
+    rows = with_teaching(Rows(faults.ppm, faults.truth.astype(np.float64), row_weights(faults)).merged(), faults, seed)
     types = train_noisy(rows, features, blank.inputs, (TYPE_NEURONS,), "tanh", _DECAY, seed, batches=_BATCHES)
     rows = _health_rows(samples, fleets, limits, np.random.default_rng(seed))
     return replace(blank, root=_with_health(types, replace(rows, x=blank.inputs(rows.x))))

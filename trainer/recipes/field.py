@@ -90,7 +90,7 @@ def _splits(samples: Samples, seed: int) -> Splits:
     for number in range(INNER_FOLDS):
         training, held = samples.take(fold != number).trainable(), samples.take(fold == number)
         held = replace(held, classes=training.classes, truth=held.truth[:, np.isin(held.classes, training.classes)])
-        if len(training.classes) > 1 and held.truth.any():
+        if len(training) and len(training.classes) > 1 and held.truth.any():
             splits.append((training, held.take(np.asarray(held.truth.any(axis=1)))))
     return splits
 

@@ -15,6 +15,8 @@ KINDS = ("auto", "hrbf", "rbf", "mlp", "adaptive-mlp")
 RECIPES = ("field", "paper")
 FEATURE_SETS = ("log", "shares", "steps", "ppm")
 NORMALISATIONS = ("min-max", "z-score", "log")
+# What an imported network may take of each gas.
+INPUTS = ("ppm", "log", "log1p", "log10", "log2")
 T12_READINGS = ("either", "class")
 
 AUTO_FLASH = 8192

@@ -27,7 +27,7 @@ def with_teaching(rows: Rows, samples: Samples, seed: int) -> Rows:
     targets = _zones(ppm, samples)
     named = targets.any(axis=1)
     weight = np.full(named.sum(), _WEIGHT * len(confirmed) / max(named.sum(), 1))
-    return rows.joined(Rows(ppm[named], targets[named] * 1.0, weight))
+    return rows.joined(Rows(ppm[named], targets[named].astype(np.float64), weight))
 
 
 def _zones(ppm: Floats, samples: Samples) -> Mask:

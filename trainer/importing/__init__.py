@@ -1,0 +1,1 @@
+"""Networks that other tools trained, turned into our float model."""
