@@ -1,6 +1,6 @@
 """Flash and RAM of the whole firmware with the built-in model: `python -m tests.benchmarks.firmware`.
 
-Fails if a Cortex-M board outgrows its budget, or if any board uses more stack than its build allows for.
+Fails if a Cortex-M board outgrows its budget, or if any board uses more stack than its build gives as the bound.
 """
 
 import sys
@@ -54,7 +54,7 @@ def main():
             ram = size.ram + size.stack
             rows.append((name, compiler, *(f"{figure:,}" for figure in (size.flash, ram, size.stack, used))))
             within &= used <= size.stack and (CORES[cpu].family != ARM or (size.flash <= MAX_FLASH and ram <= MAX_RAM))
-    print_table(rows, ("board", "compiler", "flash", "RAM with stack", "stack allowed for", "stack used"))
+    print_table(rows, ("board", "compiler", "flash", "RAM with stack", "stack bound", "stack used"))
     sys.exit(0 if within else "The firmware is over its budget.")
 
 

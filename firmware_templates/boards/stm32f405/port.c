@@ -193,9 +193,19 @@ uint32_t dga_port_storage_read(uint32_t offset)
 }
 
 /* Reading flash would stall the core until the end, so this runs from RAM and polls the USART itself. */
-IN_RAM static bool change_flash(uint32_t command, volatile uint32_t *target, uint32_t value)
+IN_RAM static void start_and_wait(volatile uint32_t *target, uint32_t value)
 {
-    const uint32_t before = mask_interrupts(), began = dga_port_micros();
+    const uint32_t began = dga_port_micros();
+    *target = value;
+    __asm__ volatile("dsb" : : : "memory");
+    while ((FLASH_SR & BSY) && dga_port_micros() - began < FLASH_TIMEOUT) {
+        on_usart();
+    }
+}
+
+static bool change_flash(uint32_t command, volatile uint32_t *target, uint32_t value)
+{
+    const uint32_t before = mask_interrupts();
     WATCHDOG_KEY = 0xAAAAu;
     if (FLASH_CR & FLASH_LOCK) { /* a debugger may have left it open, and a needless key can jam it */
         FLASH_KEYR = 0x45670123u;
@@ -203,11 +213,7 @@ IN_RAM static bool change_flash(uint32_t command, volatile uint32_t *target, uin
     }
     FLASH_SR = FLASH_ERRORS;
     FLASH_CR = command;
-    *target = value;
-    __asm__ volatile("dsb" : : : "memory");
-    while ((FLASH_SR & BSY) && dga_port_micros() - began < FLASH_TIMEOUT) {
-        on_usart();
-    }
+    start_and_wait(target, value);
     FLASH_CR = FLASH_LOCK;
     restore_interrupts(before);
     return !(FLASH_SR & (BSY | FLASH_ERRORS));
