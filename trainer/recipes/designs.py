@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgaforge.trainer.checks import check_choice
+from dgaforge.trainer.classes import DESCRIPTIONS
 from dgaforge.trainer.estimators import HierarchicalRBFClassifier, MLPClassifier, RBFClassifier
 from dgaforge.trainer.estimators.base import StageClassifier
 from dgaforge.trainer.estimators.training_rows import Rows
@@ -16,7 +17,7 @@ from dgaforge.trainer.recipes.built_in import TYPE_NEURONS
 from dgaforge.trainer.recipes.gassing import with_gassing
 from dgaforge.trainer.recipes.inputs import assemble, feature_set
 from dgaforge.trainer.recipes.noisy import train_noisy
-from dgaforge.trainer.recipes.options import TrainingOptions
+from dgaforge.trainer.recipes.options import AUTO_FLASH, TrainingOptions
 from dgaforge.trainer.recipes.start import Start
 from dgaforge.trainer.recipes.teaching import with_teaching
 from dgaforge.trainer.recipes.weights import row_weights
@@ -25,6 +26,7 @@ BUILT_IN = "built-in"  # as a set of features
 _NEURONS, _BUILT_IN_NEURONS = 24, TYPE_NEURONS + 1
 # The built-in model's probabilities hold the weights in check, where a few real labels could not.
 _TUNING_DECAY = 0.05
+_WEIGHT_BYTES = 2
 # With fewer neurons, the flash that shares and steps take is better spent on more neurons that read logarithms.
 _FEWEST_FOR_STEPS = 6
 # A feature that hardly varies in training is not magnified further, or new readings would swing the network wildly.
@@ -122,4 +124,15 @@ def first_designs(options: TrainingOptions, samples: Samples, start: Start | Non
         Design("rbf", features, (flat,), 0.03),
         Design("hrbf", features, (options.centres,) if options.centres else (16, 8, 4), 0.03),
     ]
-    return [design for design in designs if design.kind in options.kinds]
+    return [design for design in designs if design.kind in options.kinds and _worth_trying(design, options, samples)]
+
+
+def _worth_trying(design: Design, options: TrainingOptions, samples: Samples) -> bool:
+    """An RBF's weights grow with the square of its branches. If an MLP may serve, skip one that is too large."""
+    if design.kind == "mlp" or "mlp" not in options.kinds:
+        return True
+    own = sum(name not in DESCRIPTIONS for name in samples.classes)  # the hierarchy sets these side by side
+    branches = len(samples.classes) if design.kind == "rbf" else own
+    return _WEIGHT_BYTES * design.size[-1] * branches * (branches + len(samples.gases)) <= max(
+        options.flash or 0, AUTO_FLASH
+    )

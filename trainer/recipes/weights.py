@@ -15,7 +15,10 @@ HEALTHY = 0.5
 
 
 def row_weights(samples: Samples) -> Floats:
-    answers = classical_answers(samples)
-    supported = np.any([type_is_right(answers[method], samples) for method in WITNESSES], axis=0)
-    doubtful = comparable(samples) & ~supported & (answers[WITNESSES[0]].index > 0)
+    doubtful = comparable(samples)
+    if doubtful.any():
+        faults = samples.take(doubtful)
+        answers = classical_answers(faults)
+        supported = np.any([type_is_right(answers[method], faults) for method in WITNESSES], axis=0)
+        doubtful[np.flatnonzero(doubtful)] = ~supported & (answers[WITNESSES[0]].index > 0)
     return np.select([samples.confirmed, samples.labels == NORMAL, doubtful], [1.0, HEALTHY, DOUBTFUL], 1.0)
