@@ -53,6 +53,14 @@ def test_the_layout_and_the_labels_of_fitted_devices_stay():
     }
 
 
+@pytest.mark.parametrize("board", UPDATABLE)
+def test_the_sources_compile_without_warnings(board):
+    folder = keyed(board).folder
+    units = [*folder.glob("boot/*.c"), *folder.glob("src/dga_update*.c"), folder / "board" / "boot_port.c"]
+    flags = ["-std=gnu99", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wundef", "-fsyntax-only"]
+    assert toolchain("cortex-m0", "gcc").run(*flags, "-DDGA_BOOT_LOADER", "-Isrc", "-Iboard", *units, cwd=folder) == ""
+
+
 def test_the_private_key_is_nowhere_in_the_folder():
     raw = key().private.private_bytes_raw()
     line = key_file().read_bytes().splitlines()[1]

@@ -20,6 +20,7 @@ from dgaforge.host_tools.install.programmers import Route
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.update import procedure
 from dgaforge.host_tools.update.offer import load_offer
 from dgaforge.host_tools.update.procedure import update
@@ -30,6 +31,7 @@ from tests.host_tools.link.gateways import TcpGateway
 from tests.host_tools.link.lines import Line
 from tests.keys import UPDATABLE, imgtool, key, key_file, keyed, port_folder
 from tests.released.frozen import unpack
+from tests.renode import renode
 from tests.support import dgaforge, need
 
 DAY = 86400
@@ -131,6 +133,13 @@ def test_qemu_takes_an_image_that_imgtool_signed(tmp_path):
         assert result["verification"]["outcome"] == "passed" and running(port) == new.identity
         assert "older release than the device's 3.1.4" in dgaforge(*words, status=2).stderr
         assert "refused: it is an older release" in dgaforge(*words, "--unchecked", status=1).stderr
+
+
+@full
+def test_the_stm32g0b1_starts_through_its_boot_loader_in_renode():
+    """Renode lacks this chip's flash controller, so no update can be sent there."""
+    with renode(keyed("stm32g0b1")) as (port, _):
+        verify(keyed("stm32g0b1"), port, count=30, storage=False).require()
 
 
 @pytest.mark.parametrize("name", ONE_BY_DEFAULT)
