@@ -61,6 +61,7 @@ class Board:
     release: str  # MAJOR.MINOR.PATCH
     notice: str  # the maker's, for the head of generated files; lines of plain text, or empty
     files: Mapping[str, str]
+    slotted: bool = False  # `flash` is only the slot that a boot loader leaves
 
     @property
     def release_numbers(self) -> tuple[int, int, int]:

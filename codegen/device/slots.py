@@ -48,7 +48,7 @@ class Slots:
     def firmware_board(self) -> Board:
         """The board as the firmware is linked for it."""
         room = Region(self.run.origin + HEADER_SIZE, self.run.size - HEADER_SIZE - TAIL_SIZE)
-        return replace(self.board, flash=room)
+        return replace(self.board, flash=room, slotted=True)
 
     @property
     def board_id(self) -> bytes:

@@ -176,6 +176,7 @@ def _measure(image: Image, flash: int, model: Model, board: Board) -> Footprint:
 
 def _too_large(board: Board, memory: str, excess: int, what: str = "the firmware is") -> InputError:
     size = board.flash.size if memory == "flash" else board.ram.size
+    memory += " that a boot loader and a spare slot leave" * (board.slotted and memory == "flash")
     return InputError(
         f"The model does not fit the {board.name}: {what} {excess:,} bytes over its {size:,} bytes of {memory}. "
         "Train a smaller model, or choose a larger board."

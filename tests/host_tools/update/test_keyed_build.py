@@ -153,7 +153,7 @@ def test_keys_that_cannot_be_used(tmp_path, monkeypatch):
         ("stm32f405", {}, "has no boot_port.c"),
         ("nrf51", {"release": "1.256.0"}, "up to 255"),
         ("nrf51", {"flash": [0, 57 * 1024]}, "no room for two images"),
-        ("nrf51", {"flash": [0, 80 * 1024]}, "does not fit"),
+        ("nrf51", {"flash": [0, 80 * 1024]}, "does not fit .* that a boot loader and a spare slot leave"),
         ("nrf51", {"ram": ["0x20000000", 8192]}, "bytes of RAM"),
     ],
 )
