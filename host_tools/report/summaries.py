@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dgaforge.host_tools.firmware.manifest import Footprint
     from dgaforge.host_tools.fleet.assessment import Assessment
+    from dgaforge.host_tools.importer import Imported
     from dgaforge.host_tools.proof.verification import Verification
     from dgaforge.host_tools.training import Training
     from dgaforge.trainer.evaluation.comparison import MethodScore
@@ -50,7 +51,7 @@ def diagnosis_rows(result: "Assessment", row: Mapping[str, Any]) -> Rows:
     return [each for each in rows if each[1]]
 
 
-def model_rows(training: "Training") -> Rows:
+def model_rows(training: "Training | Imported") -> Rows:
     about = training.to_json()
     design = {name: value for name, value in about["design"].items() if name != "skipped" and value is not False}
     return [

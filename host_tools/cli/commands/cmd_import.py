@@ -50,6 +50,6 @@ def import_(
     print_notes(result.notes)
     click.echo()
     kept = ("Original's class", f"on {result.same_class:.2%} of {result.rows:,} readings")
-    print_table([*model_rows(result), kept])  # type: ignore[arg-type]
+    print_table([*model_rows(result), kept])
     click.echo(f"\nWrote {output}.")
     print_next("make", "-m", output)
