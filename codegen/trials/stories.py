@@ -31,9 +31,9 @@ _PERCENTS = sorted({end for zone in TRIANGLE_1.zones for ends in zone.ranges.val
 _EXTREMES = (0, 1, MAX_UNITS - 1, MAX_UNITS, MAX_UNITS + 1, 1 << 31, MISSING - 1)
 
 
-def chosen_stories() -> list[list[Action]]:
-    """Return the stories that between them reach the whole rule. `tests/mutation/choose.py` searches for them."""
-    return [story(seed, length) for seed, length in json.loads((files(__package__) / CHOSEN).read_bytes())]
+def chosen_seeds() -> list[tuple[int, int]]:
+    """Return the seed and length of stories that between them reach the whole rule: see `tests/mutation/choose.py`."""
+    return [(seed, length) for seed, length in json.loads((files(__package__) / CHOSEN).read_bytes())]
 
 
 def story(seed: int, length: int = LENGTH) -> list[Action]:

@@ -27,7 +27,6 @@ from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.wording import counted
 
 COUNT = 1000
-HISTORIES = 24  # the most telling of the chosen ones, as many as a slow line has time for
 KEPT_MISMATCHES = 20
 # The first of these to fail is the conclusion, so a cause stands before what it causes.
 _ORDER = ("model", "registers", "constants", "outputs", "image", "monitor", "self-test", "storage", "diagnosis")
@@ -58,7 +57,7 @@ def verify(
     if build:
         connection = connection.suited(build.board.parities, build.base)
     standard = choose_standard(
-        model, count=count, seed=seed, saved=Path(saved) if saved else None, history=history, histories=HISTORIES
+        model, count=count, seed=seed, saved=Path(saved) if saved else None, history=history, only_chosen=True
     )
     rows = range(len(standard.vectors.gas) if history is None else 1)
     if only is not None:

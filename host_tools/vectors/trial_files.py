@@ -16,7 +16,7 @@ from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
 from dgaforge.codegen.trials.answers import FIELDS, Trial, answer_trials
 from dgaforge.codegen.trials.c_trials import render_trials
-from dgaforge.codegen.trials.stories import chosen_stories, story
+from dgaforge.codegen.trials.stories import chosen_seeds, story
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.vectors.saved import (
     SavedVectors,
@@ -35,7 +35,7 @@ FORMAT = "dgaforge-monitor-vectors"
 VERSION = 1
 MAX_HISTORIES = 5000
 MAX_ACTIONS = 1000  # in one history, whose words a device counts in 16 bits
-EXTRA = 12  # histories from the seed, after the chosen ones
+EXTRA = 20  # histories from the seed, after the chosen ones
 
 _CALLS = {code.name.lower(): code for code in Code if code >= Code.START}
 _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
@@ -43,7 +43,7 @@ _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
 
 def reference_trials(model: Model, count: int | None = None, seed: int = 0) -> list[Trial]:
     """Return the histories that were chosen to reach the whole rule, and then new ones, `count` in all."""
-    stories = chosen_stories()
+    stories = [story(*chosen) for chosen in chosen_seeds()]
     count = len(stories) + EXTRA if count is None else count
     if not 1 <= count <= MAX_HISTORIES or seed < 0:
         raise InputError(f"The number of histories must be from 1 to {MAX_HISTORIES:,}, and the seed not negative.")
@@ -67,14 +67,14 @@ def choose_standard(
     seed: int = 0,
     saved: Path | None = None,
     history: int | None = None,
-    histories: int | None = None,
+    only_chosen: bool = False,
 ) -> Standard:
     """A `saved` file replaces the vectors of its own kind. `history` keeps only the one of that number."""
     if saved and _holds_trials(saved):
         vectors, trials = reference_vectors(model, count), read_trials(saved, model)
     else:
         vectors = read_vectors(saved, model) if saved else reference_vectors(model, count, seed)
-        trials = reference_trials(model, None if history else histories, seed)
+        trials = reference_trials(model, len(chosen_seeds()) if only_chosen and not history else None, seed)
     if history is not None:
         if history not in (numbers := [trial.number for trial in trials]):
             raise InputError(f"There is no history {history}; they are numbered {min(numbers)} to {max(numbers)}.")

@@ -18,6 +18,7 @@ def measure(subject, count, seed):
     for mutant in random.Random(seed).sample(every, min(count, len(every))):
         outcome = subject.outcome(mutant)
         outcomes[outcome] += 1
+        print(outcome, mutant, file=sys.stderr, flush=True)
         if outcome == MISSED:
             print(f"    {mutant}", flush=True)
     share = outcomes[CAUGHT] / (outcomes[CAUGHT] + outcomes[MISSED])

@@ -1,8 +1,8 @@
 """Chooses the monitor's regression vectors: `python -m tests.mutation.choose`, after any change to the rule.
 
 It changes each comparison, logical operator and named constant of the monitor in turn, looks among many stories for
-those that tell the mutant from the original, and keeps a short list of them that tells all. It needs GCC, takes some
-minutes, and prints the mutants that no story tells.
+those that tell the mutant from the original, and keeps a short list of them that tells all and takes every
+branch. It needs GCC, takes some minutes, and prints the mutants that no story tells.
 """
 
 import json
@@ -21,7 +21,7 @@ from dgaforge.codegen.trials.actions import encode
 from tests.mutation.mutants import mutants
 
 POOL = 3000
-TELLERS = 10  # stories to find for each mutant
+TELLERS = 6  # stories to find for each mutant
 HARD = ("<", "<=", ">", ">=", "&&", "||")  # nearly any history that reaches another operator tells its mutant
 MONITOR = "dga_monitor.c"
 
@@ -38,21 +38,32 @@ class Search:
         for name, text in sources.items():
             (folder / name).write_text(text, encoding="utf-8")
         self.gcc("-O2", "-c", "dga_trial.c", Path(__file__).with_name("search.c"))
-        self.build(sources)
+        self.build(sources, "-O0", "-fsanitize-coverage=trace-pc")
+        branches = {}
+        for line in subprocess.check_output(["./search", "pool", "digests", "0"], cwd=folder).splitlines():
+            branch, seed, at = map(int, line.split())
+            branches.setdefault(branch, {})[seed] = self.length(seed, at)
+        self.branches = list(branches.values())
+        self.build(sources, "-O1")
         self.original = (folder / "monitor.o").read_bytes()
-        subprocess.run(["./search", "pool", "digests", "0"], cwd=folder, check=True)
+
+    def length(self, seed, word):
+        return bisect_right(self.ends[seed], word) + 1
 
     def gcc(self, *arguments):
         return not subprocess.run(["gcc", "-w", "-I.", *arguments], cwd=self.folder, capture_output=True).returncode
 
-    def build(self, sources):
+    def build(self, sources, *flags):
         (self.folder / MONITOR).write_text(sources[MONITOR], encoding="utf-8")
         objects = ["monitor.o", "dga_trial.o", "search.o"]
-        return self.gcc("-O1", "-c", MONITOR, "-o", objects[0]) and self.gcc(*objects, "-o", "search")
+        return self.gcc(*flags, "-c", MONITOR, "-o", objects[0]) and self.gcc(*objects, "-o", "search")
 
     def tellers(self, mutant):
         """Return the length at which each story tells the mutant. None is for one that any story tells, or none."""
-        if not self.build(mutant.apply(self.sources)) or (self.folder / "monitor.o").read_bytes() == self.original:
+        if (
+            not self.build(mutant.apply(self.sources), "-O1")
+            or (self.folder / "monitor.o").read_bytes() == self.original
+        ):
             return None
         command = ["./search", "pool", "digests", str(TELLERS)]
         try:
@@ -60,7 +71,7 @@ class Search:
         except subprocess.SubprocessError:
             return None
         pairs = [map(int, line.split()) for line in found.splitlines()]
-        return {seed: bisect_right(self.ends[seed], at) + 1 for seed, at in pairs}
+        return {seed: self.length(seed, at) for seed, at in pairs}
 
 
 def cover(tellers):
@@ -88,7 +99,7 @@ def main():
                 tellers.append(search.tellers(mutant))
                 if tellers[-1] == {}:
                     print(mutant, flush=True)
-    chosen = cover(tellers)
+    chosen = cover(search.branches + tellers)
     Path(stories.__file__).with_name(stories.CHOSEN).write_text(json.dumps(chosen) + "\n", encoding="utf-8")
     steps = sum(length for _, length in chosen)
     print(f"{len(chosen)} stories of {steps} steps tell {sum(map(bool, tellers))} mutants.", file=sys.stderr)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 _NOT_CODE = re.compile(
     r'/\*.*?\*/|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])\'|^#\s*(?:include|if|elif|error).*?$', re.S | re.M
 )
+_HEAD = re.compile(r"^\w[^\n(;=]*?(\w+)\(", re.M)
 _BINARY = {
     **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "&&": "||", "||": "&&"},
     **{"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "<<": ">>", ">>": "<<", "&": "|", "|": "&", "^": "|"},
@@ -25,6 +26,7 @@ class Mutant:
     start: int
     old: str
     new: str
+    function: str
     line: str  # without comments, and with the change in it as [old -> new]
 
     def apply(self, sources):
@@ -32,7 +34,7 @@ class Mutant:
         return sources | {self.file: text[: self.start] + self.new + text[self.start + len(self.old) :]}
 
     def __str__(self):
-        return f"{self.file.removeprefix('src/')}: {self.line}"
+        return f"{self.function or self.file.removeprefix('src/')}: {self.line}"
 
 
 def mutants(sources, file):
@@ -45,4 +47,7 @@ def mutants(sources, file):
         else:
             new = (_BINARY if token["binary"] else _OTHER)[old]
         before, after = code[:start].rpartition("\n")[2], code[token.end() :].partition("\n")[0]
-        yield Mutant(file, start, old, new, " ".join(f"{before}[{old} -> {new}]{after}".split()))
+        heads = _HEAD.findall(code, code.rfind("\n}", 0, start) + 1, start)
+        yield Mutant(
+            file, start, old, new, heads[-1] if heads else "", " ".join(f"{before}[{old} -> {new}]{after}".split())
+        )

@@ -3,15 +3,17 @@
 import hashlib
 import re
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from dgaforge.codegen.model import load_model
 from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
 from dgaforge.host_tools.firmware.build import build, compile_sources
+from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.generated.folder import generate
-from dgaforge.host_tools.proof.firmware_check import check_firmware
 from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, check_library
+from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
+from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.vectors.saved import reference_vectors
 from dgaforge.host_tools.vectors.trial_files import reference_trials
 from dgaforge.trainer.errors import CheckError
@@ -53,6 +55,11 @@ class Remembering(Compiler):
 def remembering(compiler, cache):
     cache.mkdir()
     return Remembering(**vars(compiler), cache=cache)
+
+
+def verify_virtually(firmware):
+    with VirtualBoard(firmware.folder, scripted=True) as board:
+        return verify(firmware, board.port)
 
 
 class Subject:
@@ -107,14 +114,15 @@ class InFirmware(Subject):
         self.sources = {name: (self.build.folder / name).read_text(encoding="utf-8") for name in names}
         self.compiler = remembering(find_compiler(self.build.board.cpu), folder / "firmware-objects")
         self.image = self._link(self.sources).flash_contents()
-        assert check_firmware(self._link(self.sources)).passed
+        assert rehearse(self.build)[0].passed and verify_virtually(self.build).passed
 
     def attempt(self, sources, file):
         changed = self._link(sources)
         if changed.flash_contents() == self.image:
             return NO_EFFECT
-        return MISSED if check_firmware(changed).passed else CAUGHT
+        # `make` needs both to pass. The rehearsal stops at the first fault, so it goes first here.
+        return MISSED if rehearse(changed)[0].passed and verify_virtually(changed).passed else CAUGHT
 
     def _link(self, sources):
         self.build.elf.write_bytes(compile_sources(sources, self.build.board, self.compiler))
-        return replace(self.build, sha256={})  # so that no file counts as edited
+        return self.build

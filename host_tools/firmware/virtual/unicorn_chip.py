@@ -115,7 +115,10 @@ class UnicornChip(Chip):
     def _answer_sensor(self, core: unicorn.Uc, address: int, size: int, _: object) -> None:
         first, has_sample = self._architecture.arguments[0], bool(self.samples)
         if has_sample:
-            core.mem_write(core.reg_read(first), self.samples.popleft())
+            gas, sample = core.reg_read(first), self.samples.popleft()
+            for at in range(0, len(sample), 4):
+                if sample[at : at + 4].strip(b"\xff"):  # as a driver does, leave alone what was not measured
+                    core.mem_write(gas + at, sample[at : at + 4])
         core.reg_write(first, has_sample)
         core.reg_write(self._architecture.pc, core.reg_read(self._architecture.link))
 

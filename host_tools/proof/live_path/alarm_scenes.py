@@ -48,18 +48,24 @@ def first_readings(site: Site) -> None:
     site.feed((*SAMPLE[:-1], 1), whole=True)
     site.feed((SAMPLE[0] ^ 1, *SAMPLE[1:]), whole=True)
     site.cut_power()
+    site.cut_power()
 
 
 def clock_and_lock(site: Site) -> None:
-    twin, healthy = site.twin, _varied(SAMPLE)
-    site.feed(next(healthy))
-    site.set_clock(DATE)
+    """An undated copy shows the date that the rule holds, which must move with a clock that had stamped it."""
+    twin = site.twin
+    for before in (FIRST_DATE - 2, FIRST_DATE - 1):
+        site.feed(SAMPLE, attended=True)
+        site.set_clock(before)
+        site.cut_power()
+        site.set_clock(DATE)
+        site.feed(SAMPLE, whole=True)
     for correction in (CLOCK_SLACK - 1, -CLOCK_SLACK, CLOCK_SLACK, -CLOCK_SLACK - 1):
         site.set_clock(twin.now + correction)
-    site.feed(next(healthy), whole=True)
-    site.set_clock(twin.now + DAY)
-    site.feed(SAMPLE, DATE, whole=True)
-    site.set_clock(twin.now + DAY)
+    for time in (0, DATE):
+        site.feed((SAMPLE[0] + 2 + bool(time), *SAMPLE[1:]), time)
+        site.set_clock(twin.now + DAY)
+        site.feed(twin.gas, whole=True)
     site.master.unlock()
     site.wait(UNLOCK_SECONDS - 1)
     site.master.compare({"unlock": 1})
@@ -79,6 +85,11 @@ def settings(site: Site) -> None:
     site.configure(at_once=True, watch_h2=9000, fault_h2=16_000, stale_hours=1, rise_co=1)
     site.configure(at_once=True, stale_hours=SETTINGS["stale_hours"].limits[1], rise_co=SETTINGS["rise_co"].default)
     site.configure(stale_hours=30)
+    site.configure(lab_rise_c2h2=SETTINGS["lab_rise_c2h2"].default)
+    site.configure(at_once=True)
+    for _ in range(2):
+        site.configure(required_gases=twin.kept.monitor.settings["required_gases"])
+    site.configure(at_once=True, required_gases=0b01111)
     kept = twin.kept.monitor.settings
     master.write(VALUE, watch_h2=kept["fault_h2"] + 1)
     master.write(VALUE, watch_c2h2=kept["watch_c2h2"], fault_h2=kept["fault_h2"], fault_ch4=0)
@@ -107,8 +118,9 @@ def settings(site: Site) -> None:
 def replay(site: Site) -> None:
     """A replay and a trial use the scratch state, take each request once, and leave the live side alone."""
     master, model = site.master, site.twin.model
-    gas = np.array([SAMPLE, ARCING, NO_GAS, (9001, *SAMPLE[1:])], dtype=np.uint32)
-    modes = np.array([Replay.FIRST | Replay.ALONE, 0, 0, Replay.FIRST | Replay.ALONE])
+    high = (20_001, *SAMPLE[1:])
+    gas = np.array([SAMPLE, ARCING, NO_GAS, high, high], dtype=np.uint32)
+    modes = np.array([Replay.FIRST | Replay.ALONE, 0, 0, Replay.FIRST, Replay.FIRST | Replay.ALONE])
     steps = Steps(modes, DATE + 20 * DAY * np.arange(len(gas)), gas)
 
     def send(number: int, row: int, refusal: int = 0) -> None:
@@ -267,11 +279,13 @@ def lost_state(site: Site) -> None:
 def decay(site: Site) -> None:
     """A flipped bit is found within one pass of the self-test and stops the diagnoses. Dead storage is reported."""
     board, master, twin = site.board, site.master, site.twin
+    answer_size = 4 * (len(twin.model.gases) + len(twin.model.classes) // 2 + 1)
     symbols = {Status.IMAGE_DAMAGED: "dga_objects", Status.CONSTANTS_DAMAGED: "dga_constants"}
     for bit, symbol in (symbols | {Status.KNOWN_ANSWER_FAILED: "dga_answers"}).items():
         if (address := board.address_of(symbol)) is None:
             continue
-        board.flip_bit(address + 3, 7)
+        address += 3 + answer_size * (bit == Status.KNOWN_ANSWER_FAILED)  # the top of a word, and not the first answer
+        board.flip_bit(address, 7)
         for _ in range(2 * board.build.footprint.flash // _SLICE):
             for _ in range(4):
                 board.advance(_SLICE_TIME)
@@ -279,7 +293,7 @@ def decay(site: Site) -> None:
                 break
         expect(f"that damage to {symbol} is found", bool(status & bit), True)
         site.failures |= status & SELF_TEST_FAILED
-        board.flip_bit(address + 3, 7)
+        board.flip_bit(address, 7)
         site.catch_up()
         if twin.trusted:
             twin.distrust()

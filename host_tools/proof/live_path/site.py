@@ -10,13 +10,12 @@ from dgaforge.codegen.device.fields import Value
 from dgaforge.codegen.device.monitor_registers import Event
 from dgaforge.codegen.device.registers import Status
 from dgaforge.codegen.monitor.rule import Judgement
-from dgaforge.codegen.monitor.settings import change_settings
 from dgaforge.host_tools.proof.live_path.master import Master, Wrong, expect
 from dgaforge.host_tools.proof.live_path.twin import Entry, Gas, Twin
 from dgaforge.trainer.gases import MISSING
 
 _RECORD = struct.Struct(f"<{layout.LOG_ENTRY_WORDS}I")
-_TAG = re.compile(re.escape(struct.pack("<HBc", _RECORD.size - 8, layout.LOG_VERSION, b"L")))
+_TAG = re.compile(re.escape(struct.pack("<HB", _RECORD.size - 8, layout.LOG_VERSION)) + b"[LRD]")
 _LONGEST_STEP = 1800  # seconds between two polls of the twin
 # All that is done at one time must fit one second of the device's, so that both agree on the uptime.
 _SEARCH_STEP, _EARLY, _LATE = 0.2, 0.02, 0.45
@@ -29,6 +28,7 @@ class Site:
         self.twin = Twin(self.board.build.model)
         self.failures = Status(0)  # bits that the twin knows nothing of
         self._newest = 0  # the number of the latest entry that was compared
+        self._states: set[bytes] = set()  # the numbers of the stored states
         self._started()
 
     def stored_entries(self) -> list[tuple[int, ...]]:
@@ -78,10 +78,8 @@ class Site:
         self.look(whole=whole)
 
     def cut_power(self, *, lose_state: bool = False) -> None:
-        storage, size = self.board.storage, self.board.build.board.page_size
-        for page in range(0, len(storage.memory), size) if lose_state else ():
-            if storage.memory[page + 3] == ord("S"):
-                storage.erase(page)
+        for page in self._state_pages() if lose_state else ():
+            self.board.storage.erase(page)
         self.board.reset()
         self._started(lost=lose_state)
 
@@ -116,7 +114,7 @@ class Site:
             self.order(all_settings=tuple(changes.get(name, layout.UNCHANGED) for name in before))
         else:
             self.order(**changes)
-        self.twin.change_settings(change_settings(before, changes)[0])
+        self.twin.change_settings(changes)
         self.master.compare(self.twin.kept.monitor.settings)
         self.look(whole=False)
 
@@ -142,7 +140,7 @@ class Site:
         self.board.advance(self._origin + uptime + _EARLY - self.board.elapsed)
         self.twin.poll(uptime)
 
-    # ---- The log ----
+    # ---- Storage ----
 
     def _compare_log(self) -> None:
         twin, events = self.twin, []
@@ -158,6 +156,15 @@ class Site:
         for actual, wanted in zip(events, twin.events, strict=True):
             _compare_entry(actual, wanted)
         twin.events.clear()
+        memory = self.board.storage.memory
+        tags = {memory[page : page + 4] for page in self._state_pages()}
+        states = {found[1] for tag in tags for found in re.finditer(re.escape(tag) + b"(....)", memory, re.DOTALL)}
+        expect("that the state was stored", bool(states - self._states), twin.has_saved)
+        self._states, twin.has_saved = states, False
+
+    def _state_pages(self) -> list[int]:
+        memory, size = self.board.storage.memory, self.board.build.board.page_size
+        return [page for page in range(0, len(memory), size) if memory[page + 3] == ord("S")]
 
 
 def _decode(words: Sequence[int]) -> Entry:

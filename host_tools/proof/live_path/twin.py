@@ -17,7 +17,7 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import diagnose_steps
 from dgaforge.codegen.monitor.judge import Monitor
 from dgaforge.codegen.monitor.rule import ANSWER_NAMES, HOUR, MINUTE, Judgement, Reason, Verdict
-from dgaforge.codegen.monitor.settings import default_settings
+from dgaforge.codegen.monitor.settings import change_settings, default_settings
 from dgaforge.codegen.trials.actions import NO_GAS, WRAP
 from dgaforge.trainer.gases import GASES, MISSING
 
@@ -54,6 +54,7 @@ class Kept:
     stamped_here: bool = False  # the latest reading took its date from the device's clock
     last_sent: Gas = ()
     lost: bool = False
+    gases_chosen: bool = False  # `required_gases` has been written, so it no longer follows the model
 
 
 def diagnosis_registers(model: Model, gas: Gas, *, trusted: bool = True) -> dict[str, Value]:
@@ -78,6 +79,7 @@ class Twin:
         self.events: list[Entry] = []
         self.readings: list[Entry] = []
         self.saved: Kept | None = None
+        self.has_saved = False  # since it was last asked
         self.measuring = True  # by the log
         self.logged = int(Verdict.NORMAL), False  # the alarm and the pin, by the log
         self._diagnosed: dict[tuple[Gas, bool], tuple[dict[str, Value], int]] = {}
@@ -172,7 +174,7 @@ class Twin:
 
     def save(self) -> None:
         self.kept.clock = self.now
-        self.saved = deepcopy(self.kept)
+        self.saved, self.has_saved = deepcopy(self.kept), True
 
     def _entry(self, event: int, time: int, dated: bool) -> Entry:
         diagnosis, zone = self._diagnosis(self.gas)
@@ -287,12 +289,13 @@ class Twin:
             self.log(Event.COMMISSIONING)
         self.forced_until = minutes and self.uptime + minutes * MINUTE
 
-    def change_settings(self, wanted: dict[str, int]) -> None:
-        before = self.kept.monitor.settings
+    def change_settings(self, changes: dict[str, int]) -> None:
+        before, chosen = self.kept.monitor.settings, self.kept.gases_chosen
+        wanted, self.kept.gases_chosen = change_settings(before, changes)[0], chosen or "required_gases" in changes
         for place, name in enumerate(before):
             if wanted[name] != before[name]:
                 self.log(Event.SETTING, place, wanted[name], before[name])
-        if wanted != before:
+        if wanted != before or chosen != self.kept.gases_chosen:
             self.kept.monitor.configure(wanted)
             self.save()
             self._store_changes(self.now, dated=self.clock_dated)
