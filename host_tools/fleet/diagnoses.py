@@ -12,7 +12,7 @@ from dgaforge.host_tools.system.spreadsheet import named
 from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.classical import diagnose
 from dgaforge.trainer.gases import Floats, Ints, Mask, to_units
-from dgaforge.trainer.likely import SURELY_NORMAL, likely_text
+from dgaforge.trainer.likely import SURELY_NORMAL, likely_mask, likely_text
 from dgaforge.trainer.reading import Readings
 from dgaforge.trainer.wording import located
 
@@ -70,9 +70,12 @@ def _part(ppm: Mapping[str, Floats], model: Model, in_scope: Mask, alarm: Mask, 
 def _likely(classes: tuple[str, ...], probability: Floats, rows: Ints) -> pl.Series:
     """The gases have raised the alarm, so N is no answer. Where the model is sure of it, the fault is unclear."""
     faults = [index for index, name in enumerate(classes) if name != NORMAL]
-    likely = pl.repeat(None, len(probability), dtype=pl.String, eager=True)
     if not len(rows):
-        return likely
+        return pl.repeat(None, len(probability), dtype=pl.String, eager=True)
     chances = probability[rows][:, faults]
-    words = likely_text([classes[index] for index in faults], chances, chances.argmax(axis=1))
-    return likely.scatter(rows, words.tolist()).scatter(rows[1 - chances.sum(axis=1) >= SURELY_NORMAL], UNCLEAR)
+    names, best = [classes[index] for index in faults], chances.argmax(axis=1)
+    sets = likely_mask(names, chances, best) @ (1 << np.arange(len(faults)))
+    _, firsts, which = np.unique(sets, return_index=True, return_inverse=True)  # to word each set once
+    choice = np.zeros(len(probability), np.int64)
+    choice[rows] = np.where(1 - chances.sum(axis=1) >= SURELY_NORMAL, 1, 2 + which)
+    return pl.Series([None, UNCLEAR, *likely_text(names, chances[firsts], best[firsts]).tolist()]).gather(choice)
