@@ -18,7 +18,7 @@ from dgaforge.codegen.device.slots import divide
 from dgaforge.codegen.device.sources import KERNEL, LINKER_SCRIPT, MAX_STACK, registers_of, render_firmware
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.codegen.library import MODEL_FILE
-from dgaforge.codegen.model import Model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.cores.classifier import measure_kernel
 from dgaforge.host_tools.cores.compilers import RECORD_FRAMES, CompileError, Compiler, find_compiler
@@ -41,7 +41,7 @@ _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 
 
 def build(
-    model: Model,
+    model: ModelSource,
     board: str | PathLike[str],
     folder: str | PathLike[str],
     *,
@@ -53,7 +53,7 @@ def build(
 
     `key` is a PEM file. It adds a boot loader that trusts the key and, if it is a private one, a signed image.
     """
-    folder, target = Path(folder), load_board(board)
+    model, folder, target = load_model(model), Path(folder), load_board(board)
     keyed = None if key is None else (divide(target), load_key(key))
     target = keyed[0].firmware_board if keyed else target
     if target.cpu == "portable":

@@ -8,7 +8,7 @@ from typing import Any
 
 from dgaforge.codegen import library
 from dgaforge.codegen.cores import CORES
-from dgaforge.codegen.model import Model, load_model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.notices import with_notice
 from dgaforge.host_tools.firmware.manifest import ELF
 from dgaforge.host_tools.system.files import altered, recorded, write_folder
@@ -37,7 +37,7 @@ class Library:
 
 
 def generate(
-    model: Model,
+    model: ModelSource,
     folder: str | PathLike[str],
     cpu: str = "portable",
     language: str = "c",
@@ -45,7 +45,7 @@ def generate(
     notice: str = "",
 ) -> Library:
     """Write the model as a C library or a Verilog core, in place of what an earlier run left in `folder`."""
-    folder = Path(folder)
+    model, folder = load_model(model), Path(folder)
     if language == "c":
         files = library.render_library(model, cpu, name, notice)
     elif language != "verilog":

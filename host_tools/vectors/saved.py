@@ -9,7 +9,7 @@ import polars as pl
 
 from dgaforge.codegen.integer.reference import Result
 from dgaforge.codegen.library import render_vectors
-from dgaforge.codegen.model import Model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.vectors import Vectors, make_vectors
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.errors import InputError
@@ -35,10 +35,10 @@ def reference_vectors(model: Model, count: int, seed: int = 0) -> SavedVectors:
 
 
 def write_vectors(
-    path: str | PathLike[str], model: Model, count: int = 1000, seed: int = 0, name: str = "dga"
+    path: str | PathLike[str], model: ModelSource = None, count: int = 1000, seed: int = 0, name: str = "dga"
 ) -> SavedVectors:
     """Write CSV, or C for the library called `name`, as the file's extension says."""
-    path = Path(path)
+    path, model = Path(path), load_model(model)
     extension = extension_of(path)
     saved = reference_vectors(model, count, seed)
     expected = saved.expected
