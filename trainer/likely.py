@@ -9,7 +9,7 @@ from dgaforge.trainer.classes import NORMAL
 from dgaforge.trainer.gases import Mask
 
 # The likely faults are the fewest that hold this share of the probability of all faults.
-FAULT_SHARE = 0.92
+FAULT_SHARE = 0.87
 # They are named unless the probability of N is at least this: one labelled fault in twelve has little gas.
 SURELY_NORMAL = 0.99
 

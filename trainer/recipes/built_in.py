@@ -1,6 +1,6 @@
 """The recipe of the built-in model. Eleven neurons learn the fault types; then one more learns healthy oil.
 
-The second step changes no weight of the first, so knowing healthy oil costs the fault types nothing.
+The second step cannot change how the faults rank, so knowing healthy oil costs the fault types nothing.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ from dgaforge.trainer.recipes.weights import row_weights
 
 TYPE_NEURONS = 11
 _DECAY, _BATCHES = 1.3, 200
+# Multiplies the fault scores. Out of fold, this gave the least log loss.
+_SHARPNESS = 0.8
 # A step for each gas lies midway between its limit and what is clearly past it.
 _STEP_GAIN = 16
 # Readings drawn from each fleet and from each side of the limits, and their weights against the pool's fault rows.
@@ -87,6 +89,7 @@ def _with_health(types: Stage, rows: Rows) -> Stage:
 
     hidden, output = types.layers
     assert isinstance(hidden, DenseLayer) and isinstance(output, DenseLayer)
+    output = DenseLayer(output.weights * _SHARPNESS, output.bias * _SHARPNESS)
     start, free = widened(hidden, output, 0.01), np.isnan(widened(hidden, output, np.nan))
     objective = Objective(rows, (TYPE_NEURONS + 1,), "tanh", "cross-entropy", _HEALTH_DECAY)
     w = lbfgs(objective, start, _MAX_WEIGHT, _HEALTH_EPOCHS, free)[0]
