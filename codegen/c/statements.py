@@ -158,7 +158,7 @@ class Statements:
             f"const int32_t *weight = {_array(block, '', block.first_word)};",
         ]
         dot = f"wide_dot(weight, {self._at('wide', block.source)}, {number(block.width)}, {_shift(block)})"
-        row = [f"const int32_t sum = LOAD(*bias) + {dot};", *self._store(block, 0, "(uint32_t)sum", "0u")]
+        row = [f"const uint32_t sum = (uint32_t)LOAD(*bias) + (uint32_t){dot};", *self._store(block, 0, "sum", "0u")]
         return start, _each_row(block, [*row, f"weight += {number(block.width)};", "bias++;"])
 
     def _wide_distance(self, block: Block) -> tuple[Lines, Lines]:
