@@ -43,11 +43,17 @@ class State:
     def copy(self) -> "State":
         return State(list(self.registers), self.flags, dict(self.memory), self.cycles, self.history)
 
-    def contradictions(self, other: "State") -> int:
-        """Count the places that are known in both states, to hold different values."""
+    def contradicts(self, other: "State") -> bool:
+        """Whether a place is known in both states, to hold different values."""
         pairs = zip(self.registers, other.registers, strict=True)
-        count = sum(a != b and a is not None and b is not None for a, b in pairs)
-        return count + sum(address in other.memory for address, _ in self.memory.items() - other.memory.items())
+        if any(a != b and a is not None and b is not None for a, b in pairs):
+            return True
+        return any(address in other.memory for address, _ in self.memory.items() - other.memory.items())
+
+    def distance(self, other: "State") -> int:
+        """Count the bytes that one state or the other would forget, if they were merged."""
+        pairs = zip(self.registers, other.registers, strict=True)
+        return 4 * sum(a != b for a, b in pairs) + len(dict(self.memory.items() ^ other.memory.items()))
 
     def absorb(self, other: "State") -> None:
         """Keep what holds in both states."""
@@ -136,7 +142,10 @@ class Executor:
             case 24 | 25:
                 self._several(state, high, op & 0xFF, "load" if op & 0x800 else "store")
             case _:
-                raise Unbounded(f"of the instruction at {self._routines.image.place(address)}")
+                raise Unbounded(f"of the instruction at {self._place(state)}")
+
+    def _place(self, state: State) -> str:
+        return self._routines.image.place((state.registers[PC] or 0) - 4)
 
     def _arithmetic(self, state: State, op: int) -> None:
         r, kind, carry = state.registers, op >> 6 & 15, state.flags[2]
@@ -189,7 +198,7 @@ class Executor:
         memory, value = state.memory, state.registers[register]
         if kind == "store":
             if place is None:
-                raise Unbounded("the code stores to an address that depends on the input")
+                raise Unbounded(f"the store at {self._place(state)} goes to an address that depends on the input")
             for index in range(size):
                 if value is None:
                     memory.pop(place + index, None)

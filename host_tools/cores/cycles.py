@@ -14,25 +14,32 @@ from dgaforge.host_tools.cores.routines import Routines, Unbounded
 _INPUT, _OUTPUT, _STACK, _CALLER = 0x3800_0000, 0x3800_1000, 0x3900_0000, 0x3A00_0001  # clear of any image
 _MOST_TURNS = 1 << 15  # of the loops in one function; a model that fits any flash makes fewer
 _MOST_STEPS = 20_000_000
-_MOST_STATES = (
-    8  # kept apart in one turn of a loop; beyond that, the most alike are merged, which only loosens the bound
-)
+# States that are kept apart in one turn of a loop. Beyond that, the most alike are merged, which is safe and fast, but
+# can lose a value that the compiler has made a counter of. The search then tries again with more.
+_FEW_STATES, _MANY_STATES = 8, 128
 _DEEPEST = 32
 
 
 def bound_cycles(image: Image, function: str) -> int:
     """Raise `Unbounded` for code with a loop or a jump that depends on the input. The function takes two pointers."""
-    start = State([_INPUT, _OUTPUT, *[None] * 11, _STACK, _CALLER, None])
-    return max(state.cycles for state in _Search(image).call(image.symbols[function] & ~1, start, 0))
+    try:
+        return _Search(image, _FEW_STATES).longest(image.symbols[function] & ~1)
+    except Unbounded:
+        return _Search(image, _MANY_STATES).longest(image.symbols[function] & ~1)
 
 
 class _Search:
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, most: int) -> None:
+        self._most = most
         self._routines, self._place = Routines(image), image.place
         self._executor, self._steps = Executor(self._routines), 0
         self._decode, self._order = cache(self._read), cache(self._sort)
 
-    def call(self, entry: int, start: State, depth: int) -> list[State]:
+    def longest(self, entry: int) -> int:
+        start = State([_INPUT, _OUTPUT, *[None] * 11, _STACK, _CALLER, None])
+        return max(state.cycles for state in self._call(entry, start, 0))
+
+    def _call(self, entry: int, start: State, depth: int) -> list[State]:
         """Return the states in which a function can return."""
         if depth > _DEEPEST:
             raise Unbounded(f"the calls at {self._place(entry)} nest too deeply")
@@ -43,7 +50,7 @@ class _Search:
             turns, _, address = key = min(waiting)
             if turns > _MOST_TURNS:
                 raise Unbounded(f"the loop at {self._place(address)} depends on the input")
-            for state in _merged(waiting.pop(key)):
+            for state in _merged(waiting.pop(key), self._most):
                 for last, following, onward in self._run(address, state, joins, depth):
                     if following is not None:
                         looped = rank[following] <= rank[last]
@@ -56,7 +63,7 @@ class _Search:
         for state in returned:  # the function's own frame no longer matters
             top = state.registers[SP] or 0
             state.memory = {place: byte for place, byte in state.memory.items() if place >= top}
-        return _merged(returned)
+        return _merged(returned, self._most)
 
     def _run(self, address: int, state: State, joins: set[int], depth: int) -> list[tuple[int, int | None, State]]:
         """Run to a branch or a join. Return the last address, the next one if it is known, and the state there."""
@@ -80,7 +87,7 @@ class _Search:
             callee = state.registers[op >> 3 & 15] if step.flow is Flow.CALL_BY_REGISTER else step.target
             if callee:
                 state.registers[LR] = following | 1
-                return [(address, following, after) for after in self.call(callee & ~1, state, depth + 1)]
+                return [(address, following, after) for after in self._call(callee & ~1, state, depth + 1)]
             self._executor.run(state, address, op)
             if step.flow is not Flow.NEXT:
                 return [(address, None, state)]
@@ -120,16 +127,15 @@ class _Search:
         return onward + [step.target] * (step.flow in (Flow.JUMP, Flow.BRANCH))
 
 
-def _merged(states: list[State]) -> list[State]:
+def _merged(states: list[State], most: int) -> list[State]:
     """Merge the states that agree wherever both know a value. The others are different turns, routes or winners."""
     kept: list[State] = []
     for state in sorted(states, key=lambda state: len(state.memory) - state.registers.count(None)):
-        ranked = sorted(((other.contradictions(state), other) for other in kept), key=lambda pair: pair[0])
-        alike = [other for _, other in ranked if other.history == state.history]
-        if ranked and not ranked[0][0]:
-            ranked[0][1].absorb(state)
-        elif len(alike) >= _MOST_STATES:
-            alike[0].absorb(state)
+        alike = [other for other in kept if other.history == state.history]
+        if agreeing := next((other for other in kept if not other.contradicts(state)), None):
+            agreeing.absorb(state)
+        elif len(alike) >= most:
+            min(alike, key=state.distance).absorb(state)
         else:
             kept.append(state)
     return kept

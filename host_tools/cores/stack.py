@@ -36,10 +36,10 @@ class StackBound:
         return f"The stack has no bound, because {self.unbounded}."
 
 
-def bound_call(image: Image, function: str) -> StackBound:
-    """Bound the stack that a call takes, with its return address and with no interrupt."""
+def bound_call(image: Image, *functions: str) -> StackBound:
+    """Bound the stack that the deepest of these calls takes, with its return address and with no interrupt."""
     graph = _CallGraph(image)
-    return graph.bound(graph.return_address + graph.depth(image.symbols[function]))
+    return graph.bound(graph.return_address + max(graph.depth(image.symbols[function]) for function in functions))
 
 
 def bound_firmware(image: Image) -> StackBound:

@@ -9,6 +9,7 @@ from dgaforge.codegen.trials.answers import Trial
 from dgaforge.host_tools.cores.classifier import Cost, measure_kernel, run_kernel, run_kernel_on_host
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
+from dgaforge.host_tools.cores.stack import StackBound, bound_call
 from dgaforge.host_tools.generated.folder import Library
 from dgaforge.host_tools.proof.probe import ANSWER_WORDS, Probe, Words
 from dgaforge.host_tools.system.shell import command_line
@@ -59,6 +60,7 @@ class LibraryCheck:
     flash: int | None
     ram: int | None
     cost: Cost | None
+    stack: StackBound | None  # of the whole library's deepest function
 
     @property
     def faults(self) -> list[str]:
@@ -105,7 +107,7 @@ def check_library(
         cost = measure_kernel(image, model, name)
     not_checked = _why_not_the_monitor(library)
     probe = Probe([] if not_checked else trials or reference_trials(model))
-    answers = ask(compiler, sources, name, probe)
+    answers, stack = _ask(compiler, sources, name, probe)
     monitor = (
         MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, [library.folder, *options])
     )
@@ -125,16 +127,20 @@ def check_library(
         flash=image.flash if image else None,
         ram=image.ram if image else None,
         cost=cost,
+        stack=stack,
     )
 
 
-def ask(compiler: Compiler, sources: dict[str, str], name: str, probe: Probe) -> Words:
+def _ask(compiler: Compiler, sources: dict[str, str], name: str, probe: Probe) -> tuple[Words, StackBound | None]:
+    """Return the probe's answers, and a bound on the stack of every function that the library's headers declare."""
     sources, function = sources | {"check-probe.c": probe.source(name)}, f"{name}_probe"
     if compiler.cpu == "portable":
-        calls = run_on_host(compiler, sources, function, probe.questions, 4 * ANSWER_WORDS)
-    else:
-        calls = run(link(compiler, sources, function), function, probe.questions, 4 * ANSWER_WORDS)
-    return calls.output.view("<u4")
+        return run_on_host(compiler, sources, function, probe.questions, 4 * ANSWER_WORDS).output.view("<u4"), None
+    headers = "\n".join(text for file, text in sources.items() if file.endswith(".h"))
+    declared = re.findall(rf"^\w+ ({name}_\w+)\(", headers, re.MULTILINE)
+    image = link(compiler, sources, function, *declared)
+    answers = run(image, function, probe.questions, 4 * ANSWER_WORDS).output.view("<u4")
+    return answers, bound_call(image, *(public for public in declared if public in image.symbols))
 
 
 def _judge(probe: Probe, answers: Words, words: list[object]) -> MonitorCheck:

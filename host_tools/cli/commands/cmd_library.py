@@ -183,8 +183,13 @@ def _library_rows(result: "LibraryCheck", cflags: str | None) -> dict[str, str]:
         rows["One call"] = f"{cost.mean:,} {cost.unit} on average, {cost.worst:,} at worst"
         if cost.cycles:
             rows["Cycles"] = cycles_text(cost.cycles.mean, cost.cycles.bound)
-        if cost.unbounded:
-            rows["No bound"] = " ".join(cost.unbounded)
+        unbounded = list(cost.unbounded)
+        if result.stack and result.stack.unbounded:
+            unbounded.append(result.stack.sentence)
+        elif result.stack:
+            rows["Stack"] += f"; at most {result.stack.size:,} with the monitor and the self-tests"
+        if unbounded:
+            rows["No bound"] = " ".join(dict.fromkeys(unbounded))
     return rows | {
         "Self-test": "passed" if result.self_test else "FAILED",
         "Checksum": "right" if result.checksum else "WRONG",

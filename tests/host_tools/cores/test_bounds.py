@@ -81,7 +81,7 @@ def test_known_values_are_computed_as_the_core_computes_them(seed):
     ("body", "reason"),
     [
         ("for (uint32_t k = *x; k; k >>= 1) *y = 1;", "the loop at .* in f depends on the input"),
-        ("y[*x] = 1;", "stores to an address that depends on the input"),
+        ("y[*x] = 1;", "the store at .* in f goes to an address that depends on the input"),
         ("((void (*)(void))*x)(); *y = 1;", "the jump at .* in f cannot be followed"),
     ],
 )

@@ -55,6 +55,13 @@ def test_the_users_compiler_and_flags_are_the_ones_used(folder):
     assert own["cost"]["worst"] >= own["cost"]["mean"] > 1.5 * check_library(open_library(folder)).cost.mean
 
 
+def test_the_report_bounds_the_cycles_and_the_stack(folder):
+    result = json.loads(dgaforge("check", folder, "--count", "20", "--json").stdout)
+    cost, whole = result["cost"], result["stack"]
+    assert cost["worst"] < cost["cycles"]["worst"] <= cost["cycles"]["bound"]
+    assert cost["stack"] <= cost["stack_bound"] < whole["size"] and whole["unbounded"] is None
+
+
 def test_a_risc_v_compiler_needs_no_c_library(folder):
     need("riscv64-unknown-elf-gcc")
     compiler = own_compiler("rv32", "riscv64-unknown-elf-gcc", "-march=rv32imc -mabi=ilp32 -O1")
