@@ -11,47 +11,43 @@ import re
 
 import click
 
-from dgaforge.host_tools.cores.compilers import families
-from dgaforge.trainer.outputs import write_file
-from tests.benchmarks.kernels.figures import CORES, RECORD, compiler_version, measure, misses, recorded
+from tests.benchmarks.kernels.figures import CORES, RECORD, codes, compiler_version, measure, misses, recorded
 from tests.benchmarks.kernels.models import MODELS, benchmark_model
+from tests.benchmarks.kernels.page import page_tables
 from tests.benchmarks.kernels.rivals import rivals
 from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "kernel-cost.md"
-FIGURES = ("mean", "worst", "flash", "ram", "stack")
+FIGURES = ("mean", "worst", "flash", "ram", "stack", "cycles", "bound")
 
 
 @click.command(help=__doc__)
 @click.option("-m", "--model", "models", multiple=True, help=f"Part of a name: {', '.join(MODELS)}.")
 @click.option("-c", "--core", "cores", multiple=True, help=f"Part of a name: {', '.join(CORES)}.")
-@click.option("-k", "--code", "codes", multiple=True, help="gcc or zig for our kernel; emlearn; float.")
-@click.option("-O", "level", default="2", type=click.Choice(["0", "1", "2", "3", "s"]), help="Optimisation level.")
+@click.option("-k", "--code", "wanted", multiple=True, help="gcc or zig for our kernel; emlearn; float.")
 @click.option("--record", is_flag=True, help="Save the rows as the figures that the tests hold, and update the docs.")
-def main(models, cores, codes, level, record):
-    if record and level != "2":
-        raise click.UsageError("The recorded figures are for -O2.")
+def main(models, cores, wanted, record):
     saved = recorded()
     rows, missed = saved["rows"], 0
     print(f"{'model':15}{'core':11}{'code':8}" + "".join(f"{figure:>10}" for figure in FIGURES))
     for name in _matching(MODELS, models):
         for cpu in _matching(CORES, cores):
-            for code in _matching([*rivals(benchmark_model(name)), *families(cpu)], codes):
-                row, key, notes = measure(name, cpu, code, f"-O{level}"), f"{name} {cpu} {code}", []
-                if code in families(cpu) and level == "2":
+            for code in _matching([*rivals(benchmark_model(name)), *codes(cpu)], wanted):
+                row, key, notes = measure(name, cpu, code), f"{name} {cpu} {code}", []
+                if code in codes(cpu):
                     before = rows.get(key, row)
                     notes = [f"{f} {row[f] / before[f] - 1:+.1%}" for f in ("mean", "flash") if row[f] != before[f]]
-                    over = misses(name, cpu, code, row, rows.get(f"{name} {cpu} emlearn", {}).get("mean"))
-                    notes += [f"MISSES {target}" for target in over]
+                    over = misses(name, cpu, code, row, rows)
+                    notes += [f"OVER: {limit}" for limit in over]
                     missed += len(over)
                     saved["compilers"][f"{cpu} {code}"] = compiler_version(cpu, code)
                 rows[key] = row
-                numbers = "".join(f"{row[figure]:10,}" for figure in FIGURES)
+                numbers = "".join(f"{row[figure]:10,}" if figure in row else " " * 10 for figure in FIGURES)
                 print(f"{name:15}{cpu:11}{code:8}{numbers}  {', '.join(notes)}".rstrip(), flush=True)
     if record:
         _record(saved)
     if missed:
-        raise click.ClickException(f"{missed} targets missed.")
+        raise click.ClickException(f"{missed} figures are over their limits.")
 
 
 def _matching(names, parts):
@@ -60,21 +56,10 @@ def _matching(names, parts):
 
 def _record(saved):
     text = json.dumps(saved, indent=1, sort_keys=True)
-    write_file(RECORD, re.sub(r'\{\s+"flash"[^}]+\}', lambda row: " ".join(row[0].split()), text) + "\n")
-    tables = "".join(_table(saved, cpu) for cpu in CORES)
-    write_file(PAGE, PAGE.read_text(encoding="utf-8").partition("## Figures\n")[0] + "## Figures\n" + tables)
-
-
-def _table(saved, cpu):
-    versions = [f"`{saved['compilers'].get(f'{cpu} {code}')}`" for code in reversed(families(cpu))]
-    lines = ["", f"### {cpu}", "", f"Compilers: {' and '.join(versions)}.", ""]
-    lines += ["| Model | Code | Mean | Worst | Flash | RAM | Stack |", "|---|---|--:|--:|--:|--:|--:|"]
-    labels = {"gcc": "**dgaforge**, GCC", "zig": "**dgaforge**, zig", "emlearn": "emlearn", "float C": "float C"}
-    for name in MODELS:
-        for code, label in labels.items():
-            if row := saved["rows"].get(f"{name} {cpu} {code}"):
-                lines.append(f"| {name} | {label} | " + " | ".join(f"{row[figure]:,}" for figure in FIGURES) + " |")
-    return "\n".join(lines) + "\n"
+    RECORD.write_text(re.sub(r'\{\s+"(bound|flash)"[^}]+\}', lambda row: " ".join(row[0].split()), text) + "\n")
+    tables = iter(page_tables(saved["rows"]))
+    head, mark, rest = PAGE.read_text(encoding="utf-8").partition("## Method\n")
+    PAGE.write_text(re.sub(r"(^\|.*\n)+", lambda _: next(tables), head, flags=re.M) + mark + rest, encoding="utf-8")
 
 
 main()
