@@ -9,7 +9,7 @@ from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS
 from dgaforge.trainer.gases import FAULT_GASES, GASES, MISSING
 
 SOURCES = (
-    *(f"dga_{part}.{suffix}" for part in ("history", "kept", "log", "replay", "store") for suffix in "ch"),
+    *(f"dga_{part}.{suffix}" for part in ("history", "kept", "log", "pages", "replay", "store") for suffix in "ch"),
     *("dga_live.c", "dga_live_registers.c", "dga_live_state.h", "dga_maker.h"),
 )
 MAX_FORCE_MINUTES = 24 * 60
@@ -25,6 +25,8 @@ LOG_REPLY_WORDS = 56
 LOG_END = 0xFFFFFFFF
 LOG_LATEST, LOG_PACKED = 0x40000000, 0x20000000
 LOG_READINGS = 300
+LOG_ROOM = 420  # readings that the pages hold, so that no burst within the budgets pushes out one of the last 300
+LOG_V1_INSIDE = 0x80000000  # in an entry's codes: the payload is one of format 1, which was moved to another page
 LOG_GAP = HOUR // 2
 
 
@@ -70,11 +72,12 @@ class Budget:
 
 
 # What a master can cause without unlocking, or a supply by failing. Each period is a little shorter than the pace of
-# honest use, so that credit comes back. The first credit lets a master load a history into a new device.
+# honest use, so that credit comes back. The first credit lets a master load a history into a new device, and is no
+# more than its empty pages hold.
 BUDGETS = {
     "state": Budget(25 * 60, 128, 512),
-    "readings": Budget(25 * 60, 128, 512),
-    "days": Budget(20 * HOUR, 32, 400),
+    "readings": Budget(25 * 60, 80, LOG_ROOM),
+    "days": Budget(20 * HOUR, 32, 360),
     "watch": Budget(DAY, 32, 32),  # changes between `normal` and `watch`
     "health": Budget(DAY, 16, 16),
     "starts": Budget(DAY, 32, 32),
@@ -284,6 +287,8 @@ C_NUMBERS = {
     "LOG_PACKED": (LOG_PACKED, "the bit of `log_from` that asks for packed entries"),
     "LOG_LATEST": (LOG_LATEST, "the bit of `log_from` that asks for the latest readings alone"),
     "LOG_READINGS": (LOG_READINGS, "readings that are always kept"),
+    "LOG_ROOM": (LOG_ROOM, "readings that there is room for"),
+    "LOG_V1_INSIDE": (LOG_V1_INSIDE, "the bit of an entry's codes that marks a payload of format 1"),
     "LOG_GAP": (LOG_GAP, "seconds; closer readings are thinned to their peaks, which bounds the wear"),
     "FIRST_DATE": (FIRST_DATE, "the year 2000; an earlier time comes from a clock that was never set"),
     "NAME_BYTES": (NAME_BYTES, "of the unit's name"),

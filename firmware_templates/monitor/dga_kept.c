@@ -1,9 +1,8 @@
 #include "dga_kept.h"
 
-#include "dga_log.h"
+#include "dga_pages.h"
 #include "dga_port.h"
 #include "dga_replay.h"
-#include "dga_store.h"
 
 #define TAG DGA_TAG('S', DGA_KEPT_VERSION, sizeof(dga_kept_t))
 
@@ -58,6 +57,7 @@ static bool convert(const dga_journal_t *earlier)
 
 bool dga_kept_open(void)
 {
+    const bool used = dga_pages_open();
     dga_journal_t other;
     open_other(&other);
     dga_journal_open(&journal, TAG, 0, DGA_STATE_PAGES);
@@ -66,7 +66,7 @@ bool dga_kept_open(void)
     dga_monitor_init(&dga_kept.monitor, false);
     const uint32_t model_gases = dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES];
     for (uint8_t i = 0; i < DGA_BUDGET_COUNT; i++) {
-        dga_kept.credit[i] = budgets[i].first;
+        dga_kept.credit[i] = used ? budgets[i].ceiling : budgets[i].first; /* a first credit needs empty pages */
     }
     /* Even a state that one of another format has superseded knows the device's address and limits. */
     const bool loaded = dga_journal_load(&journal, &dga_kept);
@@ -76,7 +76,7 @@ bool dga_kept_open(void)
         dga_kept.monitor.setting[DGA_SETTING_REQUIRED_GASES] = model_gases;
     }
 
-    if (!converted && (superseded || (!loaded && dga_log_follows_state()))) {
+    if (!converted && (superseded || (!loaded && used))) {
         dga_kept.lost = true; /* and nothing is saved yet, so that the firmware that can read it may come back */
     } else if (converted || !loaded) {
         dga_kept_save();

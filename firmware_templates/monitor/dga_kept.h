@@ -33,7 +33,7 @@ typedef struct {
 
 extern dga_kept_t dga_kept;
 
-/* Loads the newest state, converts that of 0.1.0, or starts afresh and returns false. Open the log first. */
+/* Opens the log. Then loads the newest state, converts that of 0.1.0, or starts afresh and returns false. */
 bool dga_kept_open(void);
 
 void dga_kept_save(void);

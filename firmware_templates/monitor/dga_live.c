@@ -188,7 +188,6 @@ void dga_live_commit(uint8_t event, uint32_t first, uint32_t second, uint32_t th
 
 void dga_live_init(dga_line_t *line)
 {
-    dga_log_open();
     const bool restored = dga_kept_open();
     dga_monitor_power_up(&dga_kept.monitor);
     dga_budget_earn(START_CREDIT);

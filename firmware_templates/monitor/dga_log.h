@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* The first pages hold the monitor's state, as many again the events, and the rest the days and the readings. */
+/* The first pages hold the monitor's state, and the rest the log: see dga_pages.h. */
 #define DGA_STATE_PAGES (DGA_PAGE_COUNT < 8u ? 2u : DGA_PAGE_COUNT / 4u)
 
 typedef struct {
@@ -37,11 +37,6 @@ static inline uint8_t dga_entry_alarm(const dga_entry_t *entry)
 
 /* The peaks of the readings that are not yet stored, with which a download begins. Its count is 0 if there are none. */
 extern dga_entry_t dga_unstored;
-
-void dga_log_open(void);
-
-/* Whether the log shows that a state was once saved. */
-bool dga_log_follows_state(void);
 
 /* Writes the entry as one of DGA_EVENT_, which chooses the journal. */
 void dga_log_append(uint8_t event, dga_entry_t *entry);

@@ -67,19 +67,22 @@ uint32_t dga_record_after(uint32_t tag, uint32_t offset)
     return next < next_page && fits(tag, next) ? next : next_page;
 }
 
-/* A page fills in order, so its newest record is its last whole one. */
-static void search_page(dga_journal_t *journal, uint32_t page)
+/* A page fills in order, so its newest record is its last whole one. Returns that one's number, or 0. */
+static uint32_t search_page(uint32_t tag, uint32_t page, uint32_t *offset)
 {
-    const uint32_t size = record_size(journal->tag);
+    const uint32_t size = record_size(tag);
     uint32_t sequence = 0;
     for (uint32_t slot = DGA_PAGE_SIZE / size; sequence == 0 && slot > 0; slot--) {
-        const uint32_t offset = page + (slot - 1) * size;
-        sequence = sequence_at(journal->tag, offset);
-        if (sequence > journal->sequence) {
-            journal->newest = offset;
-            journal->sequence = sequence;
-        }
+        *offset = page + (slot - 1) * size;
+        sequence = sequence_at(tag, *offset);
     }
+    return sequence;
+}
+
+uint32_t dga_page_sequence(uint32_t tag, uint8_t page)
+{
+    uint32_t offset;
+    return search_page(tag, (uint32_t)page * DGA_PAGE_SIZE, &offset);
 }
 
 void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count)
@@ -87,7 +90,12 @@ void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, 
     const uint32_t start = (uint32_t)first_page * DGA_PAGE_SIZE, end = start + (uint32_t)page_count * DGA_PAGE_SIZE;
     *journal = (dga_journal_t){tag, start, end, DGA_NO_RECORD, 0, DGA_NO_RECORD, false};
     for (uint32_t page = start; page < end; page += DGA_PAGE_SIZE) {
-        search_page(journal, page);
+        uint32_t offset = 0;
+        const uint32_t sequence = search_page(tag, page, &offset);
+        if (sequence > journal->sequence) {
+            journal->newest = offset;
+            journal->sequence = sequence;
+        }
     }
     if (journal->sequence > last_sequence) {
         last_sequence = journal->sequence;
@@ -164,8 +172,16 @@ static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *payload)
     return sequence_at(tag, offset) == last_sequence;
 }
 
-/* Returns the first place that is still free, or the start of a page. */
-static uint32_t next_place(const dga_journal_t *journal)
+bool dga_record_restore(uint32_t tag, uint32_t offset, uint32_t sequence, const void *payload)
+{
+    const uint32_t latest = last_sequence;
+    last_sequence = sequence - 1u;
+    const bool held = write_record(tag, offset, payload);
+    last_sequence = latest;
+    return held;
+}
+
+uint32_t dga_journal_place(const dga_journal_t *journal)
 {
     if (journal->followed != DGA_NO_RECORD) {
         return page_start(journal->followed) + DGA_PAGE_SIZE;
@@ -183,10 +199,20 @@ static uint32_t next_place(const dga_journal_t *journal)
     return offset;
 }
 
+bool dga_journal_put(dga_journal_t *journal, uint32_t offset, const void *payload)
+{
+    journal->failed = !write_record(journal->tag, offset, payload);
+    if (!journal->failed) {
+        journal->newest = offset;
+        journal->sequence = last_sequence;
+        journal->followed = DGA_NO_RECORD;
+    }
+    return !journal->failed;
+}
+
 void dga_journal_append(dga_journal_t *journal, const void *payload)
 {
-    const uint32_t spared = journal->followed != DGA_NO_RECORD ? journal->followed : journal->newest;
-    uint32_t offset = next_place(journal);
+    uint32_t offset = dga_journal_place(journal);
 
     /* The search always starts from the newest record, so memory that keeps failing costs the same few pages. */
     journal->failed = true;
@@ -195,18 +221,14 @@ void dga_journal_append(dga_journal_t *journal, const void *payload)
             offset = journal->start;
         }
         if (offset % DGA_PAGE_SIZE == 0) {
-            if (offset == page_start(spared)) {
+            if (offset == page_start(dga_journal_spared(journal))) {
                 return;
             }
             if (!dga_port_storage_erase((uint8_t)(offset / DGA_PAGE_SIZE))) {
                 continue;
             }
         }
-        if (write_record(journal->tag, offset, payload)) {
-            journal->newest = offset;
-            journal->sequence = last_sequence;
-            journal->followed = DGA_NO_RECORD;
-            journal->failed = false;
+        if (dga_journal_put(journal, offset, payload)) {
             return;
         }
     }

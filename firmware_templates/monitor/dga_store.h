@@ -55,6 +55,23 @@ bool dga_journal_load(const dga_journal_t *journal, void *payload);
 /* Writes a record and reads it back. A page that fails is passed over. */
 void dga_journal_append(dga_journal_t *journal, const void *payload);
 
+/* The record whose page must not be erased, or DGA_NO_RECORD. */
+static inline uint32_t dga_journal_spared(const dga_journal_t *journal)
+{
+    return journal->followed != DGA_NO_RECORD ? journal->followed : journal->newest;
+}
+
+/* The two halves of an append, for a journal that is no ring. The first returns a free place in the newest record's
+   page, or else the start of a page: the caller then chooses and erases one. The second writes and reads back. */
+uint32_t dga_journal_place(const dga_journal_t *journal);
+bool dga_journal_put(dga_journal_t *journal, uint32_t offset, const void *payload);
+
+/* Writes a copy of an earlier record, with the sequence number that it had. */
+bool dga_record_restore(uint32_t tag, uint32_t offset, uint32_t sequence, const void *payload);
+
+/* The sequence number of the newest record with this tag in a page, or 0. */
+uint32_t dga_page_sequence(uint32_t tag, uint8_t page);
+
 /* Whether a whole record with this tag lies at `offset`. */
 bool dga_record_valid(uint32_t tag, uint32_t offset);
 

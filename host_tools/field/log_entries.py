@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from dgaforge.codegen.device.monitor_registers import FIRST_DATE, LOG_VERSION, NAME_BYTES, Event, Mark
+from dgaforge.codegen.device.monitor_registers import FIRST_DATE, LOG_V1_INSIDE, LOG_VERSION, NAME_BYTES, Event, Mark
 from dgaforge.codegen.device.registers import PARITIES
 from dgaforge.codegen.device.update_registers import event_words
 from dgaforge.codegen.integer.program import NO_CLASS
@@ -65,6 +65,8 @@ def decode_entry(words: Sequence[int], identity: Identity) -> Entry:
     tag, number, time, codes, amount, detail, extra, *values = words
     if (version := tag >> 16 & 0xFF) > LOG_VERSION:
         raise UnavailableError(f"The device's log has format {version}. Upgrade dgaforge.")
+    if codes & LOG_V1_INSIDE:
+        version, codes = 1, codes ^ LOG_V1_INSIDE
     event = codes >> 24
     verdict, alarm, rising, reason, gas, paper = (codes >> shift & 0xF for shift in range(20, -1, -4))
     judgement = Judgement(verdict, alarm, rising, reason, gas, amount, detail >> 16, paper)
