@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
 from dgaforge.codegen.device.fields import DATE, PPM, SECONDS, Access, Register, Unit, bits, block, codes
-from dgaforge.codegen.monitor.rule import DAY, HOUR, VERDICTS, WATCHED_GASES, ZONES, Paper, Reason
+from dgaforge.codegen.monitor.rule import DAY, HOUR, SAMPLE_GAP, VERDICTS, WATCHED_GASES, ZONES, Paper, Reason
 from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS
 from dgaforge.trainer.gases import FAULT_GASES, GASES, MISSING
 
@@ -28,6 +28,11 @@ LOG_READINGS = 300
 LOG_ROOM = 420  # readings that the pages hold, so that no burst within the budgets pushes out one of the last 300
 LOG_V1_INSIDE = 0x80000000  # in an entry's codes: the payload is one of format 1, which was moved to another page
 LOG_GAP = HOUR // 2
+
+HABIT_SAMPLES = 3
+BRIEF_STARTS = 5
+BLIND_STARTS = 20 * 365 * 24
+BLIND_ODDS = 48
 
 
 class Event(IntEnum):
@@ -81,6 +86,7 @@ BUDGETS = {
     "watch": Budget(DAY, 32, 32),  # changes between `normal` and `watch`
     "health": Budget(DAY, 16, 16),
     "starts": Budget(DAY, 32, 32),
+    "jumps": Budget(8 * HOUR, 32, 32),  # power-ups that are kept only because a gas has jumped
 }
 
 
@@ -290,6 +296,11 @@ C_NUMBERS = {
     "LOG_ROOM": (LOG_ROOM, "readings that there is room for"),
     "LOG_V1_INSIDE": (LOG_V1_INSIDE, "the bit of an entry's codes that marks a payload of format 1"),
     "LOG_GAP": (LOG_GAP, "seconds; closer readings are thinned to their peaks, which bounds the wear"),
+    "SAMPLE_GAP": (SAMPLE_GAP, "seconds; the rule takes closer readings for one sample"),
+    "HABIT_SAMPLES": (HABIT_SAMPLES, "samples in a row, each sent more than once, show a master that repeats"),
+    "BRIEF_STARTS": (BRIEF_STARTS, "brief starts in a row show a device that is switched on for each reading"),
+    "BLIND_STARTS": (BLIND_STARTS, "such starts are all kept though they bring no date: one an hour for 20 years"),
+    "BLIND_ODDS": (BLIND_ODDS, "later ones give one that is kept, so that one a minute leaves the flash its life"),
     "FIRST_DATE": (FIRST_DATE, "the year 2000; an earlier time comes from a clock that was never set"),
     "NAME_BYTES": (NAME_BYTES, "of the unit's name"),
     "RELEASED_SETTINGS": (RELEASED_COUNT, "settings in their first block of registers"),

@@ -1,9 +1,11 @@
 #include "dga_history.h"
 
 #include "dga_kept.h"
+#include "dga_port.h"
 
 #define DAY (24u * 3600u)
 #define NOTABLE_SHIFT 2u /* a quarter above the stored value is more than a sensor's noise */
+#define FOLLOWED 5u      /* readings that are kept from a jump on: enough to confirm it, or to show it as a spike */
 
 static uint32_t stored_at, previous_at; /* uptimes of the latest entry and the latest reading */
 static uint32_t previous_time;
@@ -90,9 +92,36 @@ static bool notable(const dga_entry_t *reading, const dga_entry_t *stored)
     return false;
 }
 
-void dga_history_add(const dga_entry_t *reading, uint32_t uptime, bool attended)
+bool dga_history_worth(const dga_entry_t *reading, uint32_t hash)
 {
     dga_entry_t stored;
+    if (!dga_log_last_reading(&stored)) {
+        return true;
+    }
+    if (notable(reading, &stored)) {
+        dga_kept.to_follow = FOLLOWED;
+    }
+    const bool following = dga_kept.to_follow != 0u;
+    dga_kept.to_follow = (uint8_t)(dga_kept.to_follow - following);
+    if (reading->marks & DGA_MARK_DATED && reading->time > stored.time) {
+        return reading->time - stored.time >= DGA_SAMPLE_GAP || (following && dga_budget_spend(DGA_BUDGET_JUMPS));
+    }
+    if (dga_kept.blind < DGA_BLIND_STARTS) {
+        dga_kept.blind++;
+        return true;
+    }
+    /* Starts cannot be counted without a write, so they are drawn by lot. */
+    return ((hash >> 8) + dga_port_micros()) % DGA_BLIND_ODDS == 0u ||
+           (following && dga_budget_spend(DGA_BUDGET_JUMPS));
+}
+
+void dga_history_add(const dga_entry_t *reading, uint32_t uptime, bool attended, bool unkept)
+{
+    dga_entry_t stored;
+    if (unkept) {
+        merge(&dga_unstored, reading);
+        return;
+    }
     const bool first = !dga_log_last_reading(&stored) || !had_reading;
     attended_now = attended || first; /* no master can switch the power */
     const uint32_t time = reading->time;

@@ -19,16 +19,21 @@ typedef struct {
     uint32_t began;                    /* `running` when the latest fault began */
     uint32_t credit[DGA_BUDGET_COUNT]; /* in seconds */
     uint32_t last_sent;                /* hash of the latest gases from the bus */
+    uint32_t blind;                    /* power-ups that were kept with no date to go by */
     char name[DGA_NAME_BYTES + 1u];
     uint8_t address, parity;
-    bool bus_readings; /* the setting */
-    bool own_sensor;   /* dga_port_sensor() has returned a sample */
-    bool stamped_here; /* the latest reading took its time from the device's clock */
-    bool began_dated;  /* the clock held a date when the latest fault began */
-    bool lost;         /* a state was found that could not be read, and nobody has acknowledged that */
-    bool unlogged;     /* the latest change is not yet in the log */
-    bool gases_chosen; /* `required_gases` has been written, so it no longer follows the model */
-    uint8_t spare[2];
+    bool bus_readings;              /* the setting */
+    bool own_sensor;                /* dga_port_sensor() has returned a sample */
+    bool stamped_here;              /* the latest reading took its time from the device's clock */
+    bool began_dated;               /* the clock held a date when the latest fault began */
+    bool lost;                      /* a state was found that could not be read, and nobody has acknowledged that */
+    bool unlogged;                  /* the latest change is not yet in the log */
+    bool gases_chosen;              /* `required_gases` has been written, so it no longer follows the model */
+    uint8_t brief;                  /* starts in a row that lasted less than a sample, up to DGA_BRIEF_STARTS */
+    uint8_t to_follow;              /* readings of such starts that are still to be kept, after a jump */
+    uint8_t repeats, usual_repeats; /* how often the bus has repeated the latest gases, and those before */
+    uint8_t habit;                  /* samples in a row that it has repeated, up to DGA_HABIT_SAMPLES */
+    uint8_t spare;
 } dga_kept_t;
 
 extern dga_kept_t dga_kept;

@@ -9,7 +9,6 @@
 
 #define CLOCK_SLACK 60u    /* seconds; a master that keeps the clock right corrects it by less */
 #define START_CREDIT 3600u /* seconds that a start earns the budgets, since the time without power is unknown */
-#define COPY_GASES 3u      /* no sensor measures so many gases twice alike to 0.01 ppm */
 
 dga_live_t dga_live;
 
@@ -20,6 +19,7 @@ static bool self_test_failed, unsaved;
 static bool held_pin; /* the log says that the pin was high when the state was lost, so only a person may drop it */
 static bool clock_set, clock_dated; /* by a person or the maker's code; or at least from a reading's date */
 static bool quiet_start;            /* this start was not logged, and nor is the clock that follows it */
+static bool unkept;                 /* what this power-up has brought so far is not worth a write to flash */
 static struct {
     uint8_t alarm;
     bool pin, measuring;
@@ -158,7 +158,7 @@ static void store_changes(uint32_t time, bool trusted_time)
         dga_live_log(DGA_EVENT_HEALTH, cause, faulty, 0);
         dga_live_save(true);
     }
-    if (unsaved && dga_budget_spend(DGA_BUDGET_STATE)) {
+    if (unsaved && !unkept && dga_budget_spend(DGA_BUDGET_STATE)) {
         dga_live_save(true);
     }
 }
@@ -192,6 +192,9 @@ void dga_live_init(dga_line_t *line)
     dga_monitor_power_up(&dga_kept.monitor);
     dga_budget_earn(START_CREDIT);
     clock_at_start = dga_kept.clock;
+    if (dga_kept.brief < DGA_BRIEF_STARTS) {
+        dga_kept.brief++;
+    }
     if (dga_kept.baud) {
         *line = (dga_line_t){dga_kept.baud, dga_kept.address, dga_kept.parity};
     }
@@ -226,6 +229,10 @@ void dga_live_poll(uint32_t uptime, bool trusted)
         dga_monitor_elapse(&dga_kept.monitor, passed);
         dga_budget_earn(passed);
     }
+    if (uptime >= DGA_SAMPLE_GAP) {
+        dga_kept.brief = 0;
+        unkept = false;
+    }
     if (self_test_failed == trusted) {
         self_test_failed = !trusted;
         dga_live_diagnose(&dga_live.actual);
@@ -237,23 +244,34 @@ void dga_live_poll(uint32_t uptime, bool trusted)
     dga_live_publish();
 }
 
-/* Whether a reading from the bus has the very gases of the one before, and too many for that to be chance. */
-static bool sent_before(const uint32_t gas[DGA_MONITOR_GAS_COUNT])
+static uint32_t hash_of(const uint32_t gas[DGA_MONITOR_GAS_COUNT])
 {
     uint32_t hash = 2166136261u; /* FNV-1a, by words */
-    uint8_t found = 0;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
         hash = (hash ^ gas[i]) * 16777619u;
-        if (gas[i] != DGA_MISSING && gas[i] != 0u) {
-            found++;
-        }
     }
-    if (found < COPY_GASES) {
+    return hash;
+}
+
+/* Whether a reading from the bus is the last sample again. Equal values may as well be a steady arc or a frozen
+   sensor, so it is taken for one only if this master repeats every sample, and until it has outlasted the one before. */
+static bool sent_again(uint32_t hash)
+{
+    if (hash != dga_kept.last_sent) {
+        dga_kept.habit = dga_kept.repeats ? (uint8_t)(dga_kept.habit + (dga_kept.habit < DGA_HABIT_SAMPLES)) : 0u;
+        dga_kept.usual_repeats = dga_kept.repeats;
+        dga_kept.repeats = 0;
+        dga_kept.last_sent = hash;
         return false;
     }
-    const bool same = hash == dga_kept.last_sent;
-    dga_kept.last_sent = hash;
-    return same;
+    if (dga_live.reading_count && dga_kept.brief) { /* so it is not switched on for each reading */
+        dga_kept.brief = 0;
+        unsaved = true;
+    }
+    if (dga_kept.repeats < UINT8_MAX) {
+        dga_kept.repeats++;
+    }
+    return dga_kept.habit == DGA_HABIT_SAMPLES && dga_kept.repeats <= dga_kept.usual_repeats + 1u;
 }
 
 uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)
@@ -265,7 +283,9 @@ uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t sour
     }
     unsaved = unsaved || (own && !dga_kept.own_sensor);
     dga_kept.own_sensor = dga_kept.own_sensor || own;
-    const bool copy = !own && sent_before(gas) && untimed && !attended;
+    const uint32_t hash = hash_of(gas);
+    const bool woken = dga_kept.brief == DGA_BRIEF_STARTS && dga_live.reading_count == 0u; /* for this reading */
+    const bool copy = !own && sent_again(hash) && untimed && !attended && !woken;
     if (!clock_set && time >= DGA_FIRST_DATE) {
         clock_at_start = time - dga_live.uptime; /* better than no clock at all */
         clock_dated = true;
@@ -275,7 +295,7 @@ uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t sour
     dga_live.reading_time = taken_at;
     dga_live.reading_dated = dated;
     dga_live.reading_count++;
-    monitor->fresh = own;
+    monitor->fresh = own || (woken && untimed);
     monitor->faulty = own ? faulty : 0u;
     for (uint8_t i = 0; i < DGA_MONITOR_GAS_COUNT; i++) {
         dga_live.actual.gas[i] = monitor->faulty >> i & 1 ? DGA_MISSING : gas[i];
@@ -298,15 +318,17 @@ uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t sour
     }
     conclude();
 
+    dga_entry_t entry;
+    describe(&entry, taken_at, dated);
+    unkept = (woken || unkept) && !attended && !dga_history_worth(&entry, hash);
+
     /* The state goes first: the alarm matters more than its record. */
-    unsaved = unsaved || judged.save;
-    if (unsaved && (dga_budget_spend(DGA_BUDGET_STATE) || attended)) {
+    unsaved = unsaved || judged.save || (woken && taken);
+    if (unsaved && !unkept && (dga_budget_spend(DGA_BUDGET_STATE) || attended)) {
         dga_live_save(true);
     }
     if (taken || (judged.sensor && !copy)) {
-        dga_entry_t entry;
-        describe(&entry, taken_at, dated);
-        dga_history_add(&entry, dga_live.uptime, attended);
+        dga_history_add(&entry, dga_live.uptime, attended, unkept);
     }
     store_changes(taken_at, dated);
     return 0;
@@ -324,7 +346,7 @@ void dga_live_forget(void)
 {
     dga_monitor_forget(&dga_kept.monitor);
     dga_kept.lost = dga_kept.began_dated = held_pin = false;
-    dga_kept.last_sent = 0;
+    dga_kept.last_sent = dga_kept.repeats = 0;
     await_reading();
     dga_live_commit(DGA_EVENT_FORGET, 0, 0, 0);
 }

@@ -1,6 +1,6 @@
 """What the live side of a device should show and log. It is the reference for `dga_live.c` and its registers.
 
-It leaves out what a rehearsal never reaches: the budgets that bound the wear of flash, and the maker's own calls.
+It leaves out what a rehearsal never reaches: all that bounds the wear of flash, and the maker's own calls.
 """
 
 from copy import deepcopy
@@ -10,22 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from dgaforge.codegen.device.fields import Value
-from dgaforge.codegen.device.monitor_registers import FIRST_DATE, Event, Mark
+from dgaforge.codegen.device.monitor_registers import BRIEF_STARTS, FIRST_DATE, HABIT_SAMPLES, Event, Mark
 from dgaforge.codegen.device.registers import MAX_CLASSES, Status
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import diagnose_steps
 from dgaforge.codegen.monitor.judge import Monitor
-from dgaforge.codegen.monitor.rule import ANSWER_NAMES, HOUR, MINUTE, Judgement, Reason, Verdict
+from dgaforge.codegen.monitor.rule import ANSWER_NAMES, HOUR, MINUTE, SAMPLE_GAP, Judgement, Reason, Verdict
 from dgaforge.codegen.monitor.settings import change_settings, default_settings
 from dgaforge.codegen.trials.actions import NO_GAS, WRAP
-from dgaforge.trainer.gases import GASES, MISSING
+from dgaforge.trainer.gases import GASES
 
 Gas = tuple[int, ...]
 
 NEVER = 0xFFFFFFFF
 CLOCK_SLACK = 60  # seconds by which a clock may be corrected without an entry
-COPY_GASES = 3  # above zero in an undated reading, for its repeat to be a copy
 
 
 class Entry(NamedTuple):
@@ -53,6 +52,10 @@ class Kept:
     bus_readings: bool = False
     stamped_here: bool = False  # the latest reading took its date from the device's clock
     last_sent: Gas = ()
+    repeats: int = 0  # of those gases, on the bus
+    usual_repeats: int = 0  # of the gases before
+    habit: int = 0  # samples in a row that the bus has repeated
+    brief: int = 0  # starts in a row that lasted less than a sample
     lost: bool = False
     gases_chosen: bool = False  # `required_gases` has been written, so it no longer follows the model
 
@@ -89,6 +92,7 @@ class Twin:
         restored = self.saved is not None and not lost
         self.kept = deepcopy(self.saved) if self.saved and restored else self._blank(lost)
         self.kept.monitor.power_up()
+        self.kept.brief = min(self.kept.brief + 1, BRIEF_STARTS)
         self.uptime = self.count = self.reading_time = self.fresh_at = 0
         self.clock_at_start = self.kept.clock
         self.clock_set = self.clock_dated = self.reading_dated = self.unsure_time = False
@@ -215,6 +219,7 @@ class Twin:
         passed, self.uptime = uptime - self.uptime, uptime
         self.kept.running += passed
         self.kept.monitor.elapse(passed)
+        self.kept.brief *= uptime < SAMPLE_GAP
         self.unsure_time = passed > 1
         if 0 < self.forced_until <= uptime:
             self.forced_until = 0
@@ -222,20 +227,29 @@ class Twin:
         self._store_changes(self.now, dated=self.clock_dated)
         self.unsure_time = False
 
+    def _sent_again(self, gas: Gas) -> bool:
+        kept = self.kept
+        if gas != kept.last_sent:
+            kept.habit = min(kept.habit + 1, HABIT_SAMPLES) if kept.repeats else 0
+            kept.usual_repeats, kept.repeats, kept.last_sent = kept.repeats, 0, gas
+            return False
+        kept.brief *= not self.count  # it is not switched on for each reading
+        kept.repeats = min(kept.repeats + 1, 255)
+        return kept.habit == HABIT_SAMPLES and kept.repeats <= kept.usual_repeats + 1
+
     def take(self, time: int, gas: Gas, *, own: bool = False, attended: bool = False) -> None:
         """A reading from the device's own sensor, or from the bus, which is `attended` while it is unlocked."""
         kept, monitor = self.kept, self.kept.monitor
         first_own, kept.own_sensor = own and not kept.own_sensor, kept.own_sensor or own
-        copy = False
-        if not own and sum(0 < units < MISSING for units in gas) >= COPY_GASES:
-            copy, kept.last_sent = gas == kept.last_sent and not time and not attended, gas
+        brief, woken = kept.brief, kept.brief == BRIEF_STARTS and not self.count
+        copy = not own and self._sent_again(gas) and not (time or attended or woken)
         if not self.clock_set and time >= FIRST_DATE:
             self.clock_at_start, self.clock_dated = time - self.uptime, True
         at = monitor.line.time if copy else time or self.now
         dated = bool(time or self.clock_dated) and at >= FIRST_DATE
         self.count, self.gas, self.reading_time, self.reading_dated = self.count + 1, gas, at, dated
 
-        alarm, began, monitor.fresh = self.standing[0], monitor.began, own
+        alarm, began, monitor.fresh = self.standing[0], monitor.began, own or (woken and not time)
         self.judged, self.sensor = monitor.step(at, gas), monitor.sensor
         self.standing = self.judged.alarm, bool(self.judged.rising)
         if monitor.began != began or self.judged.alarm == Verdict.FAULT != alarm:
@@ -244,7 +258,7 @@ class Twin:
             kept.stamped_here = not time
         if monitor.taken and self.judged.verdict != Verdict.NO_DATA:
             self.had_fresh, self.fresh_at = True, self.uptime
-        if first_own or monitor.save:
+        if first_own or brief != kept.brief or monitor.save or (woken and monitor.taken):
             self.save()
         if monitor.taken or (self.sensor and not copy):
             self.readings.append(self._entry(Event.READING, at, dated))
@@ -271,7 +285,7 @@ class Twin:
     def forget(self) -> None:
         self.kept.monitor.forget()
         self.kept.lost = self.kept.began_dated = self.held = False
-        self.kept.last_sent = ()
+        self.kept.last_sent, self.kept.repeats = (), 0
         self._await_reading()
         self.commit(Event.FORGET)
 

@@ -86,16 +86,40 @@ def test_a_device_with_its_own_sensor_refuses_the_bus_until_it_is_allowed(rig):
     assert rig.get("live_count") == 1 and rig.log("source")[0].text == "bus_readings set to yes"
 
 
-@pytest.mark.parametrize("seconds", [61, 2 * HOUR])
-def test_a_spike_counts_once_however_often_it_is_sent(rig, seconds):
+def test_a_spike_counts_once_however_often_it_is_sent(rig):
     rig.hourly(HEALTHY, 6)
     rig.wait(HOUR)
-    for count in range(4 * HOUR // seconds + 4):
+    for count in range(4 * HOUR // 61):
         rig.send(SPARKING)
-        rig.wait(seconds)
-        if count == 3:
+        rig.wait(61)
+        if count % 10 == 3:
             rig.restart()
     assert rig.verdict.alarm != "fault" and rig.pins[0] == 0
+
+
+@pytest.mark.parametrize("last", [SPARKING, HEALTHY], ids=["arc", "frozen"])
+def test_a_master_that_repeats_each_sample_confirms_no_spike_and_hides_nothing(rig, last):
+    def poll(ppm, hours):
+        for _ in range(hours):
+            rig.wait(HOUR)
+            rig.send(ppm)
+
+    for ppm in [HEALTHY] * 5 + [SPARKING] + [HEALTHY] * 4:
+        poll(rig.vary(ppm), 4)
+        assert rig.pins == (0, 1)
+    poll(last, 8 if last == SPARKING else 54)
+    assert rig.pins == (1, 1) if last == SPARKING else rig.verdict.sensor_trouble == "its values are frozen"
+
+
+@pytest.mark.parametrize("own", [True, False])
+@pytest.mark.parametrize("restart", [True, False])
+def test_an_arc_with_equal_values_alarms_on_time(rig, own, restart):
+    pins = []
+    for ppm in [HEALTHY] * 9 + [SPARKING] * 3:
+        rig.restart() if restart else rig.wait(HOUR)
+        (rig.sense if own else rig.send)(ppm)
+        pins.append(rig.pins[0])
+    assert pins == [0] * 11 + [1]
 
 
 @pytest.mark.parametrize("own", [True, False])
@@ -103,7 +127,7 @@ def test_frozen_values_are_not_normal(rig, own):
     for _ in range(14):
         rig.wait(6 * HOUR)
         (rig.sense if own else rig.send)(HEALTHY)
-    assert rig.verdict.verdict == "no-data" and rig.pins == (0, 0)
+    assert rig.verdict.verdict == "no-data" and rig.pins == (0, 0) and "frozen" in rig.verdict.sensor_trouble
     rig.hourly(HEALTHY, 1, own=own)
     assert rig.verdict.verdict == "normal" and rig.pins == (0, 1)
 

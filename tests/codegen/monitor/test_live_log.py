@@ -1,12 +1,13 @@
 """What a device's log keeps, and what that costs its flash."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from dgaforge.codegen.device.boards import load_board
-from dgaforge.codegen.device.monitor_registers import BUDGETS, LOG_LATEST, LOG_PACKED
+from dgaforge.codegen.device.monitor_registers import BLIND_STARTS, BUDGETS, LOG_LATEST, LOG_PACKED, NAME_BYTES
 from dgaforge.codegen.device.registers import UNLOCK_KEY
 from dgaforge.codegen.monitor.rule import DAY, HOUR
 from dgaforge.host_tools.field.log import read_log
@@ -14,7 +15,7 @@ from dgaforge.host_tools.field.log_entries import decode_entry
 from dgaforge.host_tools.link.identity import read_identity
 from dgaforge.trainer.classes import CODES
 from dgaforge.trainer.gases import GASES, MISSING, condition
-from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, MONITORS, Bench
+from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, MONITORS, SPARKING, Bench
 
 YEAR = 365.25 * DAY
 # Erases that each board's flash is rated for.
@@ -57,6 +58,22 @@ def test_events_push_out_no_reading_and_no_day(bench):
     assert [entry.ppm for entry in bench.log("reading", "day")] == before and 450 < len(bench.log("setting")) < 700
 
 
+def test_on_six_pages_no_kind_pushes_out_another(tmp_path):
+    with Bench(tmp_path / "flash", "stm32f405") as bench:
+        bench.set(clock=EPOCH)
+        bench.hourly(ARCING, 1)
+        bench.device.write(unlock=UNLOCK_KEY)
+        for day in range(1, 4000):
+            bench.send(bench.vary(ARCING), EPOCH + day * DAY)
+        assert any(event.alarm_pin for event in bench.log("verdict"))
+        for value in range(2500):
+            bench.device.write(watch_h2=9000 + value)
+        log = read_log(bench.restart().device)
+    for entries, count, last in ((log.days, 1400, 3998), (log.readings, 420, 3999)):
+        assert [(entry.clock_count - EPOCH) // DAY for entry in entries[-count:]] == list(range(last + 1))[-count:]
+    assert len(log.events) > 1400 and not log.storage_failed
+
+
 def test_close_readings_are_thinned_to_their_peaks(bench):
     for minute in range(100):
         bench.sense(bench.vary(HEALTHY) + np.eye(9)[minute % 5] * (minute in (41, 97)) * 7)
@@ -85,10 +102,11 @@ def test_dated_readings_fill_a_new_device_but_cannot_wipe_an_old_one(bench):
             ]
     before, erases = bench.log(), bench.erases
     for step in range(3000):
-        bench.send(bench.vary(HEALTHY), EPOCH + (30 + step) * DAY)
+        bench.send(bench.vary(ARCING if step % 50 == 49 else HEALTHY), EPOCH + (30 + step) * DAY)
     kept = {(entry.event, entry.clock_count) for entry in bench.log()}
-    lost = [entry.event for entry in before if (entry.event, entry.clock_count) not in kept]
-    assert set(lost) == {"reading"} and len(lost) < 150 and bench.erases - erases < 200
+    readings = [entry for entry in before if entry.event == "reading"]
+    promised = [entry for entry in before if entry not in readings[:-300]]
+    assert all((entry.event, entry.clock_count) in kept for entry in promised) and bench.erases - erases < 200
 
     bench.device.write(unlock=UNLOCK_KEY)
     for hour in range(300):
@@ -110,6 +128,48 @@ def test_the_flash_lasts_20_years_at_one_reading_a_minute(bench, step):
     record = int.from_bytes(bench.contents[:2], "little") + 16
     for board in map(load_board, MONITORS):
         assert saves / (max(2, board.page_count // 4) * (board.page_size // record)) < ENDURANCE[board.name]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_flash_lasts_20_years_at_one_power_up_a_minute_and_an_arc_still_alarms(bench, dated):
+    random, minutes = np.random.default_rng(3), iter(range(10**6))
+
+    def power_up(ppm):
+        bench.restart()
+        if dated:
+            bench.maker("set_clock", EPOCH + 60 * next(minutes))
+        bench.sense(random.normal(1, 0.03, 9) * ppm)
+
+    for _ in range(2 * BUDGETS["starts"].first):
+        power_up(HEALTHY)
+    if not dated:
+        bench.load(as_if_worn(bench.contents))
+    erases, starts = bench.page_erases[:32].sum(), 600
+    for _ in range(starts):
+        power_up(HEALTHY)
+    saves = (bench.page_erases[:32].sum() - erases) / starts * 20 * YEAR / 60 + 1.1 * BLIND_STARTS * (not dated)
+    assert 100_000 < saves < 32 * ENDURANCE["nrf51"]
+
+    for ppm in [SPARKING, *[HEALTHY] * 20] * 4 + [SPARKING] * 3:
+        assert bench.pins[0] == 0
+        power_up(ppm)
+    assert bench.pins[0] == 1
+
+
+def as_if_worn(contents):
+    """Use up the starts that are kept with no date. Their count lies before the name and 16 single bytes."""
+    pages = np.frombuffer(contents, dtype="<u4").reshape(128, -1).copy()
+    newest = pages[np.where(pages[:32, 0] >> 24 == ord("S"), pages[:32, 1], 0).argmax()]
+    end = 2 + (newest[0] & 0xFFFF) // 4
+    newest[end - (NAME_BYTES + 16) // 4 - 1] = BLIND_STARTS
+    newest[end] = zlib.crc32(newest[:end].tobytes())
+    return pages.tobytes()
+
+
+def test_a_fault_ends_on_a_device_that_starts_once_a_day(bench):
+    for day, ppm in enumerate([HEALTHY] * 9 + [SPARKING] * 3 + [HEALTHY] * 30):
+        bench.restart().send(bench.vary(ppm), EPOCH + day * DAY)
+    assert [entry.alarm for entry in bench.log("verdict")][:1] == ["fault"] and bench.pins == (0, 1)
 
 
 def test_an_unset_clock_gives_no_date(tmp_path):

@@ -8,13 +8,13 @@ import pytest
 
 from dgaforge.codegen.device.monitor_registers import KEPT_VERSION
 from dgaforge.codegen.device.registers import UNLOCK_KEY, Status
-from dgaforge.codegen.monitor.rule import HOUR
+from dgaforge.codegen.monitor.rule import DAY, HOUR
 from dgaforge.codegen.monitor.settings import DEFAULTS, SETTINGS
 from dgaforge.trainer.gases import MISSING
 from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, Bench, PowerCut
 
 PAGE, STATE_PAGES = 1024, 32
-STATE_BYTES = 836  # of a record's payload; another size needs another version
+STATE_BYTES = 848  # of a record's payload; another size needs another version
 
 
 @pytest.fixture
@@ -58,6 +58,57 @@ def test_storage_of_version_1_opens_wherever_the_power_fails(bench, state_page):
     *readings, event = bench.log()[:4]
     assert [entry.event for entry in readings] == ["reading"] * 3 and event.text.startswith("C2H4 up 31 ppm in 7 days")
     assert (event.class_name, event.duval_triangle_1, event.ppm["C2H4"]) == ("class 0 of model ...0000abcd", "T3", 68)
+
+
+def long_version_1(board, events, days):
+    """Each journal as 0.1.0 left it after so many entries, which are numbered in turn from 1."""
+    first, slots = max(2, board.page_count // 4), board.page_size // 60
+    pages = {0: [record("S", 1, events + days + 1, np.frombuffer(version_1()[8:688], dtype="<u4"))]}
+    for start, end, numbers, codes in (
+        (first, 2 * first, range(1, events + 1), 0x02331730),
+        (2 * first, board.page_count, range(events + 1, events + days + 1), 0x01110000),
+    ):
+        for at, number in enumerate(numbers):
+            page = start + at // slots % (end - start)
+            entry = record("L", 1, number, [EPOCH - (9999 - number) * DAY, codes, 0, 255, 0, number, *[1] * 6])
+            pages[page] = [*(pages[page] if at % slots else []), entry]
+    return b"".join(b"".join(pages.get(page, [])).ljust(board.page_size, b"\xff") for page in range(board.page_count))
+
+
+@pytest.mark.parametrize(
+    ("bench", "events", "days", "whole_for"),
+    [("nrf51", 20, 1500, 400), ("nrf51", 600, 1500, 0), ("stm32f405", 20, 1400, 2400)],
+    indirect=["bench"],
+)
+def test_a_long_log_of_version_1_gives_way_late_and_oldest_first(bench, events, days, whole_for):
+    def old():
+        entries = [entry for entry in bench.log() if entry.clock_count < EPOCH]
+        assert [entry.ppm["H2"] for entry in entries] == sorted({entry.ppm["H2"] for entry in entries})
+        return [[entry.ppm["H2"] for entry in entries if entry.event == kind] for kind in ("verdict", "reading")]
+
+    bench.load(long_version_1(bench.board, events, days))
+    bench.restart().set(clock=EPOCH)
+    before = old()
+    bench.hourly(HEALTHY, whole_for)
+    assert old() == before and len(before[0]) >= min(events, 500) and len(before[1]) > 1060
+    for _ in range(3):
+        bench.restart().hourly(HEALTHY, 400)
+        now = old()
+        assert all(
+            len(kept) > len(was) / 3 and kept == was[-len(kept) :] for kept, was in zip(now, before, strict=True)
+        )
+    assert len(bench.log("reading")) - len(now[1]) >= 300 and Status.STORAGE_FAILED not in bench.status
+
+
+@pytest.mark.parametrize("bench", ["stm32f405"], indirect=True)
+def test_a_power_cut_while_entries_move_to_another_page_loses_none(bench):
+    for fuse in (*range(170, 800, 61), *range(560, 600, 3)):
+        bench.load(long_version_1(bench.board, 20, 5))
+        with suppress(PowerCut):
+            bench.restart(("c", fuse, 0, fuse))
+        bench.restart().restart().hourly(HEALTHY, 50)
+        assert [round(100 * entry.ppm["H2"]) for entry in bench.log()[:25]] == list(range(1, 26))
+        assert bench.pins == (1, 1) and not bench.status & Status.STORAGE_FAILED
 
 
 @pytest.mark.parametrize("damage", ["later release", "garbage"])
