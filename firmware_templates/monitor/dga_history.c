@@ -7,6 +7,7 @@
 #define NOTABLE_SHIFT 2u /* a quarter above the stored value is more than a sensor's noise */
 #define FOLLOWED 5u      /* readings that are kept from a jump on: enough to confirm it, or to show it as a spike */
 
+static dga_entry_t *const stored = &dga_loaded;
 static uint32_t stored_at, previous_at; /* uptimes of the latest entry and the latest reading */
 static uint32_t previous_time;
 static bool had_reading, attended_now;
@@ -36,16 +37,14 @@ static void merge(dga_entry_t *peaks, const dga_entry_t *reading)
     }
 }
 
-/* The day's entry is worked out from the stored readings, so a power cut cannot lose a part of it. It takes one of
-   that day's readings, and overwrites it with each of them, since this is the deepest point of the stack. */
-static void close_day(dga_entry_t *reading)
+/* The day's entry is worked out from the stored readings, so a power cut cannot lose a part of it. */
+static void close_day(uint32_t time)
 {
-    const uint32_t time = reading->time;
     const uint32_t first = time - time % DAY, last = first < UINT32_MAX - DAY ? first + DAY - 1u : UINT32_MAX;
     dga_entry_t highest;
     highest.count = 0;
-    for (uint32_t position = 0; dga_log_next_reading(&position, first, last, reading);) {
-        merge(&highest, reading);
+    for (uint32_t position = 0; dga_log_next_reading(&position, first, last, stored);) {
+        merge(&highest, stored);
     }
     if (highest.count) {
         dga_log_append(DGA_EVENT_DAY, &highest);
@@ -54,12 +53,11 @@ static void close_day(dga_entry_t *reading)
 
 void dga_history_flush(uint32_t uptime)
 {
-    dga_entry_t stored;
     if (dga_unstored.count == 0u) {
         return;
     }
-    if (dga_log_last_reading(&stored) && stored.time / DAY != dga_unstored.time / DAY && afford(DGA_BUDGET_DAYS)) {
-        close_day(&stored);
+    if (dga_log_last_reading(stored) && stored->time / DAY != dga_unstored.time / DAY && afford(DGA_BUDGET_DAYS)) {
+        close_day(stored->time);
     }
     dga_log_append(DGA_EVENT_READING, &dga_unstored);
     dga_unstored.count = 0;
@@ -80,7 +78,7 @@ static bool well_after(uint32_t time, uint32_t earlier)
 }
 
 /* Whether a gas has jumped above its watch limit. The transformer may trip and take the power with it. */
-static bool notable(const dga_entry_t *reading, const dga_entry_t *stored)
+static bool notable(const dga_entry_t *reading)
 {
     for (uint8_t i = 0; i < DGA_FAULT_GAS_COUNT; i++) {
         const uint32_t value = reading->value[i], was = stored->value[i] == DGA_MISSING ? 0u : stored->value[i];
@@ -94,17 +92,16 @@ static bool notable(const dga_entry_t *reading, const dga_entry_t *stored)
 
 bool dga_history_worth(const dga_entry_t *reading, uint32_t hash)
 {
-    dga_entry_t stored;
-    if (!dga_log_last_reading(&stored)) {
+    if (!dga_log_last_reading(stored)) {
         return true;
     }
-    if (notable(reading, &stored)) {
+    if (notable(reading)) {
         dga_kept.to_follow = FOLLOWED;
     }
     const bool following = dga_kept.to_follow != 0u;
     dga_kept.to_follow = (uint8_t)(dga_kept.to_follow - following);
-    if (reading->marks & DGA_MARK_DATED && reading->time > stored.time) {
-        return reading->time - stored.time >= DGA_SAMPLE_GAP || (following && dga_budget_spend(DGA_BUDGET_JUMPS));
+    if (reading->marks & DGA_MARK_DATED && reading->time > stored->time) {
+        return reading->time - stored->time >= DGA_SAMPLE_GAP || (following && dga_budget_spend(DGA_BUDGET_JUMPS));
     }
     if (dga_kept.blind < DGA_BLIND_STARTS) {
         dga_kept.blind++;
@@ -117,21 +114,20 @@ bool dga_history_worth(const dga_entry_t *reading, uint32_t hash)
 
 void dga_history_add(const dga_entry_t *reading, uint32_t uptime, bool attended, bool unkept)
 {
-    dga_entry_t stored;
     if (unkept) {
         merge(&dga_unstored, reading);
         return;
     }
-    const bool first = !dga_log_last_reading(&stored) || !had_reading;
+    const bool first = !dga_log_last_reading(stored) || !had_reading;
     attended_now = attended || first; /* no master can switch the power */
     const uint32_t time = reading->time;
 
     /* Time that the device saw pass always earns an entry. Dates and jumps do so only within the budget. */
     const bool waited = first || uptime - previous_at >= DGA_LOG_GAP;
-    const bool later = !first && well_after(time, stored.time);
-    const bool dated_apart = !first && well_after(time, previous_time) && (later || well_after(stored.time, time));
+    const bool later = !first && well_after(time, stored->time);
+    const bool dated_apart = !first && well_after(time, previous_time) && (later || well_after(stored->time, time));
     const bool next_day = dga_unstored.count && time / DAY > dga_unstored.time / DAY;
-    const bool wanted = waited || dated_apart || later || next_day || notable(reading, &stored);
+    const bool wanted = waited || dated_apart || later || next_day || notable(reading);
     const bool store = wanted && (afford(DGA_BUDGET_READINGS) || waited);
 
     if (store && (waited || dated_apart || next_day)) {

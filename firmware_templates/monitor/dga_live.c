@@ -2,6 +2,8 @@
    Whatever a request changes is in flash before the request is answered. */
 #include "dga_live.h"
 
+#include <stddef.h>
+
 #include "dga_history.h"
 #include "dga_kept.h"
 #include "dga_live_state.h"
@@ -124,17 +126,24 @@ static void describe(dga_entry_t *entry, uint32_t time, bool trusted_time)
     }
 }
 
-void dga_live_log(uint8_t event, uint32_t first, uint32_t second, uint32_t third)
+/* `said` replaces the first three gases, unless it is NULL. */
+static void log_event(uint8_t event, uint32_t time, bool trusted_time, const uint32_t *said)
 {
     dga_entry_t entry;
-    describe(&entry, now(), clock_dated);
-    entry.value[0] = first;
-    entry.value[1] = second;
-    entry.value[2] = third;
+    describe(&entry, time, trusted_time);
+    for (uint8_t i = 0; said && i < 3u; i++) {
+        entry.value[i] = said[i];
+    }
     for (uint8_t i = 0; event == DGA_EVENT_NAME && i < DGA_NAME_BYTES; i++) {
         entry.value[i / 4u] = entry.value[i / 4u] << 8 | (uint8_t)dga_kept.name[i];
     }
     dga_log_append(event, &entry);
+}
+
+void dga_live_log(uint8_t event, uint32_t first, uint32_t second, uint32_t third)
+{
+    const uint32_t said[] = {first, second, third};
+    log_event(event, now(), clock_dated, said);
 }
 
 /* A fault and its pin are stored at once. What a master could make flap without unlocking waits for its budget. */
@@ -143,13 +152,11 @@ static void store_changes(uint32_t time, bool trusted_time)
     const bool changed = judged.alarm != logged.alarm;
     const bool grave = changed && (judged.alarm == DGA_VERDICT_FAULT || logged.alarm == DGA_VERDICT_FAULT);
     if (grave || judged.pin != logged.pin || (changed && dga_budget_spend(DGA_BUDGET_WATCH))) {
-        dga_entry_t entry;
         logged.alarm = judged.alarm;
         logged.pin = judged.pin;
         dga_live_save(true);
         dga_history_flush(dga_live.uptime);
-        describe(&entry, time, trusted_time);
-        dga_log_append(DGA_EVENT_VERDICT, &entry);
+        log_event(DGA_EVENT_VERDICT, time, trusted_time, NULL);
     }
 
     const uint8_t cause = too_old() ? DGA_REASON_STALE : dga_live.actual.result.sensor;

@@ -146,8 +146,8 @@ static bool within_limits(uint32_t setting, uint32_t value)
     return value >= dga_limits[entry->limits].low && value <= dga_limits[entry->limits].high;
 }
 
-/* Applies `count` words to the settings from place `first` on: all of them, or none. */
-static uint8_t change_settings(uint32_t first, uint8_t count, const uint16_t *words)
+/* Not static, so that its large frame is off the stack before the verdict is published. */
+uint8_t dga_live_change_settings(uint32_t first, uint8_t count, const uint16_t *words)
 {
     uint32_t *const setting = dga_kept.monitor.setting;
     uint32_t other[DGA_SETTING_COUNT];
@@ -186,7 +186,6 @@ static uint8_t change_settings(uint32_t first, uint8_t count, const uint16_t *wo
             }
         }
         dga_live_save(true);
-        dga_live_publish();
     }
     return 0;
 }
@@ -200,7 +199,9 @@ uint32_t dga_settings_read(dga_settings_register_t reg, uint8_t index)
 
 uint8_t dga_settings_write(dga_settings_writable_t first, uint8_t count, const uint16_t *words)
 {
-    return change_settings(place(first), count, words);
+    const uint8_t refusal = dga_live_change_settings(place(first), count, words);
+    dga_live_publish();
+    return refusal;
 }
 
 uint32_t dga_setup_read(dga_setup_register_t reg, uint8_t index)
@@ -243,7 +244,7 @@ uint8_t dga_setup_write(dga_setup_writable_t first, uint8_t count, const uint16_
         }
         return 0;
     case DGA_WRITE_ALL_SETTINGS:
-        return change_settings(0, count, words);
+        return dga_settings_write(DGA_WRITE_WATCH_H2, count, words);
     }
     return DGA_EXCEPTION_ADDRESS;
 }

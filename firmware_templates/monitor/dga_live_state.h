@@ -30,6 +30,9 @@ uint32_t dga_live_clock(void);
 
 void dga_live_forget(void);
 
+/* Applies `count` words to the settings from place `first` on: all of them, or none. Returns an exception, or 0. */
+uint8_t dga_live_change_settings(uint32_t first, uint8_t count, const uint16_t *words);
+
 /* Logs one of DGA_EVENT_, with what it says. */
 void dga_live_log(uint8_t event, uint32_t first, uint32_t second, uint32_t third);
 

@@ -9,7 +9,7 @@
 #define END ((uint32_t)DGA_PAGE_COUNT * DGA_PAGE_SIZE)
 #define LATEST_BYTES ((DGA_LOG_READINGS + 16u) * DGA_SLOT_SIZE) /* with some slots that power cuts have spoiled */
 
-dga_entry_t dga_unstored;
+dga_entry_t dga_unstored, dga_loaded;
 
 /* What the host has asked for. Its positions count from START. */
 static struct {
@@ -69,9 +69,9 @@ bool dga_log_next_reading(uint32_t *position, uint32_t first, uint32_t last, dga
     for (uint32_t offset = START + *position; offset < END; offset = dga_record_after(READING_TAG, offset)) {
         const uint32_t time = dga_port_storage_read(offset + DGA_PAYLOAD);
         if (time >= first && time <= last && among_latest(offset) && dga_record_valid(READING_TAG, offset)) {
-            const dga_journal_t found = {.tag = READING_TAG, .newest = offset};
             *position = after(offset) - START;
-            return dga_journal_load(&found, entry);
+            dga_record_load(READING_TAG, offset, entry);
+            return true;
         }
     }
     return false;

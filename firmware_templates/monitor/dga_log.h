@@ -38,6 +38,9 @@ static inline uint8_t dga_entry_alarm(const dga_entry_t *entry)
 /* The peaks of the readings that are not yet stored, with which a download begins. Its count is 0 if there are none. */
 extern dga_entry_t dga_unstored;
 
+/* Room to load an entry into, since the log lies at the deepest point of the stack. An append may overwrite it. */
+extern dga_entry_t dga_loaded;
+
 /* Writes the entry as one of DGA_EVENT_, which chooses the journal. */
 void dga_log_append(uint8_t event, dga_entry_t *entry);
 

@@ -116,13 +116,10 @@ static bool carry(uint8_t kind, uint32_t *place)
     const uint32_t room = kind == DGA_READINGS && DGA_LOG_ROOM < CARRIED ? DGA_LOG_ROOM : CARRIED;
     const uint32_t before = last % DGA_PAGE_SIZE / size;
     for (uint32_t from = last - size * (before < room ? before : room - 1u); from <= last; from += size) {
-        uint32_t words[sizeof(dga_entry_t) / 4u];
         if (dga_record_valid(tag, from)) {
-            for (uint32_t at = 0; at < sizeof words; at += 4u) {
-                words[at / 4u] = at < (tag & 0xFFFFu) ? dga_port_storage_read(from + DGA_PAYLOAD + at) : 0u;
-            }
-            words[1] |= tag == DGA_V1_TAG ? DGA_LOG_V1_INSIDE : 0u;
-            if (!dga_record_restore(kinds[kind].tag, *place, dga_port_storage_read(from + 4u), words)) {
+            dga_record_load(tag, from, &dga_loaded);
+            dga_loaded.codes |= tag == DGA_V1_TAG ? DGA_LOG_V1_INSIDE : 0u;
+            if (!dga_record_restore(kinds[kind].tag, *place, dga_port_storage_read(from + 4u), &dga_loaded)) {
                 return false;
             }
             *place += DGA_SLOT_SIZE;

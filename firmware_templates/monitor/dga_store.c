@@ -18,6 +18,11 @@ static uint32_t record_size(uint32_t tag)
     return DGA_RECORD_SIZE(payload_size(tag));
 }
 
+static uint32_t start_of(uint8_t page)
+{
+    return (uint32_t)page * DGA_PAGE_SIZE;
+}
+
 static uint32_t page_start(uint32_t offset)
 {
     return offset - offset % DGA_PAGE_SIZE;
@@ -68,12 +73,12 @@ uint32_t dga_record_after(uint32_t tag, uint32_t offset)
 }
 
 /* A page fills in order, so its newest record is its last whole one. Returns that one's number, or 0. */
-static uint32_t search_page(uint32_t tag, uint32_t page, uint32_t *offset)
+static uint32_t search_page(uint32_t tag, uint8_t page, uint32_t *offset)
 {
     const uint32_t size = record_size(tag);
     uint32_t sequence = 0;
     for (uint32_t slot = DGA_PAGE_SIZE / size; sequence == 0 && slot > 0; slot--) {
-        *offset = page + (slot - 1) * size;
+        *offset = start_of(page) + (slot - 1) * size;
         sequence = sequence_at(tag, *offset);
     }
     return sequence;
@@ -82,14 +87,14 @@ static uint32_t search_page(uint32_t tag, uint32_t page, uint32_t *offset)
 uint32_t dga_page_sequence(uint32_t tag, uint8_t page)
 {
     uint32_t offset;
-    return search_page(tag, (uint32_t)page * DGA_PAGE_SIZE, &offset);
+    return search_page(tag, page, &offset);
 }
 
 void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, uint8_t page_count)
 {
-    const uint32_t start = (uint32_t)first_page * DGA_PAGE_SIZE, end = start + (uint32_t)page_count * DGA_PAGE_SIZE;
-    *journal = (dga_journal_t){tag, start, end, DGA_NO_RECORD, 0, DGA_NO_RECORD, false};
-    for (uint32_t page = start; page < end; page += DGA_PAGE_SIZE) {
+    *journal =
+        (dga_journal_t){tag, DGA_NO_RECORD, 0, DGA_NO_RECORD, first_page, (uint8_t)(first_page + page_count), false};
+    for (uint8_t page = first_page; page < journal->end_page; page++) {
         uint32_t offset = 0;
         const uint32_t sequence = search_page(tag, page, &offset);
         if (sequence > journal->sequence) {
@@ -104,20 +109,26 @@ void dga_journal_open(dga_journal_t *journal, uint32_t tag, uint8_t first_page, 
 
 void dga_journal_follow(dga_journal_t *journal, const dga_journal_t *earlier)
 {
-    if (earlier->sequence > journal->sequence && earlier->newest >= journal->start && earlier->newest < journal->end) {
+    if (earlier->sequence > journal->sequence && earlier->newest >= start_of(journal->first_page) &&
+        earlier->newest < start_of(journal->end_page)) {
         journal->followed = earlier->newest;
+    }
+}
+
+void dga_record_load(uint32_t tag, uint32_t offset, void *payload)
+{
+    uint8_t *const bytes = payload;
+    for (uint32_t at = 0; at < payload_size(tag); at++) {
+        bytes[at] = (uint8_t)(dga_port_storage_read(offset + HEADER_SIZE + (at & ~3u)) >> at % 4 * 8);
     }
 }
 
 bool dga_journal_load(const dga_journal_t *journal, void *payload)
 {
-    uint8_t *const bytes = payload;
     if (journal->newest == DGA_NO_RECORD) {
         return false;
     }
-    for (uint32_t at = 0; at < payload_size(journal->tag); at++) {
-        bytes[at] = (uint8_t)(dga_port_storage_read(journal->newest + HEADER_SIZE + (at & ~3u)) >> at % 4 * 8);
-    }
+    dga_record_load(journal->tag, journal->newest, payload);
     return true;
 }
 
@@ -187,7 +198,7 @@ uint32_t dga_journal_place(const dga_journal_t *journal)
         return page_start(journal->followed) + DGA_PAGE_SIZE;
     }
     if (journal->newest == DGA_NO_RECORD) {
-        return journal->start;
+        return start_of(journal->first_page);
     }
     /* What a power cut left half written cannot be programmed again. It may yet read as whole, so its sequence number
        is passed over with it. */
@@ -217,8 +228,8 @@ void dga_journal_append(dga_journal_t *journal, const void *payload)
     /* The search always starts from the newest record, so memory that keeps failing costs the same few pages. */
     journal->failed = true;
     for (uint8_t attempt = 0; attempt < ATTEMPTS; attempt++, offset = page_start(offset) + DGA_PAGE_SIZE) {
-        if (offset == journal->end) {
-            offset = journal->start;
+        if (offset == start_of(journal->end_page)) {
+            offset = start_of(journal->first_page);
         }
         if (offset % DGA_PAGE_SIZE == 0) {
             if (offset == page_start(dga_journal_spared(journal))) {

@@ -35,11 +35,11 @@ extern "C" {
 
 typedef struct {
     uint32_t tag;
-    uint32_t start, end; /* offsets in storage */
-    uint32_t newest;     /* offset of the newest record, or DGA_NO_RECORD */
-    uint32_t sequence;   /* its number, or 0 */
-    uint32_t followed;   /* offset of a still newer record with another tag, or DGA_NO_RECORD */
-    bool failed;         /* the latest append did not hold */
+    uint32_t newest;   /* offset of the newest record, or DGA_NO_RECORD */
+    uint32_t sequence; /* its number, or 0 */
+    uint32_t followed; /* offset of a still newer record with another tag, or DGA_NO_RECORD */
+    uint8_t first_page, end_page;
+    bool failed; /* the latest append did not hold */
 } dga_journal_t;
 
 /* Finds the newest record. Open every journal before appending to any. */
@@ -74,6 +74,9 @@ uint32_t dga_page_sequence(uint32_t tag, uint8_t page);
 
 /* Whether a whole record with this tag lies at `offset`. */
 bool dga_record_valid(uint32_t tag, uint32_t offset);
+
+/* Copies the payload of such a record. */
+void dga_record_load(uint32_t tag, uint32_t offset, void *payload);
 
 /* Where the record after the one at `offset` belongs. Records do not cross pages. */
 uint32_t dga_record_after(uint32_t tag, uint32_t offset);
