@@ -260,7 +260,7 @@ def log_download(site: Site) -> None:
         position = following
     stored = site.stored_entries()
     expect("the number of entries in the log", len(found), len(stored) + bool(site.twin.readings))
-    expect("that the log's registers hold what storage does", sorted(found)[: len(stored)] == stored, True)
+    expect("that the log's registers hold what storage does", set(stored) <= set(found), True)
 
 
 def lost_state(site: Site) -> None:

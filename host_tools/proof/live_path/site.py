@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Sequence
+from operator import itemgetter
 
 from dgaforge.codegen.device import monitor_registers as layout
 from dgaforge.codegen.device.fields import Value
@@ -34,7 +35,9 @@ class Site:
     def stored_entries(self) -> list[tuple[int, ...]]:
         """Return the words of each entry of the log as it lies in storage, oldest first."""
         memory = self.board.storage.memory
-        return sorted(_RECORD.unpack_from(memory, found.start()) for found in _TAG.finditer(memory))
+        return sorted(
+            (_RECORD.unpack_from(memory, found.start()) for found in _TAG.finditer(memory)), key=itemgetter(1)
+        )
 
     def look(self, *, whole: bool = True) -> None:
         """Compare the pins, what the log has gained, and the verdict's registers or all the live ones."""

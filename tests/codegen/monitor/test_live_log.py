@@ -58,6 +58,7 @@ def test_events_push_out_no_reading_and_no_day(bench):
     assert [entry.ppm for entry in bench.log("reading", "day")] == before and 450 < len(bench.log("setting")) < 700
 
 
+@pytest.mark.full
 def test_on_six_pages_no_kind_pushes_out_another(tmp_path):
     with Bench(tmp_path / "flash", "stm32f405") as bench:
         bench.set(clock=EPOCH)
@@ -130,7 +131,7 @@ def test_the_flash_lasts_20_years_at_one_reading_a_minute(bench, step):
         assert saves / (max(2, board.page_count // 4) * (board.page_size // record)) < ENDURANCE[board.name]
 
 
-@pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.parametrize("dated", [True, pytest.param(False, marks=pytest.mark.full)])
 def test_the_flash_lasts_20_years_at_one_power_up_a_minute_and_an_arc_still_alarms(bench, dated):
     random, minutes = np.random.default_rng(3), iter(range(10**6))
 

@@ -77,7 +77,11 @@ def long_version_1(board, events, days):
 
 @pytest.mark.parametrize(
     ("bench", "events", "days", "whole_for"),
-    [("nrf51", 20, 1500, 400), ("nrf51", 600, 1500, 0), ("stm32f405", 20, 1400, 2400)],
+    [
+        ("nrf51", 20, 1500, 400),
+        ("nrf51", 600, 1500, 0),
+        pytest.param("stm32f405", 20, 1400, 2400, marks=pytest.mark.full),
+    ],
     indirect=["bench"],
 )
 def test_a_long_log_of_version_1_gives_way_late_and_oldest_first(bench, events, days, whole_for):
@@ -101,6 +105,7 @@ def test_a_long_log_of_version_1_gives_way_late_and_oldest_first(bench, events, 
 
 
 @pytest.mark.parametrize("bench", ["stm32f405"], indirect=True)
+@pytest.mark.full
 def test_a_power_cut_while_entries_move_to_another_page_loses_none(bench):
     for fuse in (*range(170, 800, 61), *range(560, 600, 3)):
         bench.load(long_version_1(bench.board, 20, 5))
