@@ -131,5 +131,5 @@ def _flag_cases(program: ir.Program) -> Ints:
         (1 << 31, 0),
     ]
     singles = [np.where(alone, gas, others) for gas, others in cases]
-    pairs = np.where(alone[:, None], MISSING, np.where(alone[None], high + 1, middle))[~alone]
+    pairs = np.where(alone[:, None], MISSING, np.where(alone[None], MAX_UNITS + 1, middle))[~alone]
     return np.vstack([*singles, pairs])

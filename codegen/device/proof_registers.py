@@ -37,10 +37,16 @@ TRIAL_REQUEST = block(
     208,
     Register("trial_at", "u16", "Words of the trial before this request's; 0 starts afresh", access=Access.WRITE),
     Register(
+        "trial_check",
+        "u16",
+        "Low half of the hash of the words, started from `trial_at`. A request with any other is ignored",
+        access=Access.WRITE,
+    ),
+    Register(
         "trial_data",
         "u16",
-        "Write words for `dga_trial_feed`, with `trial_at`. Read the answers to the latest call, as 32-bit values",
-        count=47,
+        "Write words for `dga_trial_feed`, with the two above. Read the answers to the latest call, as 32-bit values",
+        count=46,
         access=Access.WRITE,
     ),
     handler="trial",

@@ -36,6 +36,13 @@ def chosen_seeds() -> list[tuple[int, int]]:
     return [(seed, length) for seed, length in json.loads((files(__package__) / CHOSEN).read_bytes())]
 
 
+def every_setting() -> list[Action]:
+    """Return a history that moves each setting, and then asks about the limit of staleness from both sides."""
+    changes = [Action(Code.SETTLE, value - 1, setting=name) for name, value in DEFAULTS.items()]
+    limit = (DEFAULTS["stale_hours"] - 1) * HOUR
+    return [Action(Code.START), *changes, Action(Code.STALE, limit), Action(Code.STALE, limit + 1)]
+
+
 def story(seed: int, length: int = LENGTH) -> list[Action]:
     """The same seed gives the same story on any machine."""
     return list(islice(_Teller(seed).tell(), length))

@@ -131,8 +131,15 @@ uint8_t dga_trial_write(dga_trial_writable_t first, uint8_t count, const uint16_
 {
     switch (first) {
     case DGA_WRITE_TRIAL_AT:
-        feed(words[0], &words[1], (uint8_t)(count - 1u));
+        if (count < 2u) {
+            break;
+        }
+        /* Damage can pass the frame's CRC, and one wrong word would spoil the rest of the trial. */
+        if (words[1] == (uint16_t)dga_proof_seal(words[0], &words[2], (uint16_t)(count - 2u))) {
+            feed(words[0], &words[2], (uint8_t)(count - 2u));
+        }
         return 0;
+    case DGA_WRITE_TRIAL_CHECK:
     case DGA_WRITE_TRIAL_DATA:
         break;
     }
@@ -147,6 +154,8 @@ uint32_t dga_trial_read(dga_trial_register_t reg, uint8_t index)
     case DGA_REG_TRIAL_DONE:
     case DGA_REG_TRIAL_AT:
         return fed;
+    case DGA_REG_TRIAL_CHECK:
+        break;
     case DGA_REG_TRIAL_HEARD:
         return heard;
     case DGA_REG_TRIAL_DIGEST:

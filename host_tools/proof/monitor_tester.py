@@ -19,7 +19,7 @@ _REQUEST, _REPLY = REGISTERS["trial_at"], REGISTERS["trial_done"]
 _NAMES = ("trial_done", "trial_heard", "trial_digest")
 _MOST = REGISTERS["trial_data"].count
 _GROUP = 4  # words to an item of a batch
-_ATTEMPTS = 20  # for a trial whose words arrive damaged in spite of the CRC
+_ATTEMPTS = 20  # at a trial whose start is lost, or whose scratch state another master takes
 
 
 class _Progress(NamedTuple):
@@ -38,6 +38,11 @@ def why_not_the_monitor(device: Device) -> str:
     if (version := device.read("rule_version")["rule_version"]) != RULE_VERSION:
         return f"the device has version {version} of the alarm rule, and this dgaforge has version {RULE_VERSION}"
     return ""
+
+
+def trial_request(at: int, words: list[int]) -> list[int]:
+    """Return what to write from `trial_at` on."""
+    return [at, seal(words, at) & 0xFFFF, *words]
 
 
 class MonitorTester:
@@ -70,7 +75,8 @@ class MonitorTester:
             reply = self._batches.send(2 * _GROUP, most, partial(self._send, words, at))
             last = reply.done == len(words)
             if not self._fits(reply, heard) or (last and reply.digest != wanted):
-                reply = _Progress(*self._device.read(*_NAMES).values())  # that reply may have been late or damaged
+                doubted, reply = reply, _Progress(*self._device.read(*_NAMES).values())
+                self._device.bus.quality.damaged += reply != doubted  # or it was late
             if at and not reply.done and not reply.heard:
                 raise restarted(self._device)
             if not self._fits(reply, heard) or reply.done <= at:
@@ -91,6 +97,6 @@ class MonitorTester:
             return not 0 < reply[0] <= at
 
         size = REGISTERS[_NAMES[-1]].end - _REPLY.address
-        sent = [at, *words[at : at + min(groups * _GROUP, _MOST)]]
+        sent = trial_request(at, words[at : at + min(groups * _GROUP, _MOST)])
         done, *rest = self._device.exchange_words(_REQUEST, sent, _REPLY, size, current, once=once)
         return _Progress(done, *join(rest))

@@ -79,6 +79,7 @@ class Tester:
             tests = self._device.read("test_count")["test_count"]
             if not self._follows(tests):
                 raise restarted(self._device)
+            self._device.bus.quality.damaged += 1
         return tests
 
     def _follows(self, tests: int) -> bool:

@@ -16,7 +16,7 @@ from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
 from dgaforge.codegen.trials.answers import FIELDS, Trial, answer_trials
 from dgaforge.codegen.trials.c_trials import render_trials
-from dgaforge.codegen.trials.stories import chosen_seeds, story
+from dgaforge.codegen.trials.stories import chosen_seeds, every_setting, story
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.vectors.saved import (
     SavedVectors,
@@ -41,10 +41,10 @@ _CALLS = {code.name.lower(): code for code in Code if code >= Code.START}
 _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
 
 
-def reference_trials(model: Model, count: int | None = None, seed: int = 0) -> list[Trial]:
-    """Return the histories that were chosen to reach the whole rule, and then new ones, `count` in all."""
-    stories = [story(*chosen) for chosen in chosen_seeds()]
-    count = len(stories) + EXTRA if count is None else count
+def reference_trials(model: Model, count: int | None = None, seed: int = 0, *, extra: int = EXTRA) -> list[Trial]:
+    """Return the histories that were chosen to reach the whole rule, and `extra` new ones; or `count` in all."""
+    stories = [*(story(*chosen) for chosen in chosen_seeds()), every_setting()]
+    count = len(stories) + extra if count is None else count
     if not 1 <= count <= MAX_HISTORIES or seed < 0:
         raise InputError(f"The number of histories must be from 1 to {MAX_HISTORIES:,}, and the seed not negative.")
     stories += [story((seed + 1) << 32 | number) for number in range(count - len(stories))]
@@ -74,7 +74,7 @@ def choose_standard(
         vectors, trials = reference_vectors(model, count), read_trials(saved, model)
     else:
         vectors = read_vectors(saved, model) if saved else reference_vectors(model, count, seed)
-        trials = reference_trials(model, len(chosen_seeds()) if only_chosen and not history else None, seed)
+        trials = reference_trials(model, None, seed, extra=0 if only_chosen and not history else EXTRA)
     if history is not None:
         if history not in (numbers := [trial.number for trial in trials]):
             raise InputError(f"There is no history {history}; they are numbered {min(numbers)} to {max(numbers)}.")

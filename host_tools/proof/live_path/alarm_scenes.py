@@ -19,6 +19,7 @@ from dgaforge.host_tools.proof.live_path.map_scenes import SAMPLE, move
 from dgaforge.host_tools.proof.live_path.master import ADDRESS, FAILED, VALUE, Wrong, expect
 from dgaforge.host_tools.proof.live_path.site import Site
 from dgaforge.host_tools.proof.live_path.twin import CLOCK_SLACK, Gas
+from dgaforge.host_tools.proof.monitor_tester import trial_request
 from dgaforge.trainer.gases import MISSING
 
 DATE = 1_900_000_000
@@ -144,11 +145,13 @@ def replay(site: Site) -> None:
     (trial,) = answer_trials(model, [[Action(Code.START, 1), Action(Code.READ, 0, DATE, ARCING)]])
     words = [word for action in encode(trial.actions) for word in action]
     for first, end in ((0, 5), (7, 9), (2, 8), (8, len(words))):
-        master.write_into("trial_at", 0, [first, *words[first:end]])
+        master.write_into("trial_at", 0, trial_request(first, words[first:end]))
+    master.write_into("trial_at", 0, [0, 1])
+    master.write_into("trial_at", 0, [0], ADDRESS)
     master.write_into("trial_data", 0, words, ADDRESS)
     spare = [0] * (REGISTERS["trial_data"].count - 2 * len(FIELDS))
     answers = (*split(trial.expected[-1].tolist()), *spare)
-    master.compare({"trial_at": len(words), "trial_digest": trial.digests[-1], "trial_data": answers})
+    master.compare({"trial_at": len(words), "trial_check": 0, "trial_digest": trial.digests[-1], "trial_data": answers})
     send(2, 1, FAILED)
     site.look()
 

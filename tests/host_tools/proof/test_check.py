@@ -198,6 +198,6 @@ def test_a_slip_in_the_flags_fails(folder, inputs):
 
 
 def test_a_checksum_that_returns_the_expected_constant_fails(folder):
-    edit(folder / "src" / "dga.c", "return ~crc;", "return DGA_CONSTANTS_CRC;")
+    edit(folder / "src" / "dga.c", r"(uint32_t dga_checksum\(.*\)\s*{)", r"\1 return DGA_CONSTANTS_CRC;")
     checked = check(folder, cpu="portable", cflags="-O0", count=1, history=1)
     assert "checksum function" in checked.conclusion and not checked.result.self_test

@@ -29,7 +29,12 @@ SLIPS = {
         "(bool healthy, bool alarm)",
         "pin is",
     ),
-    "constant checksum": ("src/dga.c", r"return ~crc;", "return DGA_CONSTANTS_CRC;", "self-test has failed"),
+    "constant checksum": (
+        "src/dga.c",
+        r"(dga_checksum\(.*\)\s*{)",
+        r"\1 return DGA_CONSTANTS_CRC;",
+        "self-test has failed",
+    ),
 }
 
 
