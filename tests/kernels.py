@@ -10,6 +10,7 @@ from dgaforge.host_tools.cores.runner import link, run
 from dgaforge.host_tools.vectors.mismatches import Mismatch, wrong_rows
 from tests.toolchains import toolchain
 
+MONITOR = ("dga_monitor.c", "dga_trial.c")
 STRICT = ("-Wall", "-Wextra", "-Wconversion", "-Wsign-conversion", "-Werror")
 # An 8-bit core has no wide multiply or shift, so libgcc's are allowed there.
 FORBIDDEN = {"avr": r"__u?(div|mod)|__.*(sf|di)\d|mem(set|cpy|move|cmp)"}
@@ -17,7 +18,7 @@ FORBIDDEN = {"avr": r"__u?(div|mod)|__.*(sf|di)\d|mem(set|cpy|move|cmp)"}
 
 def assert_matches(model, vectors, kernel, core, family="gcc", flags="-O2"):
     """The kernel that is tuned for `kernel` runs on `core`, with no warning and nothing from outside."""
-    sources = {path: text for path, text in render_sources(model, kernel).items() if path != "dga_monitor.c"}
+    sources = {path: text for path, text in render_sources(model, kernel).items() if path not in MONITOR}
     cpu = core.removesuffix("+fpu")
     # As in most users' builds, the compiler is free to turn a loop into a call of memset or memcpy.
     hosted = "-fbuiltin" if family == "gcc" else "-fhosted"

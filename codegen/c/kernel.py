@@ -49,8 +49,7 @@ def render_kernel(model: Model, cpu: str = "portable", name: str = "dga") -> dic
         "plain_logs": program.logs.totals == tuple((index,) for index in range(len(model.gases))),
         "table_bits": {name: (len(table) - 1).bit_length() - 1 + ir.FRACTION_BITS for name, table in tables.items()},
         "table_ends": {name: model.interpreter.lookup(name, _ENDS).tolist() for name in tables},
-        "level_tanh": program.tables.tanh[:1] + program.tables.tanh[-1:]
-        == program.tables.tanh[1:2] + program.tables.tanh[-2:-1],
+        "level_tanh": len(set(program.tables.tanh[:2])) == len(set(program.tables.tanh[-2:])) == 1,
         "class_symbols": class_symbols(model.classes),
         "crc": zlib.crc32(layout.constants.data),
         "first_crc": zlib.crc32(layout.constants.data[:4]),

@@ -3,6 +3,8 @@
 Kernels take two rows at a time, so that each input is loaded once for both. The words for two rows are their two
 biases, and then one word for each input. All sums are modulo 2 ** 32, so each packing gives exactly the same sums.
 
+The Cortex-M0 takes `crossed` rows one at a time instead, as it has too few registers for two.
+
 - `signed`: an input's word holds both rows' weights. For a dual multiply-accumulate, two inputs have a word a row.
 - `summed`: the same with weights lifted to be unsigned. Multiplying by the whole word then saves unpacking its low
   half; the kernel takes 65536 times the second sum out of the first at the end.

@@ -45,7 +45,7 @@ def number(value: Number) -> str:
     return f"LOAD(stage[{value.name}])" if isinstance(value, Field) else f"{value}u"
 
 
-def ending(block: Block) -> str:
+def _ending(block: Block) -> str:
     """A squared distance is never negative, which makes its 2^-x cheaper."""
     return "decay" if block.finish == "exp2" and (block.distance or block.form == "wide_distance") else block.finish
 
@@ -103,7 +103,7 @@ class Statements:
             start += [f"const unsigned shift = {number(block.shift)}{' - 8u' * self._in_two_shifts(block)};"]
         parameters = ["const uint32_t *wide" if block.wide else "const value_t *value", f"{_output(block)} *first"]
         parameters += [f"const {self.layout.stage_type}_t *stage"] if block.staged else []
-        comment = title + _ENDINGS[ending(block)][0]
+        comment = title + _ENDINGS[_ending(block)][0]
         return Function(block, comment, f"void {block.name}({', '.join(parameters)})", start, loop)
 
     def calls(self, blocks: list[Block]) -> Iterator[str]:
@@ -203,7 +203,7 @@ class Statements:
     def _store(self, block: Block, index: int, total: str, bits: str | None = None) -> Lines:
         if self._in_two_shifts(block):
             total, bits = f"(uint32_t)shift_down({total}, shift)", "8u"
-        value = _ENDINGS[ending(block)][1].format(sum=total, bits=bits or _shift(block))
+        value = _ENDINGS[_ending(block)][1].format(sum=total, bits=bits or _shift(block))
         return [f"out[{index}] = {value};", *(["shifts++;"] if block.shift is None else [])]
 
     def _dense(self, block: Block) -> tuple[Lines, Lines]:
@@ -237,9 +237,9 @@ class Statements:
         common = " + common" * shared
         first = self._store(block, 0, ("(rows.first - (rows.second << 16))" if summed else "rows.first") + common)
         second, sums = self._store(block, 1, "rows.second" + common), ["start_rows(&rows);", *_add_row(block)]
-        before = [f"const value_t *const grouped = &in[{number(block.grouped)}];"] * bool(block.unroll) + _zero_row(
-            block
-        )
+        before = _zero_row(block)
+        if block.unroll:
+            before += [f"const value_t *const grouped = &in[{number(block.grouped)}];"]
         if not block.odd:
             return start, before + _each_row(block, sums + first + second, 2)
         leave = ["if (out == last) {", "    break;", "}"]
@@ -277,23 +277,20 @@ def _shift(block: Block) -> str:
 
 
 def _each_row(block: Block, body: Lines, step: int = 1) -> Lines:
+    # Where a loop needs every register, GCC must be kept from giving `out` two.
+    crowded = block.held and (block.distance or not block.inline)
     return [
         f"{_output(block)} *out = first;",
         f"const {_output(block)} *const end = &first[{number(block.rows)}];",
         "do {",
-        *_indented(
-            [*body, f"out += {step};", *["OPAQUE(out);"] * (block.held and (block.distance or not block.inline))]
-        ),
+        *_indented([*body, f"out += {step};", *["OPAQUE(out);"] * crowded]),
         "} while (out != end);",
     ]
 
 
 def _each_input(block: Block, statement: str, *, unrolled: bool) -> Lines:
-    return ["UNROLL"] * unrolled + [
-        f"for (unsigned j = 0u; j < {number(block.width)}; j++) {{",
-        f"    {statement}",
-        "}",
-    ]
+    loop = [f"for (unsigned j = 0u; j < {number(block.width)}; j++) {{", f"    {statement}", "}"]
+    return ["UNROLL", *loop] if unrolled else loop
 
 
 def _inputs(block: Block, count: int) -> list[tuple[int, bool]]:

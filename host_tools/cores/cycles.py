@@ -37,13 +37,16 @@ class _Search:
 
     def longest(self, entry: int) -> int:
         start = State([_INPUT, _OUTPUT, *[None] * 11, _STACK, _CALLER, None])
-        return max(state.cycles for state in self._call(entry, start, 0))
+        ends = self._call(entry, start, 0)
+        if any(state.registers[PC] != _CALLER for state in ends):
+            raise Unbounded(f"a jump out of {self._place(entry)} cannot be followed")
+        return max(state.cycles for state in ends)
 
     def _call(self, entry: int, start: State, depth: int) -> list[State]:
-        """Return the states in which a function can return."""
+        """Return the states in which a function can be left, each with where it goes in its program counter."""
         if depth > _DEEPEST:
             raise Unbounded(f"the calls at {self._place(entry)} nest too deeply")
-        (rank, joins), caller = self._order(entry), start.registers[LR]
+        (rank, joins), routine = self._order(entry), self._routines.at(entry)
         # Paths wait by the turns that they have made and then in the order of flow, so all arrive before one goes on.
         waiting, returned = {(0, 0, entry): [start]}, list[State]()
         while waiting:
@@ -52,14 +55,16 @@ class _Search:
                 raise Unbounded(f"the loop at {self._place(address)} depends on the input")
             for state in _merged(waiting.pop(key), self._most):
                 for last, following, onward in self._run(address, state, joins, depth):
-                    if following is not None:
-                        looped = rank[following] <= rank[last]
+                    if following in rank:
+                        looped, onward.registers[PC] = rank[following] <= rank[last], None
                         onward.history = hash((onward.history, following)) if looped else onward.history
                         waiting.setdefault((turns + looped, rank[following], following), []).append(onward)
-                    elif onward.registers[PC] == caller:
-                        returned.append(onward)
-                    else:
+                    elif (target := onward.registers[PC]) is None:
                         raise Unbounded(f"the jump at {self._place(last)} cannot be followed")
+                    elif routine.start < target < routine.stop:  # a case of a switch
+                        returned += self._call(target & ~1, onward, depth + 1)
+                    else:
+                        returned.append(onward)
         for state in returned:  # the function's own frame no longer matters
             top = state.registers[SP] or 0
             state.memory = {place: byte for place, byte in state.memory.items() if place >= top}
@@ -87,7 +92,8 @@ class _Search:
             callee = state.registers[op >> 3 & 15] if step.flow is Flow.CALL_BY_REGISTER else step.target
             if callee:
                 state.registers[LR] = following | 1
-                return [(address, following, after) for after in self._call(callee & ~1, state, depth + 1)]
+                ends = self._call(callee & ~1, state, depth + 1)  # GCC's helper for a switch returns to the case
+                return [(address, following if end.registers[PC] == following | 1 else None, end) for end in ends]
             self._executor.run(state, address, op)
             if step.flow is not Flow.NEXT:
                 return [(address, None, state)]
@@ -124,6 +130,7 @@ class _Search:
         onward = (
             [address + step.size] if step.flow in (Flow.NEXT, Flow.BRANCH, Flow.CALL, Flow.CALL_BY_REGISTER) else []
         )
+        onward = [following for following in onward if not self._routines.is_data(following)]
         return onward + [step.target] * (step.flow in (Flow.JUMP, Flow.BRANCH))
 
 

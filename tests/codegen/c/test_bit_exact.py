@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +40,18 @@ def compare(model, count=500, cpu="portable", level="-O2"):
 @pytest.mark.parametrize("kind", ["built-in", *KINDS])
 def test_every_output_is_the_same(kind, count):
     compare(load_model() if kind == "built-in" else example(kind), count)
+
+
+@pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m4"])
+def test_a_saved_model_whose_tanh_table_has_sloping_ends(cpu):
+    model = load_model(Path(__file__).parents[1] / "version1" / "tanh.json")
+    program, tanh = model.program, model.program.tables.tanh
+    assert tanh[0] != tanh[1]
+    # Smaller shifts drive the sums past both ends of the table.
+    first = program.layers[0]
+    sums = replace(first.sums, shifts=tuple(shift - 2 for shift in first.sums.shifts))
+    program = replace(program, layers=(replace(first, sums=sums), *program.layers[1:]))
+    compare(replace(model, program=program), 300, cpu)
 
 
 @st.composite

@@ -6,15 +6,18 @@ from itertools import product
 
 import pytest
 
+from dgaforge.codegen.c.kernel import render_kernel
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.integer.lowering import lower
 from dgaforge.codegen.integer.tables import PRECISIONS
 from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.compilers import families
+from dgaforge.host_tools.cores.runner import link
 from dgaforge.host_tools.vectors.saved import reference_vectors
 from tests.kernels import assert_matches
 from tests.models import KINDS, example, network
+from tests.toolchains import toolchain
 
 LEVELS = ["-O0", "-Os", "-O2", "-O3"]
 MODELS = [*KINDS, "built-in"]
@@ -65,6 +68,12 @@ def test_gcc_keeps_a_layer_that_reads_two_arrays_of_constants():
     model = replace(example(), network=built, program=lower(built, ppm, PRECISIONS[-1]))
     assert len(set(model.program.layers[1].sums.shifts)) > 1
     assert_matches(model, reference_vectors(model, 20), "cortex-m4", "cortex-m4")
+
+
+def test_the_m0_leaves_a_reserved_register_alone():
+    sources = render_kernel(example(), "cortex-m0") | {"dga_monitor.h": "", "dga_selftest.c": ""}
+    compiler = toolchain("cortex-m0", "gcc", "-O2", "-fPIC", "-msingle-pic-base", "-mpic-register=r9", "-Werror")
+    assert "dga_classify" in link(compiler, sources, "dga_classify").symbols
 
 
 def test_avr_jumps_reach_across_long_assembly():
