@@ -43,14 +43,21 @@ static uint32_t crc_word(uint32_t crc, uint32_t word)
     return crc;
 }
 
-/* Returns the sequence number of a whole record, or 0. Each word is read once, since a unit that lost power while it
-   was programmed may read differently each time. */
+/* Whether the programming of a record's seal has begun, which shows that all the rest is firm. A seal that lost power
+   may read differently each time, so nothing depends on how far it got. */
+static bool sealed(uint32_t tag, uint32_t offset)
+{
+    const uint32_t first = dga_port_storage_read(offset);
+    if (DGA_MARK_SIZE == 0u) {
+        return first != ERASED && (first & tag) == tag;
+    }
+    return first == tag && dga_port_storage_read(offset + record_size(tag) - 2u * DGA_MARK_SIZE) != ERASED;
+}
+
+/* Returns the sequence number of a whole record, or 0. */
 static uint32_t sequence_at(uint32_t tag, uint32_t offset)
 {
-    if (offset % 4 || !fits(tag, offset) || dga_port_storage_read(offset) != tag) {
-        return 0;
-    }
-    if (DGA_SEAL_SIZE > 0 && dga_port_storage_read(offset + record_size(tag) - 4) != tag) {
+    if (offset % 4 || !fits(tag, offset) || !sealed(tag, offset)) {
         return 0;
     }
     const uint32_t sequence = dga_port_storage_read(offset + 4), last = offset + HEADER_SIZE + payload_size(tag);
@@ -63,7 +70,7 @@ static uint32_t sequence_at(uint32_t tag, uint32_t offset)
 
 bool dga_record_valid(uint32_t tag, uint32_t offset)
 {
-    return sequence_at(tag, offset) != 0;
+    return sequence_at(tag, offset) != 0 && dga_port_storage_read(offset) == tag;
 }
 
 uint32_t dga_record_after(uint32_t tag, uint32_t offset)
@@ -156,6 +163,16 @@ static uint32_t record_word(uint32_t tag, const uint8_t *payload, uint32_t crc, 
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
+static bool write_mark(uint32_t offset)
+{
+    for (uint32_t at = offset; at < offset + DGA_MARK_SIZE; at += 4u) {
+        if (!dga_port_storage_program(at, 0u)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *payload)
 {
     uint32_t crc;
@@ -167,7 +184,10 @@ static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *payload)
         }
     } while (~crc == ERASED);
 
-    const uint32_t seal_at = record_size(tag) - DGA_SEAL_SIZE;
+    const uint32_t seal_at = record_size(tag) - 2u * DGA_MARK_SIZE, claim_at = seal_at + DGA_MARK_SIZE;
+    if (!write_mark(offset + claim_at)) {
+        return false;
+    }
     for (uint32_t unit_end = seal_at; unit_end > 0; unit_end -= DGA_PROGRAM_SIZE) {
         for (uint32_t at = unit_end - DGA_PROGRAM_SIZE; at < unit_end; at += 4) {
             if (!dga_port_storage_program(offset + at, record_word(tag, payload, crc, at))) {
@@ -175,12 +195,8 @@ static bool write_record(uint32_t tag, uint32_t offset, const uint8_t *payload)
             }
         }
     }
-    for (uint32_t at = seal_at; at < record_size(tag); at += 4) {
-        if (!dga_port_storage_program(offset + at, tag)) {
-            return false;
-        }
-    }
-    return sequence_at(tag, offset) == last_sequence;
+    return write_mark(offset + seal_at) && sequence_at(tag, offset) == last_sequence &&
+           dga_port_storage_read(offset) == tag;
 }
 
 bool dga_record_restore(uint32_t tag, uint32_t offset, uint32_t sequence, const void *payload)
@@ -200,8 +216,7 @@ uint32_t dga_journal_place(const dga_journal_t *journal)
     if (journal->newest == DGA_NO_RECORD) {
         return start_of(journal->first_page);
     }
-    /* What a power cut left half written cannot be programmed again. It may yet read as whole, so its sequence number
-       is passed over with it. */
+    /* What a power cut left half written cannot be programmed again. Its sequence number is passed over with it. */
     uint32_t offset = dga_record_after(journal->tag, journal->newest);
     while (offset % DGA_PAGE_SIZE && !blank(journal->tag, offset)) {
         offset = dga_record_after(journal->tag, offset);

@@ -4,10 +4,12 @@
 
      tag, sequence number, payload, CRC-32 of all those, and erased words up to a whole number of programming units
 
-   Each unit is programmed once, from the record's last to its first. The CRC thus marks a place as taken even if the
-   payload reads as erased, and the tag comes last. A page is erased just before its first record, and never while it
-   holds the newest one, so pages wear alike and a cut can only lose the record being written. Sequence numbers rise
-   across all journals. */
+   The units are programmed from the record's last to its first, each once. The first to be programmed claims the place,
+   and the last seals the record. On plain flash those are the CRC and the tag. With error correction a torn unit is
+   lost as a whole, so two units of zeros follow the record to do those jobs: its seal, and its claim.
+
+   A page is erased just before its first record, and never while it holds the newest one, so pages wear alike and a
+   cut can only lose the record being written. Sequence numbers rise across all journals. */
 #ifndef DGA_STORE_H
 #define DGA_STORE_H
 
@@ -25,13 +27,12 @@ extern "C" {
 /* Names a payload: a letter, the version of its layout, and its size, which must be a multiple of 4. */
 #define DGA_TAG(letter, version, bytes) ((uint32_t)(letter) << 24 | (uint32_t)(version) << 16 | (uint32_t)(bytes))
 
-/* The unit that is programmed last must hold no payload, since after a cut it may read whole once and then not. A unit
-   of over 8 bytes has payload beside the tag, so the record then ends in a seal: one more unit, of the tag repeated. */
-#define DGA_SEAL_SIZE (DGA_PROGRAM_SIZE > 8u ? DGA_PROGRAM_SIZE : 0u)
+/* Bytes in a seal or a claim that is a unit of its own. */
+#define DGA_MARK_SIZE (DGA_PROGRAM_SIZE > 4u ? DGA_PROGRAM_SIZE : 0u)
 
-/* Bytes of flash that a record takes: the payload, three words, the rest of the last unit, and any seal. */
+/* Bytes of flash that a record takes: the payload, three words, the rest of the last unit, and any marks. */
 #define DGA_RECORD_SIZE(payload_bytes) \
-    (((payload_bytes) + 12u + DGA_PROGRAM_SIZE - 1u) / DGA_PROGRAM_SIZE * DGA_PROGRAM_SIZE + DGA_SEAL_SIZE)
+    (((payload_bytes) + 12u + DGA_PROGRAM_SIZE - 1u) / DGA_PROGRAM_SIZE * DGA_PROGRAM_SIZE + 2u * DGA_MARK_SIZE)
 
 typedef struct {
     uint32_t tag;

@@ -1,8 +1,9 @@
-/* Cuts the power at random while two journals are written, on flash with error correction.
+/* Cuts the power at random while two journals are written.
 
-   Usage: power_cuts CUTS SEED UNSEEN. A cut leaves its unit whole, unreadable, wrongly corrected, or readable only now
-   and then until the next cut. If UNSEEN is 1, it may also leave the unit reading as erased, and the flash then refuses
-   to program it. */
+   Usage: power_cuts CUTS SEED UNSEEN. A cut leaves its unit whole, wrong, or different at each reading, and it stays so
+   until its page is wholly erased. Units of over a word have error correction, and read 0 when that fails. A cut erase
+   does the same to any units of its page. If UNSEEN is 1 or 2, a cut may also leave the unit reading as erased. With 1
+   the flash then refuses to program it. With 2 it takes it, and the unit is unstable from then on. */
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,11 +17,12 @@
 #define MOST_WORDS 150
 #define REQUIRE(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
 
-enum { FREE, WHOLE, TORN, FLAKY, UNSEEN };
+enum { FREE, WHOLE, TORN, FLAKY, UNSEEN, HALF_ERASED };
+enum { NEVER, REFUSED, TAKEN };
 
 static uint32_t flash[WORDS], held[UNIT_WORDS], held_count, held_offset, fuse;
 static uint8_t state[WORDS / UNIT_WORDS];
-static unsigned unseen, torn_reads, cut_erases, refusals, cuts, appends;
+static unsigned unseen, torn_reads, cut_erases, repeats, cuts, appends;
 static jmp_buf power_off;
 
 /* The first grows to a new layout again and again, in the least room that a journal can have. */
@@ -36,20 +38,23 @@ static uint32_t noise(void)
     return (uint32_t)rand() << 16 ^ (uint32_t)rand();
 }
 
-static void settle(void)
+/* What a word may read as, once some of its bits have been programmed. */
+static uint32_t spoiled(uint32_t word)
 {
-    for (uint32_t unit = 0; unit < sizeof state; unit++) {
-        state[unit] = state[unit] != FLAKY ? state[unit] : rand() % 2 ? WHOLE : TORN;
+    if (UNIT_WORDS > 1) {
+        return rand() % 2 ? 0 : noise() & ~1u;
     }
+    const uint32_t programmed = ~word & (word + 1); /* its lowest zero */
+    return (word | noise()) & ~programmed;
 }
 
 uint32_t dga_port_storage_read(uint32_t offset)
 {
     REQUIRE(offset % 4 == 0 && offset / 4 < WORDS && held_count == 0);
     const uint8_t unit = state[offset / DGA_PROGRAM_SIZE];
-    if (unit == TORN || (unit == FLAKY && rand() % 2)) {
+    if (unit == TORN || (unit == FLAKY && rand() % 3 == 0)) {
         torn_reads++;
-        return 0;
+        return spoiled(flash[offset / 4]);
     }
     return flash[offset / 4];
 }
@@ -65,22 +70,25 @@ bool dga_port_storage_program(uint32_t offset, uint32_t word)
     held_count = 0;
     uint8_t *const unit = &state[held_offset / DGA_PROGRAM_SIZE];
     uint32_t *const words = &flash[held_offset / 4];
-    if (*unit == UNSEEN) {
-        refusals++;
+    const bool again = *unit == UNSEEN;
+    REQUIRE(*unit == FREE || again);
+    repeats += again;
+    for (uint32_t i = 0; again && UNIT_WORDS > 1 && i < UNIT_WORDS; i++) {
+        REQUIRE(held[i] == 0);
+    }
+    if (again && unseen == REFUSED) {
         return false;
     }
-    REQUIRE(*unit == FREE);
-    *unit = WHOLE;
+    *unit = again && UNIT_WORDS > 1 ? FLAKY : WHOLE;
     memcpy(words, held, sizeof held);
     if (--fuse) {
         return true;
     }
-    settle();
-    *unit = (uint8_t)(WHOLE + (unsigned)rand() % (3 + unseen));
+    *unit = (uint8_t)(WHOLE + rand() % (unseen == NEVER ? 3 : 4));
     if (*unit == UNSEEN) {
         memset(words, 0xFF, sizeof held);
     } else if (*unit == WHOLE && rand() % 2) {
-        words[0] = noise();
+        words[0] = spoiled(words[0]);
     }
     longjmp(power_off, 1);
 }
@@ -91,13 +99,15 @@ bool dga_port_storage_erase(uint8_t page)
     const bool cut = --fuse == 0 || rand() % 8 == 0;
     const int odds = 1 + rand() % 50;
     for (uint32_t unit = page * PAGE_UNITS; unit < (page + 1u) * PAGE_UNITS; unit++) {
-        if (!cut || state[unit] == FLAKY || rand() % odds == 0) { /* weak cells are the first to go */
+        const bool reads_erased = state[unit] == FREE || state[unit] >= UNSEEN;
+        if (!cut || reads_erased || rand() % (3 * odds) == 0) {
             memset(&flash[unit * UNIT_WORDS], 0xFF, DGA_PROGRAM_SIZE);
-            state[unit] = !cut ? FREE : rand() % 2 ? WHOLE : TORN;
+            state[unit] = cut ? HALF_ERASED : FREE;
+        } else if (rand() % odds == 0) {
+            state[unit] = rand() % 2 ? FLAKY : TORN;
         }
     }
     if (cut) {
-        settle();
         cut_erases++;
         longjmp(power_off, 1);
     }
@@ -143,12 +153,15 @@ int main(int count, char **arguments)
     open_ring(0);
     open_ring(1);
     if (cuts == (unsigned)atoi(arguments[1])) {
-        printf("%u %u %u %u %u\n", appends, torn_reads, cut_erases, refusals, rings[0].version);
+        printf("%u %u %u %u %u\n", appends, torn_reads, cut_erases, repeats, rings[0].version);
         return 0;
     }
     fuse = 1 + (uint32_t)rand() % (rand() % 3 ? 200 : 3);
     for (;;) {
         __typeof__(&rings[0]) const ring = &rings[rand() % 2];
+        if (rand() % 4 == 0) { /* at the record's end, where it is nearly whole */
+            fuse = DGA_RECORD_SIZE(4 * ring->words) / DGA_PROGRAM_SIZE + 1 - (uint32_t)rand() % 3;
+        }
         dga_journal_append(&ring->journal, payload(++ring->attempted));
         REQUIRE(!ring->journal.failed);
         ring->acknowledged = ring->attempted;

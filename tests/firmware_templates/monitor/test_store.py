@@ -27,12 +27,17 @@ def cut_power(request, tmp_path_factory):
     return run
 
 
-@pytest.mark.parametrize("cuts", [1000, pytest.param(50_000, marks=pytest.mark.full)])
+CUTS = [3000, pytest.param(50_000, marks=pytest.mark.full)]
+
+
+@pytest.mark.parametrize("cuts", CUTS)
 def test_cuts_lose_nothing_acknowledged_and_no_unit_is_programmed_twice(cut_power, cuts):
-    appends, torn_reads, cut_erases, refusals, layouts = cut_power(cuts, 1, 0)
-    assert appends > cuts / 2 and torn_reads > cuts and cut_erases > cuts / 50 and layouts > 10 and refusals == 0
+    appends, torn_reads, cut_erases, repeats, layouts = cut_power(cuts, 1, 0)
+    assert appends > cuts / 2 and torn_reads > cuts and cut_erases > cuts / 50 and layouts > 10 and repeats == 0
 
 
-def test_a_unit_that_was_cut_before_it_changed_is_passed_over_once_the_flash_refuses_it(cut_power):
-    *_, refusals, _ = cut_power(1000, 2, 1)
-    assert refusals > 10
+@pytest.mark.parametrize("cuts", CUTS)
+@pytest.mark.parametrize("flash", [1, 2], ids=["refuses", "takes"])
+def test_a_cut_that_left_no_trace_loses_nothing_and_with_error_correction_only_repeats_zeros(cut_power, flash, cuts):
+    *_, repeats, _ = cut_power(cuts, 2, flash)
+    assert repeats > 10
