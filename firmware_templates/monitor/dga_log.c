@@ -59,9 +59,16 @@ static uint32_t find_entry(uint32_t offset, bool latest)
     return END;
 }
 
+/* The page is asked, since a record's own tag may have lost power, and then reads differently each time. */
+static uint32_t tag_at(uint32_t offset)
+{
+    const uint32_t tag = dga_pages_tag(offset);
+    return tag ? tag : READING_TAG;
+}
+
 static uint32_t after(uint32_t offset)
 {
-    return dga_record_after(dga_port_storage_read(offset), offset);
+    return dga_record_after(tag_at(offset), offset);
 }
 
 bool dga_log_next_reading(uint32_t *position, uint32_t first, uint32_t last, dga_entry_t *entry)
@@ -88,7 +95,8 @@ bool dga_log_failed(void)
 static uint32_t word_of(uint32_t offset, uint32_t at)
 {
     if (offset != UNSTORED) {
-        return at < DGA_PAYLOAD + (dga_port_storage_read(offset) & 0xFFFFu) ? dga_port_storage_read(offset + at) : 0u;
+        const uint32_t tag = tag_at(offset);
+        return at == 0u ? tag : at < DGA_PAYLOAD + (tag & 0xFFFFu) ? dga_port_storage_read(offset + at) : 0u;
     }
     if (at < DGA_PAYLOAD) {
         return at == 0u ? READING_TAG : UINT32_MAX;

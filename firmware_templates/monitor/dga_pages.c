@@ -56,11 +56,14 @@ static uint8_t kind_of(uint32_t tag)
     return kind;
 }
 
-/* It looks as far as the second record, so that damage to one word costs only one entry. */
+/* It looks as far as the second record, so that damage to one word costs only one entry. A record whose tag lost power
+   is followed by others all the same, so behind such a tag it looks through the whole page. */
 uint32_t dga_pages_tag(uint32_t offset)
 {
-    for (uint32_t at = 0; at <= DGA_SLOT_SIZE; at += 4u) {
-        const uint32_t word = dga_port_storage_read(offset - offset % DGA_PAGE_SIZE + at);
+    const uint32_t start = offset - offset % DGA_PAGE_SIZE, first = dga_port_storage_read(start);
+    const bool torn = first != UINT32_MAX && (first & DGA_LOG_TAG(0)) == DGA_LOG_TAG(0);
+    for (uint32_t at = 0; at < (torn ? DGA_PAGE_SIZE : DGA_SLOT_SIZE + 4u); at += 4u) {
+        const uint32_t word = dga_port_storage_read(start + at);
         if (word == DGA_V1_TAG || kind_of(word) < DGA_KINDS) {
             return word;
         }
@@ -81,7 +84,10 @@ static uint8_t choose_page(uint8_t kind, const uint8_t tried[ATTEMPTS])
                               : tag != DGA_V1_TAG    ? kind_of(tag)
                               : page < HISTORY_START ? (uint8_t)DGA_EVENTS
                                                      : (uint8_t)DGA_DAYS;
-        bool may_go = owner == DGA_KINDS || dga_journal_spared(&dga_journals[owner]) / DGA_PAGE_SIZE != page;
+        bool may_go = true;
+        for (uint8_t i = 0; i < DGA_KINDS; i++) {
+            may_go = may_go && dga_journal_spared(&dga_journals[i]) / DGA_PAGE_SIZE != page;
+        }
         for (uint8_t i = 0; i < ATTEMPTS; i++) {
             may_go = may_go && tried[i] != page;
         }
@@ -112,7 +118,8 @@ static bool carry(uint8_t kind, uint32_t *place)
     if (last == DGA_NO_RECORD) {
         return true;
     }
-    const uint32_t tag = dga_port_storage_read(last), size = DGA_RECORD_SIZE(tag & 0xFFFFu);
+    const uint32_t tag = last == dga_journals[kind].newest ? kinds[kind].tag : DGA_V1_TAG;
+    const uint32_t size = DGA_RECORD_SIZE(tag & 0xFFFFu);
     const uint32_t room = kind == DGA_READINGS && DGA_LOG_ROOM < CARRIED ? DGA_LOG_ROOM : CARRIED;
     const uint32_t before = last % DGA_PAGE_SIZE / size;
     for (uint32_t from = last - size * (before < room ? before : room - 1u); from <= last; from += size) {

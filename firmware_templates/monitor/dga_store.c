@@ -43,6 +43,16 @@ static uint32_t crc_word(uint32_t crc, uint32_t word)
     return crc;
 }
 
+static bool blank(uint32_t offset, uint32_t size)
+{
+    for (uint32_t at = offset; at < offset + size; at += 4u) {
+        if (dga_port_storage_read(at) != ERASED) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Whether the programming of a record's seal has begun, which shows that all the rest is firm. A seal that lost power
    may read differently each time, so nothing depends on how far it got. */
 static bool sealed(uint32_t tag, uint32_t offset)
@@ -51,7 +61,7 @@ static bool sealed(uint32_t tag, uint32_t offset)
     if (DGA_MARK_SIZE == 0u) {
         return first != ERASED && (first & tag) == tag;
     }
-    return first == tag && dga_port_storage_read(offset + record_size(tag) - 2u * DGA_MARK_SIZE) != ERASED;
+    return first == tag && !blank(offset + record_size(tag) - 2u * DGA_MARK_SIZE, DGA_MARK_SIZE);
 }
 
 /* Returns the sequence number of a whole record, or 0. */
@@ -139,16 +149,6 @@ bool dga_journal_load(const dga_journal_t *journal, void *payload)
     return true;
 }
 
-static bool blank(uint32_t tag, uint32_t offset)
-{
-    for (uint32_t at = 0; at < record_size(tag); at += 4) {
-        if (dga_port_storage_read(offset + at) != ERASED) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* Word `at` of a record, counted in bytes. */
 static uint32_t record_word(uint32_t tag, const uint8_t *payload, uint32_t crc, uint32_t at)
 {
@@ -218,7 +218,7 @@ uint32_t dga_journal_place(const dga_journal_t *journal)
     }
     /* What a power cut left half written cannot be programmed again. Its sequence number is passed over with it. */
     uint32_t offset = dga_record_after(journal->tag, journal->newest);
-    while (offset % DGA_PAGE_SIZE && !blank(journal->tag, offset)) {
+    while (offset % DGA_PAGE_SIZE && !blank(offset, record_size(journal->tag))) {
         offset = dga_record_after(journal->tag, offset);
         last_sequence++;
     }

@@ -18,6 +18,9 @@ enum { USART_IRQ = 27 };
 #define TIM2_ARR REG(0x4000002Cu)
 enum { CEN = 1 << 0, UG = 1 << 0 };
 
+#define SYSCFG_CFGR1 REG(0x40010000u)
+enum { UCPD_STROBES = 3 << 9 };
+
 #define USART_CR1 REG(0x40013800u)
 #define USART_CR2 REG(0x40013804u)
 #define USART_CR3 REG(0x40013808u)
@@ -40,7 +43,7 @@ enum { PE = 1 << 0, FE = 1 << 1, NE = 1 << 2, ORE = 1 << 3, RXNE = 1 << 5, TC = 
 enum { PLLON = 1 << 24, PLLRDY = 1 << 25 };
 enum { FROM_INTERNAL = 0, FROM_PLL = 2 };
 enum { PLLSRC_INTERNAL = 2, PLLN_SHIFT = 8, PLLREN = 1 << 28, PLLR_HALF = 1 << 29 };
-enum { TIM2EN = 1 << 0, USART1EN = 1 << 14 };
+enum { TIM2EN = 1 << 0, SYSCFGEN = 1 << 0, USART1EN = 1 << 14 };
 enum { RMVF = 1 << 23, PINRSTF = 1 << 26, PWRRSTF = 1 << 27, SFTRSTF = 1 << 28, IWDGRSTF = 1 << 29 };
 #define CLOCK_IN_USE (RCC_CFGR >> 3 & 7u)
 #define CLOCK_POLLS 100000u
@@ -91,7 +94,7 @@ static uint8_t start_clocks(void)
     }
 
     RCC_APBENR1 |= TIM2EN;
-    RCC_APBENR2 |= USART1EN;
+    RCC_APBENR2 |= SYSCFGEN | USART1EN;
     (void)RCC_APBENR2; /* a peripheral needs two cycles after its clock starts */
     return CLOCK_IN_USE == FROM_PLL ? CORE_MHZ : INTERNAL_MHZ;
 }
@@ -108,6 +111,8 @@ uint8_t dga_port_init(void)
     start_watchdog();
     core_mhz = start_clocks();
 
+    /* Until this, high levels on TX and RX pull PA8 and PB15 down through 5.1 kohm, as for a USB-C socket. */
+    SYSCFG_CFGR1 |= UCPD_STROBES;
     set_pin_mode(ALARM_PIN, MODE_OUTPUT);
     set_pin_mode(HEALTH_PIN, MODE_OUTPUT);
     configure_pin(RX_PIN, GPIO_PUPDR, 2, PULL_UP); /* a transceiver floats it while sending */

@@ -9,7 +9,7 @@ from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.host_tools.firmware.virtual.unicorn_chip import FIRST_IRQ_VECTOR, SYSTICK_VECTOR, UnicornChip
 
 _TIM2, _IWDG, _USART1, _RCC, _FLASH = 0x40000000, 0x40003000, 0x40013800, 0x40021000, 0x40022000
-_GPIOA, _GPIOB = 0x50000000, 0x50000400
+_SYSCFG, _GPIOA, _GPIOB = 0x40010000, 0x50000000, 0x50000400
 _BLOCK = 0x400  # bytes of registers that each peripheral has
 _TIM2_PSC, _USART1_CR3 = _TIM2 + 0x28, _USART1 + 0x08
 _RCC_CFGR, _RCC_PLLCFGR = _RCC + 0x08, _RCC + 0x0C
@@ -19,6 +19,7 @@ _SYSTICK_CTRL, _SYSTICK_LOAD, _NVIC_ENABLE = 0xE000E010, 0xE000E014, 0xE000E100
 # Each peripheral's name, and the register and bit that start its clock.
 _GATES = {
     _TIM2: ("TIM2", _RCC + 0x3C, 0),
+    _SYSCFG: ("SYSCFG", _RCC + 0x40, 0),
     _USART1: ("USART1", _RCC + 0x40, 14),
     _FLASH: ("the flash controller", _RCC + 0x38, 8),
     **{_GPIOA + _BLOCK * port: (f"GPIO{letter}", _RCC + 0x34, port) for port, letter in enumerate("ABCD")},
@@ -41,7 +42,7 @@ _INTERNAL_HZ, _HIGHEST_HZ, _HZ_PER_WAIT_STATE = 16e6, 64e6, 24e6
 
 
 class Stm32g0b1(UnicornChip):
-    pages = (0x1FFF7000, _TIM2, _IWDG, 0x40013000, _RCC, _FLASH, _GPIOA, 0xE000E000)
+    pages = (0x1FFF7000, _TIM2, _IWDG, _SYSCFG, 0x40013000, _RCC, _FLASH, _GPIOA, 0xE000E000)
     pin_numbers: ClassVar = {"alarm": 5, "health": 4}  # of port B
 
     def wire(self) -> None:

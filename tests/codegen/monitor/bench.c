@@ -1,5 +1,6 @@
 /* A test bench for the register handlers and the live side: a port whose flash is a file, driven by lines on standard input.
-   The flash acts as NOR flash does, can be made to fail, and can lose power in the middle of any operation. */
+   The flash acts as NOR flash does, can be made to fail, and can lose power in the middle of any operation. The
+   unit that it was programming may then read differently each time, until it is erased. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 #define UNIT_WORDS (DGA_PROGRAM_SIZE / 4)
 
 static uint32_t *flash, *erases;
+static uint8_t *unstable; /* for each word */
 static uint32_t fuse, erase_fuse, bad_first = 1, bad_last, operations;
 static uint32_t micros, sample[9];
 static bool alarm_pin, health_pin, sampled;
@@ -22,6 +24,12 @@ static bool alarm_pin, health_pin, sampled;
 static uint32_t noise(void)
 {
     return (uint32_t)rand() << 16 ^ (uint32_t)rand();
+}
+
+/* With error correction, a torn unit reads 0. Without, some of its zeros are missing. */
+static uint32_t spoiled(uint32_t word)
+{
+    return UNIT_WORDS > 1 ? 0 : word | noise();
 }
 
 static bool bad(uint32_t page)
@@ -39,7 +47,7 @@ uint32_t dga_port_storage_read(uint32_t offset)
     if (offset % 4 || offset >= DGA_PAGE_COUNT * DGA_PAGE_SIZE) {
         abort();
     }
-    return flash[offset / 4];
+    return unstable[offset / 4] && rand() % 2 ? spoiled(flash[offset / 4]) : flash[offset / 4];
 }
 
 bool dga_port_storage_program(uint32_t offset, uint32_t word)
@@ -53,13 +61,13 @@ bool dga_port_storage_program(uint32_t offset, uint32_t word)
     if (bad(offset / DGA_PAGE_SIZE)) {
         return true;
     }
-    /* With error correction, a torn unit reads 0. */
-    const bool cut = blows(&fuse), torn = cut && rand() % 4;
+    const bool cut = blows(&fuse), torn = cut && rand() % 2;
     for (uint32_t i = 0, at = offset + 4 - DGA_PROGRAM_SIZE; i < UNIT_WORDS; i++, at += 4) {
         if (dga_port_storage_read(at) != UINT32_MAX) {
             abort();
         }
-        flash[at / 4] = !torn ? held[i] : UNIT_WORDS > 1 ? 0 : held[i] | noise();
+        flash[at / 4] = torn ? spoiled(held[i]) : held[i];
+        unstable[at / 4] = cut && !torn;
     }
     if (cut) {
         _exit(0);
@@ -81,6 +89,9 @@ bool dga_port_storage_erase(uint8_t page)
     const int odds = 1 + rand() % 100;
     for (uint32_t i = 0; i < PAGE_WORDS; i++) {
         words[i] |= !cut ? UINT32_MAX : rand() % odds ? 0 : noise();
+    }
+    if (!cut) {
+        memset(&unstable[page * PAGE_WORDS], 0, PAGE_WORDS);
     }
     erases[page]++;
     if (cut) {
@@ -137,9 +148,10 @@ int main(int count, char **arguments)
     char command;
     uint32_t size, value[128];
     uint16_t words[128];
-    flash = mmap(NULL, DGA_PAGE_COUNT * (DGA_PAGE_SIZE + 4), PROT_READ | PROT_WRITE, MAP_SHARED,
+    flash = mmap(NULL, DGA_PAGE_COUNT * (DGA_PAGE_SIZE + 4 + PAGE_WORDS), PROT_READ | PROT_WRITE, MAP_SHARED,
                  open(arguments[count - 1], O_RDWR), 0);
     erases = &flash[DGA_PAGE_COUNT * PAGE_WORDS];
+    unstable = (uint8_t *)&erases[DGA_PAGE_COUNT];
     while (scanf(" %c %u", &command, &size) == 2) {
         for (uint32_t i = 0; i < size; i++) {
             if (scanf("%u", &value[i]) != 1) {

@@ -146,9 +146,8 @@ class Bench(Rig):
 
     def load(self, contents):
         self.running.close()
-        self.flash.write_bytes(
-            bytes(contents).ljust(self.board.storage.size, b"\xff") + bytes(4 * self.board.page_count)
-        )
+        size = self.board.storage.size  # then come each page's count of erases, and a mark for each word
+        self.flash.write_bytes(bytes(contents).ljust(size, b"\xff") + bytes(4 * self.board.page_count + size // 4))
 
     @property
     def contents(self):
@@ -185,7 +184,7 @@ class Bench(Rig):
 
     @property
     def page_erases(self):
-        return np.frombuffer(self.flash.read_bytes()[self.board.storage.size :], dtype="<u4")
+        return np.frombuffer(self.flash.read_bytes(), "<u4", self.board.page_count, self.board.storage.size)
 
     @property
     def erases(self):

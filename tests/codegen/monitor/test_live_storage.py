@@ -144,6 +144,22 @@ def test_a_first_start_that_is_cut_short_loses_nothing(bench):
         assert Status.STATE_LOST not in bench.restart().status
 
 
+@pytest.mark.parametrize("bench", ["nrf51", "stm32g0b1"], indirect=True)
+def test_entries_outlive_a_torn_seal_at_the_start_of_their_page(bench):
+    bench.hourly(HEALTHY, 1)
+    before, unit = bench.contents, bench.board.program_size
+    start = next(at for at in range(0, len(before), bench.board.page_size) if before[at + 3] == ord("R"))
+    size = len(before[start : start + bench.board.page_size].rstrip(b"\xff").ljust(68))
+    flash = bytearray(before)
+    flash[start + (1 if unit == 4 else size - 2 * unit)] |= 0x55
+    flash[start + 2 * size - unit : start + 2 * size] = bytes(unit)  # and the next entry was cut as it began
+    bench.load(flash)
+    bench.restart().hourly(HEALTHY, 5)
+    for value in range(1, 40):  # these events need further pages
+        bench.set(watch_h2=value)
+    assert len(bench.restart().log("reading")) >= 5
+
+
 def test_dead_storage_shows_and_stops_nothing(bench):
     bench.restart(("b", 0, 128)).set(fault_c2h2=2500)
     bench.hourly(ARCING, 3)

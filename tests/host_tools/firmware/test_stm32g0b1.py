@@ -41,7 +41,8 @@ def rare(*values):
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "message"),
     [
-        ("port.c", "RCC_APBENR2 |= USART1EN;", "", "used USART1 while its clock was off"),
+        ("port.c", "SYSCFGEN | USART1EN;", "SYSCFGEN;", "used USART1 while its clock was off"),
+        rare("port.c", "SYSCFGEN | USART1EN;", "USART1EN;", "used SYSCFG while its clock was off"),
         rare("port.c", "RCC_APBENR1 |= TIM2EN;", "", "used TIM2 while its clock was off"),
         rare("pins.h", "RCC_IOPENR |= BIT(pin / 16u);", "RCC_IOPENR = 1;", "used GPIOB while its clock was off"),
         rare("port.c", "WAIT_STATES = 2", "WAIT_STATES = 1", "too few wait states"),
