@@ -1,7 +1,7 @@
 """The life of a monitor, from its first reading to its decay. The twin says what each step must show."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -39,8 +39,7 @@ def _require(site: Site, alarm: Verdict) -> None:
 
 def first_readings(site: Site) -> None:
     """Readings from the bus, before there is a clock: undated, sent twice, and dated."""
-    sparse = (2000, 1500, 0, *NO_GAS[3:])
-    for gas in (SAMPLE, SAMPLE, sparse, sparse, (2000, 1500, 1, *NO_GAS[3:]), (2000, 1500, 1, *NO_GAS[3:])):
+    for gas in (SAMPLE, SAMPLE, (2000, 1500, 0, *NO_GAS[3:])):
         site.wait(HOUR)
         site.feed(gas, whole=True)
     for time, attended in ((0, False), (0, True), (1, False), (FIRST_DATE - 1, False), (FIRST_DATE, False), (0, False)):
@@ -52,19 +51,39 @@ def first_readings(site: Site) -> None:
     site.cut_power()
 
 
+def polling_master(site: Site) -> None:
+    """A master that sends each sample several times, and then one that powers the device for each."""
+    healthy = _varied(SAMPLE)
+    for repeats in (*[1] * (layout.HABIT_SAMPLES + 1), 4, 0, 1):
+        gas = next(healthy)
+        for _ in range(1 + repeats):
+            site.wait(MINUTE)
+            site.feed(gas, whole=True)
+    for again in (*[False] * layout.BRIEF_STARTS, True, True):
+        site.cut_power()
+        site.feed(gas := gas if again else next(healthy), whole=True)
+    site.feed(gas, whole=True)
+    site.wait_until(rule.SAMPLE_GAP)
+    site.cut_power()
+
+
 def clock_and_lock(site: Site) -> None:
     """An undated copy shows the date that the rule holds, which must move with a clock that had stamped it."""
-    twin = site.twin
+    twin, healthy = site.twin, _varied(SAMPLE)
+    for gas in islice(healthy, layout.HABIT_SAMPLES + 1):
+        site.feed(gas)
+        site.feed(gas)
     for before in (FIRST_DATE - 2, FIRST_DATE - 1):
-        site.feed(SAMPLE, attended=True)
+        site.wait(HOUR)
+        site.feed(next(healthy))
         site.set_clock(before)
         site.cut_power()
         site.set_clock(DATE)
-        site.feed(SAMPLE, whole=True)
+        site.feed(twin.kept.last_sent, whole=True)
     for correction in (CLOCK_SLACK - 1, -CLOCK_SLACK, CLOCK_SLACK, -CLOCK_SLACK - 1):
         site.set_clock(twin.now + correction)
     for time in (0, DATE):
-        site.feed((SAMPLE[0] + 2 + bool(time), *SAMPLE[1:]), time)
+        site.feed(next(healthy), time)
         site.set_clock(twin.now + DAY)
         site.feed(twin.gas, whole=True)
     site.master.unlock()
@@ -88,8 +107,8 @@ def settings(site: Site) -> None:
     site.configure(stale_hours=30)
     site.configure(lab_rise_c2h2=SETTINGS["lab_rise_c2h2"].default)
     site.configure(at_once=True)
-    for _ in range(2):
-        site.configure(required_gases=twin.kept.monitor.settings["required_gases"])
+    for at_once in (True, False):
+        site.configure(at_once=at_once, required_gases=twin.kept.monitor.settings["required_gases"])
     site.configure(at_once=True, required_gases=0b01111)
     kept = twin.kept.monitor.settings
     master.write(VALUE, watch_h2=kept["fault_h2"] + 1)
@@ -111,7 +130,10 @@ def settings(site: Site) -> None:
         line = move(master, address)
         twin.commit(Event.LINE, *line.values())
         site.look(whole=False)
+    site.cut_power_while_logging()
     site.configure(watch_c2h6=6000)
+    site.cut_power_while_logging()
+    site.configure(watch_c2h6=6100)
     site.cut_power()
     master.compare({"name": "T3x", "all_settings": tuple(twin.kept.monitor.settings.values()), **line})
 
@@ -276,6 +298,7 @@ def lost_state(site: Site) -> None:
     site.sense(ARCING)
     site.cut_power(lose_state=True)
     site.forget()
+    site.configure(required_gases=site.twin.kept.monitor.settings["required_gases"])
     site.sense(SAMPLE, whole=True)
 
 

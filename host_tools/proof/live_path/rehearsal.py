@@ -20,6 +20,7 @@ _MAP = (
 )
 _ALARM = (
     alarm_scenes.first_readings,
+    alarm_scenes.polling_master,
     alarm_scenes.clock_and_lock,
     alarm_scenes.settings,
     alarm_scenes.replay,

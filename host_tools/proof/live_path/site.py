@@ -29,7 +29,7 @@ class Site:
         self.twin = Twin(self.board.build.model)
         self.failures = Status(0)  # bits that the twin knows nothing of
         self._newest = 0  # the number of the latest entry that was compared
-        self._states: set[bytes] = set()  # the numbers of the stored states
+        self._states: set[int] = set()  # the numbers of the stored states
         self._started()
 
     def stored_entries(self) -> list[tuple[int, ...]]:
@@ -86,6 +86,12 @@ class Site:
         self.board.reset()
         self._started(lost=lose_state)
 
+    def cut_power_while_logging(self) -> None:
+        """Spoil the state that was stored after the latest change's entry. The one from before it has the change."""
+        self.board.storage.memory[max(self._stored_states().items())[1] + 8] ^= 1
+        self.board.reset()
+        self._started(unlogged=True)
+
     def order(self, **values: Value) -> None:
         self.master.unlock()
         self.master.write(0, **values)
@@ -123,9 +129,11 @@ class Site:
 
     # ---- Time ----
 
-    def _started(self, *, lost: bool = False) -> None:
+    def _started(self, *, lost: bool = False, unlogged: bool = False) -> None:
         """Find the moment at which the device's second turns."""
         self.twin.start(lost=lost)
+        start = self.twin.events.pop()
+        self.twin.events.append(start._replace(values=(*start.values[:2], int(unlogged), *start.values[3:])))
         self.master.compare({"uptime": 0, "unlock": 0, "self_tests": 1})
         self._compare_log()
         for _ in range(math.ceil(1 / _SEARCH_STEP)):
@@ -159,11 +167,16 @@ class Site:
         for actual, wanted in zip(events, twin.events, strict=True):
             _compare_entry(actual, wanted)
         twin.events.clear()
-        memory = self.board.storage.memory
-        tags = {memory[page : page + 4] for page in self._state_pages()}
-        states = {found[1] for tag in tags for found in re.finditer(re.escape(tag) + b"(....)", memory, re.DOTALL)}
+        states = set(self._stored_states())
         expect("that the state was stored", bool(states - self._states), twin.has_saved)
         self._states, twin.has_saved = states, False
+
+    def _stored_states(self) -> dict[int, int]:
+        """Return the offset of each by its number."""
+        memory = self.board.storage.memory
+        tags = {re.escape(memory[page : page + 4]) + b"(....)" for page in self._state_pages()}
+        records = (found for tag in tags for found in re.finditer(tag, memory, re.DOTALL))
+        return {int.from_bytes(found[1], "little"): found.start() for found in records}
 
     def _state_pages(self) -> list[int]:
         memory, size = self.board.storage.memory, self.board.build.board.page_size
