@@ -10,7 +10,7 @@ import polars as pl
 
 from dgaforge.codegen.model import ModelSource, load_model
 from dgaforge.host_tools.fleet.assessment import Assessment
-from dgaforge.host_tools.fleet.limits import Changes, general_limits
+from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logged_limits
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.classical import TITLES
 from dgaforge.trainer.progress import Progress
@@ -65,6 +65,7 @@ def predict(
     general = general_limits(model.gases, settings, notes)
     if not isinstance(source, Readings):
         source = read_table(source, reading, model.gases, optional_roles=["time", "transformer"])
+    general = with_logged_limits(general, source, settings, notes)
     result = Prediction.of(source, model, general, limits, reading, notes, progress)
     names = zip(source.header, result._own_header(), strict=True)
     renamed = (f"Your column {quoted(old)} is written as {quoted(new)}." for old, new in names if old != new)

@@ -30,6 +30,7 @@ LOG_V1_INSIDE = 0x80000000  # in an entry's codes: the payload is one of format 
 LOG_GAP = HOUR // 2
 
 HABIT_SAMPLES = 3
+MOST_REPEATS = 50
 BRIEF_STARTS = 5
 BLIND_STARTS = 20 * 365 * 24
 BLIND_ODDS = 48
@@ -298,6 +299,7 @@ C_NUMBERS = {
     "LOG_GAP": (LOG_GAP, "seconds; closer readings are thinned to their peaks, which bounds the wear"),
     "SAMPLE_GAP": (SAMPLE_GAP, "seconds; the rule takes closer readings for one sample"),
     "HABIT_SAMPLES": (HABIT_SAMPLES, "samples in a row, each sent more than once, show a master that repeats"),
+    "MOST_REPEATS": (MOST_REPEATS, "of one sample are more than a daily monitor gives a half-hourly master"),
     "BRIEF_STARTS": (BRIEF_STARTS, "brief starts in a row show a device that is switched on for each reading"),
     "BLIND_STARTS": (BLIND_STARTS, "such starts are all kept though they bring no date: one an hour for 20 years"),
     "BLIND_ODDS": (BLIND_ODDS, "later ones give one that is kept, so that one a minute leaves the flash its life"),

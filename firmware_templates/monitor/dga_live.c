@@ -275,10 +275,12 @@ static bool sent_again(uint32_t hash)
         dga_kept.brief = 0;
         unsaved = true;
     }
-    if (dga_kept.repeats < UINT8_MAX) {
+    if (dga_kept.repeats < DGA_MOST_REPEATS) {
         dga_kept.repeats++;
     }
-    return dga_kept.habit == DGA_HABIT_SAMPLES && dga_kept.repeats <= dga_kept.usual_repeats + 1u;
+    const bool too_slow_for_the_rule = now() - dga_kept.monitor.time >= DGA_SAMPLE_GAP;
+    return too_slow_for_the_rule && dga_kept.habit == DGA_HABIT_SAMPLES && dga_kept.repeats < DGA_MOST_REPEATS &&
+           dga_kept.repeats <= dga_kept.usual_repeats + 1u;
 }
 
 uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)

@@ -98,6 +98,7 @@ class Assessment:
     def history(self, transformer: str) -> pl.DataFrame:
         """Return a transformer's readings that have a time or a sample number, oldest first."""
         table = self._listed().filter(pl.col("transformer") == transformer).drop_nulls("place")
+        table = table.drop_nulls("time") if table["time"].count() else table
         return self._shown(table.sort("place"), "alarm", "paper_rule")
 
     def changes(self) -> pl.DataFrame:
@@ -197,7 +198,7 @@ def _with_triage(table: pl.DataFrame, readings: Readings, histories: Chronology,
 
 def _notes(readings: Readings, limits: Limits, table: pl.DataFrame) -> list[str]:
     notes = []
-    if readings.times is not None and (undated := table["time"].null_count()):
+    if readings.times is not None and (undated := table.filter(pl.col("place").is_null())["time"].null_count()):
         notes.append(f"Judged alone: {counted(undated, 'reading')} with no time.")
     if readings.transformers is not None and (unnamed := int((table["transformer"] == "").sum())):
         notes.append(f"Judged alone, and listed apart: {counted(unnamed, 'reading')} with no transformer's name.")

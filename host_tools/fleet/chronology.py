@@ -56,6 +56,9 @@ class Chronology:
 
 def chronology(readings: Readings, placed: pl.Series, names: pl.Series, notes: list[str]) -> Chronology:
     """Order the readings that are `placed`: in scope, and of a known transformer."""
+    if readings.logged and readings.logged.seconds is not None:
+        order = np.flatnonzero(placed)
+        return Chronology(order, np.zeros_like(order), readings.logged.seconds[order])
     if readings.times is not None:
         key = pl.Series(readings.times.astype("datetime64[ms]")).dt.epoch("s")
     elif readings.sample_numbers is not None:

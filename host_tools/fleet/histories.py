@@ -13,8 +13,8 @@ from dgaforge.codegen.model import ModelSource, load_model
 from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.settings import required_gases
 from dgaforge.host_tools.fleet.assessment import Assessment
-from dgaforge.host_tools.fleet.limits import Changes, general_limits
-from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, levels, plan
+from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logged_limits
+from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, plan
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.progress import Progress
@@ -89,7 +89,8 @@ def replay(
         general = replace(general, general=device_settings(device, model))
     needed = [gas for gas in required_gases(general.general) if gas in model.gases]
     readings = read_table(source, reading, needed, ["time", "transformer"])
-    if readings.times is None:
+    general = general if device else with_logged_limits(general, readings, settings, notes)
+    if readings.times is None and not readings.logged:
         notes.append("There is no time column, so each reading is judged alone, with no trend. See --column time=NAME.")
     result = Replayed.of(readings, model, general, limits, reading, notes, None if device else progress)
     return replace(result, comparison=_compare(result, device, progress)) if device else result
@@ -104,8 +105,8 @@ def _compare(result: Replayed, device: "Device", progress: Progress | None) -> C
     from dgaforge.host_tools.field.on_device import compare_steps
 
     readings, judged = result.readings, result.judged
-    alone = (judged["time"].is_null() | judged["place"].is_null()) & (judged["verdict"] != OUT_OF_SCOPE)
-    planned = plan(levels(readings), result.histories, np.flatnonzero(alone))
+    alone = (judged["place"].is_null() | (result.histories.seconds is None)) & (judged["verdict"] != OUT_OF_SCOPE)
+    planned = plan(readings, result.histories, np.flatnonzero(alone))
     expected = answer_steps(result.model, planned.steps, result.limits.general)
     if difference := compare_steps(device, planned.steps, expected, progress):
         place = f"{readings.noun} {readings.rows[planned.order[difference.step]]} of {readings.name}"

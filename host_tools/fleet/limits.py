@@ -10,7 +10,7 @@ import polars as pl
 from dgaforge.codegen.monitor.settings import SETTINGS, change_settings, default_settings, parse_settings
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
-from dgaforge.trainer.reading import ReadOptions, Source, names
+from dgaforge.trainer.reading import Readings, ReadOptions, Source, names
 from dgaforge.trainer.reading.grid import TOP, load_grid
 from dgaforge.trainer.wording import counted, listed, quoted
 
@@ -51,10 +51,22 @@ class Limits:
 
 def general_limits(gases: Sequence[str], changes: Changes | None, notes: list[str]) -> Limits:
     """Start from the defaults for a model of these `gases`."""
-    defaults = default_settings(gases)
+    return _changed(default_settings(gases), changes or {}, notes)
+
+
+def with_logged_limits(limits: Limits, readings: Readings, changes: Changes | None, notes: list[str]) -> Limits:
+    """Judge a device's log by the limits that it shows the device to have had, under the user's `changes`."""
+    if readings.logged and readings.logged.settings:
+        try:
+            return _changed(limits.defaults, {**readings.logged.settings, **(changes or {})}, [])
+        except InputError as error:
+            notes.append(f"The limits in the device's log are not used. {error}")
+    return limits
+
+
+def _changed(defaults: Mapping[str, int], changes: Changes, notes: list[str]) -> Limits:
     typed = (
-        f"{name}={','.join(value) if isinstance(value, list | tuple) else value}"
-        for name, value in (changes or {}).items()
+        f"{name}={','.join(value) if isinstance(value, list | tuple) else value}" for name, value in changes.items()
     )
     settings, lowered = change_settings(defaults, parse_settings(typed))
     notes += lowered

@@ -1,6 +1,5 @@
 """Takes every reading through the alarm rule: in its history if it has a time, and otherwise alone."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -47,8 +46,9 @@ class Plan:
     order: Ints
 
 
-def plan(ppm: Mapping[str, Floats], histories: Chronology, alone: Ints) -> Plan:
+def plan(readings: Readings, histories: Chronology, alone: Ints) -> Plan:
     """Lay out the dated `histories`, and then the readings that each stand `alone`."""
+    ppm = levels(readings)
     dated = histories.order if histories.seconds is not None else alone[:0]
     order = np.concatenate([dated, alone])
     absent = np.full(len(order), np.nan)
@@ -58,6 +58,8 @@ def plan(ppm: Mapping[str, Floats], histories: Chronology, alone: Ints) -> Plan:
         time[: len(dated)] = histories.elapsed()
         for start, end in pairwise([*np.unique(histories.starts()).tolist(), len(dated)]):
             mode[start:end] = history_modes(time[start:end], gas[start:end])
+        if readings.logged:
+            mode[np.flatnonzero(readings.logged.confirmed[dated])] |= Replay.ALONE
     return Plan(Steps(mode, time, gas), order)
 
 
@@ -76,7 +78,7 @@ def judge(
     """
     ppm, (choices, chosen) = levels(readings), limits.choices(names)
     fields, waiting = np.zeros((len(readings), len(Judgement._fields)), np.int32), in_scope.copy()
-    dated = plan(ppm, histories, histories.order[:0])
+    dated = plan(readings, histories, histories.order[:0])
     fields[dated.order] = judge_steps(model, dated.steps, choices, chosen[dated.order], progress)
     waiting[dated.order] = False
     del dated

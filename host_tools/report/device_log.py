@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from dgaforge.codegen.monitor.rule import VERDICTS
+from dgaforge.codegen.monitor.rule import DAY, VERDICTS
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.host_tools.field.log import Log
 from dgaforge.host_tools.field.log_entries import Entry
@@ -69,6 +69,11 @@ def _reading_table(readings: Sequence[Entry]) -> Table:
     return Table(rows, ("Time, UTC", "Verdict", "Class", *gases), "Gases are in ppm.")
 
 
+def _measured(entry: Entry) -> Mapping[str, float]:
+    """The zeros of a drop-out are a gap in the plot."""
+    return entry.ppm if entry.verdict != "no-data" or any(entry.ppm.values()) else {}
+
+
 def _plots(log: Log, entries: Sequence[Entry], caption: str) -> list[Block]:
     if not entries:
         return []
@@ -77,7 +82,11 @@ def _plots(log: Log, entries: Sequence[Entry], caption: str) -> list[Block]:
     x = counts if by_time else np.arange(len(entries), dtype=float)
     step = float(np.median(np.diff(x))) if len(x) > 1 else 1.0
     edges = np.append(x, x[-1] + max(step, (x[-1] - x[0]) / 100))
-    gases = [gas for gas in _PLOTTED if any(gas in entry.ppm for entry in entries)]
+    daily = entries[0].event == "day"
+    if daily and by_time:  # an entry has the time of the day's last reading, but stands for the whole day
+        x, step = x // DAY * DAY + DAY / 2, DAY
+        edges = np.append(x, x[-1] + DAY) - DAY / 2
+    gases = [gas for gas in _PLOTTED if any(gas in _measured(entry) for entry in entries)]
     heights = [0.75, *[0.75] * len(gases)]
     height = sum(heights) + 0.45
     with canvas(WIDTH, height) as figure:
@@ -86,12 +95,12 @@ def _plots(log: Log, entries: Sequence[Entry], caption: str) -> list[Block]:
         _draw_verdicts(panels[0], edges, entries, _GAP_STEPS * step)
         _draw_events(panels[0], edges, entries, log.events, by_time)
         for axes, gas in zip(panels[1:], gases, strict=True):
-            _draw_gas(axes, gas, x, np.array([entry.ppm.get(gas, np.nan) for entry in entries]), log.settings)
+            _draw_gas(axes, gas, x, np.array([_measured(entry).get(gas, np.nan) for entry in entries]), log.settings)
         for axes in panels:
             axes.set(xlim=(edges[0] - step / 2, edges[-1] + step / 2), xticks=[])
         ticks = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], _TICKS)).clip(0, len(x) - 1))
         ticks = ticks[np.diff(x[ticks], prepend=-np.inf) > (x[-1] - x[0]) / (1.5 * _TICKS)]
-        panels[-1].set_xticks(x[ticks], [_when(entries[tick]) for tick in ticks], size=8)
+        panels[-1].set_xticks(x[ticks], [_when(entries[tick])[: 10 if daily else None] for tick in ticks], size=8)
         image = data_address(figure)
     caption += " Gases are in ppm, and dashed lines are the limits that hold now. Times are UTC."
     caption += "" if by_time else " Entries are evenly spaced, in the order in which the device took them."
@@ -120,9 +129,12 @@ def _draw_events(axes: Axes, edges: Floats, entries: Sequence[Entry], events: Se
     numbers = [entry.number for entry in entries]
     for event in events:
         after = int(np.searchsorted(numbers, event.number))
-        if after:
-            low, high = edges[after - 1 : after + 1]
-            place = np.clip(event.clock_count, low, high) if by_time and event.time else low
+        if by_time and event.time and entries[0].event == "day":
+            place = event.clock_count
+        else:
+            low, high = edges[max(after - 1, 0)], edges[after]
+            place = np.clip(event.clock_count, low, high) if by_time and event.time else low if after else -np.inf
+        if edges[0] <= place <= edges[-1] and (after or entries[0].event == "day"):
             axes.plot(place, 0.84, _MARKERS.get(event.event, _MARKERS[""])[0], color=INK, markersize=5, clip_on=False)
 
 

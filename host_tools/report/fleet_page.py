@@ -24,7 +24,7 @@ _ORDER = "by verdict, and then by danger: the energy of the fault, its level and
 
 def assessment_page(result: Assessment, title: str) -> Page:
     units, unnamed, apart, noun = result.transformers, result.unnamed, result.out_of_scope, result.readings.noun
-    if units.height == 1 and result.histories.seconds is not None and len(result.histories.order):
+    if units.height == 1 and result.histories.seconds is not None and result.judged.drop_nulls("place")["time"].count():
         page = _history(result, units.row(0, named=True))
     elif units.height:
         page = _ranked(result, units, "transformer")

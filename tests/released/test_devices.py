@@ -32,5 +32,7 @@ def test_settings_alarm_and_log_are_whole(tmp_path, name, firmware):
     assert (status["verdict"]["alarm"], status["problems"]) == ("fault", [])
     before = json.loads((device / "config.json").read_text(encoding="utf-8"))["settings"]
     assert {name: settings[name] for name in before} == before | {"clock": "not set"}
+    for log in (device / "log.csv", tmp_path / "log.csv"):
+        assert json.loads(dgaforge("replay", log, "--json").stdout)["transformers"][0]["verdict"] == "fault"
     logged = pl.read_csv(device / "log.csv")
     assert pl.read_csv(tmp_path / "log.csv").head(logged.height).select(KEPT).rows() == logged.select(KEPT).rows()

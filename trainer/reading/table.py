@@ -13,6 +13,7 @@ from dgaforge.trainer.reading.fleet import Fleet, complete, named_in_column, nam
 from dgaforge.trainer.reading.grid import Source, load_grid
 from dgaforge.trainer.reading.labels import read_labels
 from dgaforge.trainer.reading.layout import Layout, find_layout
+from dgaforge.trainer.reading.logged import Logged, keep_logged
 from dgaforge.trainer.reading.numbers import read_numbers
 from dgaforge.trainer.reading.qualifiers import qualify_columns, qualify_samples
 from dgaforge.trainer.reading.read_options import ReadOptions
@@ -52,6 +53,8 @@ class Readings:
     # "tap changer", "ester" or "silicone" where the file says so, and otherwise null.
     out_of_scope: pl.Series | None
     notes: tuple[str, ...]
+    # What a device's log says besides, if the file is one.
+    logged: Logged | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -85,6 +88,7 @@ def read_table(
     whole = find_layout(load_grid(source, options), options)
     histories = {"time", "transformer"} <= {*roles, *optional_roles}
     notes: list[str] = []
+    whole, logged = keep_logged(whole, notes) if histories else (whole, None)
     if whole.stacked is not None:
         whole = unstack(whole, whole.stacked, notes)
     elif histories:
@@ -100,7 +104,7 @@ def read_table(
     texts = {role: layout.column(index).str.strip_chars() for role, index in found.items() if role != "time"}
     if "transformer" in found:
         texts["transformer"] = named_in_column(layout, texts["transformer"], notes)
-    elif "transformer" in {*roles, *optional_roles} - {*options.columns}:
+    elif "transformer" in {*roles, *optional_roles} - {*layout.options.columns}:
         headed = named_in_headings(whole, layout, notes)
         texts |= {} if headed is None else {"transformer": headed}
     fleet = Fleet(texts.get("transformer"), times)
@@ -137,6 +141,7 @@ def read_table(
         ages=fleet.ages,
         out_of_scope=fleet.out_of_scope,
         notes=(summary, *notes),
+        logged=logged if len(body.rows) == len(whole.body.rows) else None,
     )
 
 

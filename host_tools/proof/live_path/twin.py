@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgaforge.codegen.device.fields import Value
-from dgaforge.codegen.device.monitor_registers import BRIEF_STARTS, FIRST_DATE, HABIT_SAMPLES, Event, Mark
+from dgaforge.codegen.device.monitor_registers import BRIEF_STARTS, FIRST_DATE, HABIT_SAMPLES, MOST_REPEATS, Event, Mark
 from dgaforge.codegen.device.registers import MAX_CLASSES, Status
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
@@ -234,8 +234,9 @@ class Twin:
             kept.usual_repeats, kept.repeats, kept.last_sent = kept.repeats, 0, gas
             return False
         kept.brief *= not self.count  # it is not switched on for each reading
-        kept.repeats = min(kept.repeats + 1, 255)
-        return kept.habit == HABIT_SAMPLES and kept.repeats <= kept.usual_repeats + 1
+        kept.repeats = min(kept.repeats + 1, MOST_REPEATS)
+        slow = (self.now - kept.monitor.line.time) & WRAP >= SAMPLE_GAP
+        return slow and kept.habit == HABIT_SAMPLES and kept.repeats < min(kept.usual_repeats + 2, MOST_REPEATS)
 
     def take(self, time: int, gas: Gas, *, own: bool = False, attended: bool = False) -> None:
         """A reading from the device's own sensor, or from the bus, which is `attended` while it is unlocked."""

@@ -111,6 +111,16 @@ def test_a_master_that_repeats_each_sample_confirms_no_spike_and_hides_nothing(r
     assert rig.pins == (1, 1) if last == SPARKING else rig.verdict.sensor_trouble == "its values are frozen"
 
 
+def test_a_master_that_repeats_every_ten_minutes_confirms_no_spike_and_shows_a_frozen_sensor(bench):
+    severe = (*HEALTHY[:4], 50, *HEALTHY[5:])
+    for ppm, hours in [(HEALTHY, 24)] * 5 + [(severe, 24), (HEALTHY, 50)]:
+        ppm = bench.vary(ppm)
+        for _ in range(6 * hours):
+            bench.wait(600)
+            bench.send(ppm)
+    assert bench.pins == (0, 0) and bench.verdict.sensor_trouble == "its values are frozen"
+
+
 @pytest.mark.parametrize("own", [True, False])
 @pytest.mark.parametrize("restart", [True, False])
 def test_an_arc_with_equal_values_alarms_on_time(rig, own, restart):

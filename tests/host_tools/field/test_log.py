@@ -6,8 +6,10 @@ import polars as pl
 import pytest
 
 from dgaforge.host_tools.field.feed import parse_reading
+from dgaforge.host_tools.field.log import read_log
 from dgaforge.trainer.gases import MISSING
-from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, virtual
+from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, SPARKING, Bench, virtual
+from tests.support import dgaforge
 
 QUIET = ("H2=20", "CH4=9", "C2H6=4", "C2H4=2", "C2H2=0")
 
@@ -47,6 +49,32 @@ def test_no_output_shows_an_unset_clock_as_a_date(rig, tmp_path):
     texts = [rig.run("log", "-o", tmp_path / "log.csv", "--report", tmp_path / "log.html").stdout]
     texts += [rig.run("status").stdout, *(path.read_text(encoding="utf-8") for path in tmp_path.iterdir())]
     assert "0 readings" in empty and "no date" in texts[0] and not any("1970-" in text for text in texts)
+
+
+@pytest.mark.parametrize(
+    "clock", ["lost at a restart", "never set", *(pytest.param(c, marks=pytest.mark.full) for c in ("set", "set late"))]
+)
+def test_replay_of_a_log_gives_the_devices_verdicts(tmp_path, clock):
+    """The spike would be confirmed by its day and its event, and the rise is under the default limits."""
+    with Bench(tmp_path / "flash") as bench:
+        if clock in ("set", "lost at a restart"):
+            bench.set(clock=EPOCH)
+        bench.set(fault_c2h4=30_00)
+        for ppm, hours in ((HEALTHY, 22), (SPARKING, 2), (HEALTHY, 30)):
+            bench.hourly(ppm, hours)
+        if clock == "lost at a restart":
+            bench.restart()
+        if clock == "set late":
+            bench.set(clock=EPOCH)
+        bench.hourly((*HEALTHY[:3], 35, *HEALTHY[4:]), 8)
+        log = read_log(bench.device)
+    log.write_csv(tmp_path / "log.csv")
+    dgaforge("replay", tmp_path / "log.csv", "-o", tmp_path / "replay.csv", "--report", tmp_path / "replay.html")
+    replayed = pl.read_csv(tmp_path / "replay.csv").sort("row")
+    assert replayed.select("verdict", "alarm").rows() == [(entry.verdict, entry.alarm) for entry in log.readings]
+    (predicted,) = json.loads(dgaforge("predict", tmp_path / "log.csv", "--json").stdout)["transformers"]
+    assert predicted["verdict"] == log.verdict.verdict == "fault"
+    assert not any("1970-" in (tmp_path / name).read_text(encoding="utf-8") for name in ("replay.csv", "replay.html"))
 
 
 def test_feed_sends_a_reading_and_shows_the_verdict(rig):
