@@ -130,7 +130,7 @@ def _draw_events(axes: Axes, edges: Floats, entries: Sequence[Entry], events: Se
     for event in events:
         after = int(np.searchsorted(numbers, event.number))
         if by_time and event.time and entries[0].event == "day":
-            place = event.clock_count
+            place = float(event.clock_count)
         else:
             low, high = edges[max(after - 1, 0)], edges[after]
             place = np.clip(event.clock_count, low, high) if by_time and event.time else low if after else -np.inf
