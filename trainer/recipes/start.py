@@ -21,12 +21,13 @@ from dgaforge.trainer.recipes.population import Cloud, draw_faults
 # Made-up faults, readings below the limits, and readings just above: how many, and how many real rows they weigh.
 _COUNTS = (3000, 1000, 1000)
 _WEIGHTS = (500, 400, 100)
-# This many real rows of a fault halve the weight of its made-up ones.
-_ENOUGH = 15
+# This many real rows of a fault that the built-in model gets wrong halve the weight of its made-up ones.
+_ENOUGH = 6
 # Against a large table, a class that it lacks still gets this share of the weight.
 _LEAST_SHARE = 0.03
-# Real rows displace the made-up faults within this distance, in natural logarithms. Those of a class that the built-in
-# model does not know reach further, and displace healthy readings too.
+# If it gets this share of a class wrong, those rows displace the made-up faults within reach, in natural logarithms.
+# Rows of a class that it does not know reach further, and displace healthy readings too.
+_DISPUTED = 0.5
 _REACH, _OWN_REACH = 1.0, 2.0
 
 
@@ -76,8 +77,8 @@ class Start:
         targets = self.network.classify(made)[0] @ mapping
         weight = np.concatenate([np.full(len(x), total / len(x)) for x, total in zip(parts, _WEIGHTS, strict=True)])
         mass, taught = weight @ targets, mapping.any(axis=0)
-        rows = samples.truth.sum(axis=0)
-        fading = np.where(np.array(samples.classes) == NORMAL, 1, 1 / (1 + (rows / _ENOUGH) ** 2))
+        rows, missed = samples.truth.sum(axis=0), self._missed(samples) @ samples.truth
+        fading = np.where(np.array(samples.classes) == NORMAL, 1, 1 / (1 + (missed / _ENOUGH) ** 2))
         wanted = np.maximum(_LEAST_SHARE * len(samples) - rows, mass * fading)
         weight *= targets[:, taught] @ (wanted[taught] / mass[taught])
         # Gases that the built-in model does not read come from the user's rows of its classes.
@@ -89,7 +90,8 @@ class Start:
                 ppm[:, samples.gases.index(gas)] = made[:, column]
         healthy = (made <= self.limits).all(axis=1)
         own = samples.ppm[samples.truth[:, ~taught].any(axis=1)]
-        displaced = _near(ppm, own, _OWN_REACH) | (_near(ppm, samples.ppm, _REACH) & ~healthy)
+        disputed = samples.ppm[samples.truth[:, missed > _DISPUTED * rows].any(axis=1)]
+        displaced = _near(ppm, own, _OWN_REACH) | (_near(ppm, disputed, _REACH) & ~healthy)
         return Rows(ppm, targets, weight).take(~displaced)
 
     def with_range(self, network: Network) -> Network:
@@ -99,6 +101,14 @@ class Start:
             at = np.array(network.gases) == gas
             low[at], high[at] = np.minimum(low[at], least), np.maximum(high[at], most)
         return replace(network, low=low, high=high)
+
+    def _missed(self, samples: Samples) -> Floats:
+        """Mark with a one each row that the built-in model gets wrong, or cannot read. Faults go by their type."""
+        if not {*self.network.gases} <= {*samples.gases}:
+            return np.ones(len(samples))
+        probability = self.network.classify(samples.columns(self.network.gases))[0] @ self._mapping(samples.classes)
+        probability[np.ix_(samples.labels != NORMAL, np.array(samples.classes) == NORMAL)] = 0
+        return 1.0 - samples.truth[np.arange(len(samples)), probability.argmax(axis=1)]
 
     def _mapping(self, classes: Sequence[str]) -> Floats:
         """For each built-in class, a row with a one at its counterpart among `classes`."""
