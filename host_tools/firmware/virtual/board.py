@@ -27,6 +27,7 @@ _SAMPLE_TICKS = 20  # for firmware to ask its sensor
 _LEAP = 1800  # seconds; the firmware compares times that lie within 2^31 microseconds
 _LONGEST_WAIT = 0.05  # seconds before the thread looks for an order
 _CRASHES = 3  # in a row, after which a boot loader is not going to help
+_WAKEFUL = 1500  # slices; more than the watchdog allows, so that a hang is named as one
 _BACKLOG = 256  # bytes; the rest waits on the line until the chip has taken these
 
 
@@ -263,8 +264,11 @@ class VirtualBoard:
                 raise self._failure or InputError("The virtual board is not running.")
 
     def _settle(self) -> None:
+        left = _WAKEFUL + len(self._chip.received)
         while not self._stopping and not self._run():
-            pass
+            left -= not self._booting and self.build.board.cpu != "avr"  # simavr also runs through each sleep
+            if not left:
+                raise Fault("never goes to sleep, although it has nothing to do")
 
     def _serve(self) -> None:
         try:

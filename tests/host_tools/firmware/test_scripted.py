@@ -3,10 +3,15 @@
 import pytest
 
 from dgaforge.codegen.device.boards import BOARDS
+from dgaforge.codegen.device.sources import render_firmware
+from dgaforge.host_tools.cores.image import read_image
+from dgaforge.host_tools.firmware.build import compile_sources
+from dgaforge.host_tools.firmware.formats import to_binary
+from dgaforge.host_tools.firmware.manifest import load_build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
-from dgaforge.trainer.errors import InputError
+from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import MISSING
 from tests.boards import built
 
@@ -36,3 +41,13 @@ def test_days_pass_quickly_and_exactly(name):
 def test_a_gas_that_does_not_exist_is_refused(board):
     with pytest.raises(InputError, match="no gas named H3"):
         board.sense(H3=1)
+
+
+def test_firmware_that_never_sleeps_is_an_error_and_no_hang(folder, monkeypatch):
+    monkeypatch.setattr("dgaforge.host_tools.firmware.virtual.board._WAKEFUL", 100)
+    build = load_build(folder)
+    sources = render_firmware(build.model, build.board)
+    sources["src/dga_main.c"] = sources["src/dga_main.c"].replace("dga_port_idle(", "dga_port_idle(false & ")
+    image = to_binary(read_image(compile_sources(sources, build.board), build.board.cpu))
+    with pytest.raises(CheckError, match="never goes to sleep"), VirtualBoard(folder, image=image):
+        pass
