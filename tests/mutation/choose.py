@@ -1,11 +1,12 @@
 """Chooses the monitor's regression vectors: `python -m tests.mutation.choose`, after any change to the rule.
 
-It changes each comparison, logical operator and named constant of the monitor in turn, looks among many stories for
+It changes each comparison, logical operator, product and limit of the monitor in turn, looks among many stories for
 those that tell the mutant from the original, and keeps a short list of them that tells all and takes every
 branch. It needs GCC, takes some minutes, and prints the mutants that no story tells.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,7 @@ from tests.mutation.mutants import mutants
 
 POOL = 3000
 TELLERS = 6  # stories to find for each mutant
-HARD = ("<", "<=", ">", ">=", "&&", "||")  # nearly any history that reaches another operator tells its mutant
+HARD = re.compile(r"^#define|\[([<>]=?|&&|\|\||\*) ->|[!=]= \[0 ->")  # most histories that reach another change tell it
 MONITOR = "dga_monitor.c"
 
 
@@ -95,7 +96,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         search = Search(Path(scratch), sources)
         for mutant in mutants(sources, MONITOR):
-            if mutant.start < end and (mutant.old in HARD or mutant.line.startswith("#define")):
+            if mutant.start < end and HARD.search(mutant.line):
                 tellers.append(search.tellers(mutant))
                 if tellers[-1] == {}:
                     print(mutant, flush=True)
