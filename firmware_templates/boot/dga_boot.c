@@ -95,13 +95,16 @@ static void install(void)
     }
 }
 
-/* It is safe from any step, so it goes on even if its progress cannot be recorded. Half a firmware is never started. */
+/* It goes on even if its progress cannot be recorded. It then comes again at every start, perhaps with fewer pages, so
+   it must leave alone those that are right. Half a firmware is never started. */
 static void restore(void)
 {
     for (; state->step < state->pages; state->step++) {
         const uint32_t offset = state->step * DGA_PAGE_SIZE;
-        dga_update_save();
-        if (!copy_page(DGA_SPARE_SLOT + offset, DGA_RUN_SLOT + offset)) {
+        if (dga_update_save() || !dga_update_restored(offset, DGA_PAGE_SIZE)) {
+            copy_page(DGA_SPARE_SLOT + offset, DGA_RUN_SLOT + offset);
+        }
+        if (!dga_update_restored(offset, DGA_PAGE_SIZE)) { /* a copy may fail and do no harm, as in protected flash */
             dga_boot_port_restart();
         }
     }

@@ -12,18 +12,29 @@
 
 static dga_update_state_t *const state = &dga_update_state;
 
-static uint32_t received; /* bytes */
-static uint32_t tested_at;
+static uint32_t received;  /* bytes */
+static uint32_t tested_at; /* seconds */
+static uint32_t turned_at; /* microseconds */
 static uint32_t tests_seen;
 static bool restarting;
+
+/* Whether the boot loader could not record its work. If it took a trial back so, the record still says that this, the
+   old firmware, is on trial, and to believe that would restart it at every deadline. */
+static bool out_of_date(void)
+{
+    if (state->phase == DGA_PHASE_TRIAL) {
+        return dga_update_restored(0, state->pages * DGA_PAGE_SIZE) && !dga_update_save();
+    }
+    return state->phase != DGA_PHASE_IDLE;
+}
 
 void dga_update_init(void)
 {
     dga_update_load();
     if (state->phase == DGA_PHASE_RECEIVING) {
         received = state->step * DGA_PAGE_SIZE; /* whole pages outlast a power cut */
-    } else if (state->phase != DGA_PHASE_IDLE && state->phase != DGA_PHASE_TRIAL) {
-        dga_update_enter(DGA_PHASE_IDLE, DGA_OUTCOME_FLASH_FAILED); /* the boot loader could not record its work */
+    } else if (out_of_date()) {
+        dga_update_enter(DGA_PHASE_IDLE, DGA_OUTCOME_FLASH_FAILED);
     }
 }
 
@@ -42,6 +53,11 @@ static void give_way(uint8_t outcome)
 /* A host that is still testing the image puts the deadline off, up to a point. */
 static void stand_trial(uint32_t uptime)
 {
+    while (dga_port_micros() == turned_at) {
+        /* A timer that stands still would never bring the deadline, so the watchdog must end that trial. */
+    }
+    turned_at = dga_port_micros();
+
     const uint32_t tests =
         dga_proof.test_count + dga_trial_read(DGA_REG_TRIAL_HEARD, 0); /* of classifier and monitor */
     if (tests != tests_seen) {

@@ -110,6 +110,16 @@ bool dga_update_enter(uint8_t phase, uint8_t outcome)
     return dga_update_save();
 }
 
+bool dga_update_restored(uint32_t offset, uint32_t size)
+{
+    for (uint32_t at = offset; at < offset + size; at += 4u) {
+        if (board_flash_read(DGA_RUN_SLOT + at) != board_flash_read(DGA_SPARE_SLOT + at)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 uint32_t dga_update_running_release(void)
 {
     return dga_release_of(board_flash_read(DGA_RUN_SLOT + DGA_VERSION_OFFSET));

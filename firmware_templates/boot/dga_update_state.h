@@ -42,6 +42,9 @@ bool dga_update_enter(uint8_t phase, uint8_t outcome);
 /* Programs erased flash, and reads it back. `size` is in bytes, and a multiple of DGA_CHUNK_UNIT. */
 bool dga_update_program(uint32_t address, const uint32_t *words, uint32_t size);
 
+/* Whether these bytes of the run slot equal the copy that the boot loader keeps of the old firmware. */
+bool dga_update_restored(uint32_t offset, uint32_t size);
+
 /* The release in the header of the image that is installed. */
 uint32_t dga_update_running_release(void);
 

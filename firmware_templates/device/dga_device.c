@@ -35,14 +35,14 @@ void dga_device_init(void)
 {
     const dga_line_t defaults = {DGA_DEFAULT_BAUD, DGA_DEFAULT_ADDRESS, DGA_DEFAULT_PARITY};
     dga_second_began = dga_port_micros();
+    dga_device.line = defaults;
+    dga_live_init(&dga_device.line); /* first, since a standing alarm's pin cannot wait for the self-test */
     while (dga_proof.self_tests == 0u) {
         dga_proof_step();
     }
     if (!dga_replay_self_test()) { /* only now, since a master may be using its scratch state later */
         dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
     }
-    dga_device.line = defaults;
-    dga_live_init(&dga_device.line);
     dga_live_poll(0, dga_proof.failures == 0u);
 }
 

@@ -6,6 +6,7 @@
 
 #include "dga_boot_port.h"
 #include "dga_device.h"
+#include "dga_proof.h"
 #include "dga_update.h"
 #include "dga_update_state.h"
 
@@ -18,8 +19,11 @@ typedef struct {
     uint32_t origin, size;
     uint32_t operations, rare_operations; /* the rare ones are erases, and writes outside the slots */
     uint32_t cut_at, rare_cut_at, seed;
-    uint32_t dead_page; /* the address of a page that takes no writes, or 0 */
+    uint32_t dead_page;      /* the address of a page that takes no writes, or 0 */
+    uint32_t protected_page; /* likewise, of one that cannot be erased either */
     uint32_t cut_phase, alarm, boot_alarm, boot_began;
+    uint32_t tests_at_alarm; /* self-tests that had ended when the pin last rose */
+    uint32_t run_slot_erases;
 } world_t;
 
 int boot_main(void);
@@ -52,6 +56,7 @@ static bool begin_operation(uint32_t address, bool erase)
     const bool rare = erase || !(run_slot || spare_slot);
     world->cut_phase = dga_update_state.phase;
     world->operations++;
+    world->run_slot_erases += erase && run_slot;
     world->rare_operations += rare;
     return world->operations == world->cut_at || (rare && world->rare_operations == world->rare_cut_at);
 }
@@ -95,6 +100,9 @@ bool board_flash_erase(uint32_t address)
     uint8_t *bytes = world->flash + (address - world->origin);
 
     require(address % DGA_PAGE_SIZE == 0u);
+    if (address == world->protected_page) {
+        return false;
+    }
     for (uint32_t at = 0; at < DGA_PAGE_SIZE; at++) {
         bytes[at] |= !cut || rarity == 7u ? 0xFFu : noise() % (1u << rarity) == 0u ? noise() : 0u;
     }
@@ -126,7 +134,7 @@ bool dga_port_storage_erase(uint8_t page)
 
 uint32_t dga_port_micros(void)
 {
-    return micros;
+    return micros++;
 }
 
 bool dga_port_sensor(uint32_t gas[9])
@@ -138,6 +146,9 @@ bool dga_port_sensor(uint32_t gas[9])
 void dga_port_signal(bool alarm, bool healthy)
 {
     (void)healthy;
+    if (alarm && !world->alarm) {
+        world->tests_at_alarm = dga_proof.self_tests;
+    }
     world->alarm = alarm;
 }
 

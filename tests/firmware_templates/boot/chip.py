@@ -26,7 +26,8 @@ from tests.toolchains import toolchain
 HERE = Path(__file__).parent
 POWER_CUT, RESET, MISUSE = -1, -2, -3
 _FIELDS = (
-    "origin size operations rare_operations cut_at rare_cut_at seed dead_page cut_phase alarm boot_alarm boot_began"
+    "origin size operations rare_operations cut_at rare_cut_at seed dead_page protected_page cut_phase alarm "
+    "boot_alarm boot_began tests_at_alarm run_slot_erases"
 )
 _folders = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 

@@ -266,6 +266,46 @@ def test_a_page_that_fails_leaves_the_old_firmware(chip, page):
         assert (read_standing(chip).phase, read_standing(chip).outcome) == (Phase.IDLE, Outcome.FLASH_FAILED)
 
 
+@pytest.mark.parametrize("page", range(3))
+def test_a_run_slot_that_is_write_protected_keeps_its_firmware(chip, page):
+    deliver(chip, GOOD)
+    chip.world.protected_page = NRF51.run.origin + 1024 * page
+    chip.power_on()
+    assert chip.runs(chip.old) and read_standing(chip).outcome == Outcome.FLASH_FAILED
+
+
+@pytest.mark.parametrize("records", range(21))  # as many as a page holds
+def test_the_state_may_stop_taking_records_at_any_step(chip, records):
+    """The old firmware then comes back, whenever the power fails, and stays without restarts or wear."""
+    offer, world = Offer.of(GOOD), chip.world
+    world.dead_page = NRF51.state + 1024
+    for tag in range(records):
+        order(chip, Command.BEGIN, Offer(bytes(8 * tag + 8), 0))
+    with suppress(Down, RefusedError):
+        push(chip, offer, Command.REJECT)
+    memory = bytes(chip.flash), bytes(chip.units)
+    for cut in range(0, 5000, 130):  # twice for each page that is copied
+        chip.flash[:], chip.units[:] = memory
+        world.cut_at = world.operations + cut
+        for _ in range(3):
+            with suppress(Down):
+                chip.power_on()
+        world.cut_at = 0
+        chip.power_on()
+        erases = world.run_slot_erases
+        chip.wait(2 * TRIAL_SECONDS)
+        chip.power_on()
+        assert chip.runs(chip.old) and read_standing(chip).phase in (Phase.IDLE, Phase.RECEIVING)
+        assert world.run_slot_erases == erases
+
+
+def test_the_alarm_pin_does_not_wait_for_the_self_test(chip):
+    """That grows with the firmware, to well over a second."""
+    raise_alarm(chip)
+    chip.power_on()
+    assert chip.world.alarm and chip.world.tests_at_alarm == 0
+
+
 def test_a_supply_too_weak_for_the_check_does_not_keep_the_monitor_down(chip):
     deliver(chip, GOOD)
     for _ in range(20):

@@ -178,6 +178,19 @@ def test_the_boot_loader_raises_the_alarm_first_and_its_stack_fits(name, tmp_pat
 
 
 @full
+def test_an_image_whose_timer_stands_still_gives_way(tmp_path):
+    """Its main loop runs, but would never reach the deadline."""
+    made, port = keyed("stm32g0b1"), port_folder("stm32g0b1", tmp_path / "port")
+    text = (port / "port.c").read_text()
+    assert text.count("return TIM2_CNT;") == 1
+    (port / "port.c").write_text(text.replace("return TIM2_CNT;", "return 0;"))
+    timeless = build(load_model(), port, tmp_path / "timeless", key=key_file())
+    with VirtualBoard(made.folder) as board:
+        assert update(timeless.folder, Connection(board.port), count=10).outcome == Outcome.RESTARTED
+        assert board.flash.holds(made)
+
+
+@full
 def test_an_image_that_fails_its_self_test_gives_way(tmp_path):
     made = keyed("nrf51")
     firmware = bytearray((made.folder / "unsigned.bin").read_bytes())
