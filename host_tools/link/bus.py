@@ -88,6 +88,11 @@ def probed_addresses(heard: bytes) -> set[int]:
     return {frame[0] for frame in replies if not (frame[1] & 0x80 and frame[2] in GATEWAY_FAILURES)}
 
 
+def _is_excuse(frame: bytes) -> bool:
+    """Whether a reply says only that the request was not served this time."""
+    return bool(frame[1] & 0x80) and frame[2] in TRY_AGAIN
+
+
 def _probe_of(address: int) -> bytes:
     return _FRAMER.buildFrame(PDUreadHoldingRegisters(True, address, address=0, count=1))
 
@@ -110,10 +115,7 @@ def _decode(frame: bytes) -> ModbusPdu | None:
 def _pick(heard: bytes, request: ModbusPdu, accept: Accept) -> ModbusPdu | None:
     for frame in find_frames(heard, address=request.dev_id):
         reply = _decode(frame) if frame[1] & 0x7F == request.function_code else None
-        if isinstance(reply, PDUexception):
-            if reply.exception_code not in TRY_AGAIN:
-                return reply
-        elif reply is not None and accept(reply):
+        if reply is not None and not _is_excuse(frame) and (isinstance(reply, PDUexception) or accept(reply)):
             return reply
     return None
 
@@ -221,8 +223,8 @@ class Bus:
     def _account(self, heard: bytes, address: int, *, tried: bool = False, answered: bool = False) -> int:
         """Count what was heard besides the reply. Return the late replies, which show that the waits are too short."""
         frames = list(find_frames(heard))
-        own = sum(frame[0] == address for frame in frames)
-        self.quality.foreign += len(frames) - own
+        self.quality.foreign += sum(frame[0] != address for frame in frames)
+        own = sum(frame[0] == address and not _is_excuse(frame) for frame in frames)
         # Only a try that went unanswered can have a late reply. Any other misfit is damaged in spite of its CRC.
         late = min(max(own - answered, 0), self._unanswered)
         self.quality.damaged += not answered and (own > late or len(heard) - sum(map(len, frames)) >= 4)
@@ -235,7 +237,7 @@ class Bus:
     def _why_no_reply(self, heard: bytes, address: int) -> str:
         where = replace(self.port.connection, address=address)
         if own := list(find_frames(heard, address=address)):
-            if own[-1][1] & 0x80 and own[-1][2] in TRY_AGAIN:
+            if _is_excuse(own[-1]):
                 return _EXCUSES[own[-1][2]].format(where=where)
             return f"Replies from {where} do not fit the requests. Look for a second master, or two devices there."
         if any(frame[0] != address for frame in find_frames(heard, requests=True)):

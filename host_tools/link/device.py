@@ -39,7 +39,7 @@ class Device:
         self.bus = bus
         self.address = address
         self.base = 0
-        self._has_function_23 = True
+        self._has_function_23: bool | None = None  # until it has been tried
         self._owed: set[tuple[int, int]] = set()  # function and size of replies that may still be on their way
 
     @property
@@ -115,14 +115,20 @@ class Device:
             write_address=self.base + target.address,
             registers=list(words),
         )
-        if self._has_function_23:
+        if self._has_function_23 is not False:
             try:
-                return self._ask(request, 5 + 2 * count, _sized(count, accept), once=once).registers
+                reply = self._ask(request, 5 + 2 * count, _sized(count, accept), once=once)
             except RefusedError as error:
                 if error.code != ILLEGAL_FUNCTION:
                     raise
-                self._has_function_23 = False
+            except LineError:  # some gateways drop a function that they do not know, or blame the device
+                if self._has_function_23 or not self.bus.port.gateway:
+                    raise
+            else:
+                self._has_function_23 = True
+                return reply.registers
         self._write(target.address, words, once=once)
+        self._has_function_23 = False
         return self._read(source.address, count, accept, once=once)
 
     def _read(self, at: int, count: int, accept: Callable[[Words], bool] | None = None, *, once: bool = False) -> Words:

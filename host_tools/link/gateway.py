@@ -12,7 +12,8 @@ from dgaforge.trainer.errors import UnavailableError
 DEFAULT_PORT = 502
 CONNECT_TIMEOUT = 5.0
 # Seconds that a gateway may take over one request. Most give a silent device a second, and queue what comes meanwhile.
-LONGEST_TURN = 1.2
+# One that proves slower is given more, since each needless repeat lengthens its queue.
+FIRST_TURN, LONGEST_TURN, _TURN_MARGIN = 1.2, 4.0, 1.5
 NO_PATH, NO_RESPONSE = GATEWAY_FAILURES = (10, 11)
 
 _RTU, _TCP = FramerRTU(False, None), FramerSocket(False, None)
@@ -26,7 +27,8 @@ class Gateway:
         self.witness: int | None = None  # a device that has answered through it
         self.hung_up = False  # since it last replied
         self._address, self._tick = (host, port or DEFAULT_PORT), tick
-        self._transaction, self._due = 0, 0.0
+        self._transaction, self._request = 0, b""
+        self._turn, self._due, self._replied = FIRST_TURN, 0.0, 0.0
         self._frames = b""
         self._connect()
 
@@ -51,7 +53,8 @@ class Gateway:
         if self._socket.fileno() < 0:
             self._connect()
         self._transaction = _TCP.next_transaction_id(self._transaction)
-        self._due = time.perf_counter() + LONGEST_TURN
+        self._request, now = frame, time.perf_counter()
+        self._pending[self._transaction], self._due = (frame, now), now + self._turn
         with suppress(ConnectionError):  # which the next read finds
             self._socket.sendall(_TCP.intern_encode(frame[:-2], self._transaction))
 
@@ -69,6 +72,7 @@ class Gateway:
             ) from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._stream = b""
+        self._pending: dict[int, tuple[bytes, float]] = {}  # by transaction, each request and when it was sent
 
     def _receive(self, seconds: float) -> None:
         if self._socket.fileno() < 0:
@@ -92,10 +96,17 @@ class Gateway:
                     "For a gateway that passes bytes through unchanged, write socket:// in place of tcp://."
                 )
             self._stream, self.hung_up = self._stream[used:], False
-            self._frames += _RTU.intern_encode(reply, 0)
-            if transaction == self._transaction:
-                self._due = 0.0
             if not reply[1] & 0x80:
                 self.witness = unit
             elif reply[-1] in GATEWAY_FAILURES:
                 self.reports_silence = True
+            if transaction in self._pending:
+                self._deliver(transaction, reply)
+
+    def _deliver(self, transaction: int, reply: bytes) -> None:
+        """An RTU frame does not name its request, so drop one that could pass for the reply to another."""
+        (request, sent), now = self._pending.pop(transaction), time.perf_counter()
+        self._turn = min(max(self._turn, _TURN_MARGIN * (now - max(sent, self._replied))), LONGEST_TURN)
+        self._replied, self._due = now, now + self._turn if self._transaction in self._pending else 0.0
+        if request == self._request or request[0] != self._request[0]:
+            self._frames += _RTU.intern_encode(reply, 0)

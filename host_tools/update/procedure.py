@@ -174,7 +174,8 @@ class _Run:
         for objection, holds in objections.items():
             if holds and checked:
                 raise InputError(f"The image of {self._build.folder} was not sent to {where}: {objection}.")
-        if standing.tag == offer.tag and standing.phase in (Phase.RECEIVING, Phase.TRIAL):
+        under_way = standing.phase in (Phase.RECEIVING, Phase.TRIAL) and standing.received <= len(offer.data)
+        if standing.tag == offer.tag and under_way:
             self._offered = True
             self._result.resumed_at = standing.received if standing.phase == Phase.RECEIVING else len(offer.data)
         self._result.old_release = None if standing.phase == Phase.TRIAL else standing.release
