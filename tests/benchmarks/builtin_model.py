@@ -37,7 +37,7 @@ FLEETS = (
     ("as-saved/costa-rica-lab.csv",),
 )
 FILES = ("pool.csv", "tc10.csv", *(name for names in FLEETS for name in names))
-# None of these took part in choosing the recipe.
+# The recipe's constants were chosen with other seeds.
 SEEDS = range(20, 30)
 
 

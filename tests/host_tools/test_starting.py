@@ -125,4 +125,4 @@ def test_make_refuses_seventeen_classes_before_training(tmp_path, monkeypatch):
 def test_on_real_faults_ninety_thermal_rows_lose_nothing():
     for name in own_rows.FILES:
         real_data(name)
-    assert report(own_rows.figures(seed) for seed in own_rows.SEEDS[:3]) == 0
+    assert report(own_rows.figures(seed) for seed in own_rows.SEEDS) == 0
