@@ -17,6 +17,7 @@ from dgaforge.host_tools.fleet.diagnoses import diagnoses
 from dgaforge.host_tools.fleet.ieee import ieee_status
 from dgaforge.host_tools.fleet.limits import Limits, with_own_limits
 from dgaforge.host_tools.fleet.ranking import CONCERN, GASES_SHOWN
+from dgaforge.host_tools.fleet.reasons import Reasons
 from dgaforge.host_tools.fleet.triage import triage
 from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE, judge, levels
 from dgaforge.trainer.classes import NORMAL
@@ -59,9 +60,9 @@ class Assessment:
         scope = readings.out_of_scope
         in_scope = pl.repeat(True, count, eager=True) if scope is None else scope.is_null()
         histories = chronology(readings, in_scope & (names != "") if named else in_scope, names, notes)
-        table = judge(readings, model, limits, names, histories, in_scope.to_numpy(), progress)
+        table, reasons = judge(readings, model, limits, names, histories, in_scope.to_numpy(), progress)
+        table = _with_triage(table.hstack(_facts(readings, names, histories)), reasons, readings, histories, limits)
         table = table.hstack(diagnoses(readings, model, in_scope.to_numpy(), table["typed"].to_numpy(), notes))
-        table = _with_triage(table.hstack(_facts(readings, names, histories)), readings, histories, limits)
         return cls(readings, model, limits, histories, table, (*notes, *_notes(readings, limits, table)))
 
     @property
@@ -72,7 +73,7 @@ class Assessment:
     @cached_property
     def transformers(self) -> pl.DataFrame:
         """A row for each transformer in scope, worst first. A dated file that names none is one, with no name."""
-        table = self.judged
+        table = self._listed()
         if self.readings.transformers is None and not len(self.histories.order):
             table = table.clear()
         elif self.readings.transformers is not None and "" in table["transformer"]:
@@ -145,7 +146,7 @@ class Assessment:
 
     def _listed(self) -> pl.DataFrame:
         others = ("transformer", "class", "danger", "time", "sample", "row", "index", "history", "place", "paper_rule")
-        return self.judged.select(*_FINDINGS, *others, "alarm", "typed", *GASES_SHOWN)
+        return self.judged.select(*_FINDINGS, *others, "alarm", "typed", "monitored", *GASES_SHOWN)
 
     def _shown(self, table: pl.DataFrame, *more: str) -> pl.DataFrame:
         """Keep what a reader needs. A fault type stands only beside an alarm for a fault gas, and N never does."""
@@ -185,15 +186,15 @@ def _facts(readings: Readings, names: pl.Series, histories: Chronology) -> pl.Da
     return table.with_row_index()
 
 
-def _with_triage(table: pl.DataFrame, readings: Readings, histories: Chronology, limits: Limits) -> pl.DataFrame:
+def _with_triage(
+    table: pl.DataFrame, reasons: Reasons, readings: Readings, histories: Chronology, limits: Limits
+) -> pl.DataFrame:
     """Add the IEEE status of laboratory samples, and then the action. Status 1 is never given for lack of data."""
     ppm, valid = levels(readings), table["verdict"] != "no-data"
     status, words = ieee_status(ppm, readings.ages, histories.only((valid & ~table["monitored"]).to_numpy()))
-    given = ~pl.col("monitored") & (_verdict != OUT_OF_SCOPE) & (valid | pl.Series(status > 1))
-    table = table.with_columns(
-        ieee_status=pl.when(given).then(pl.Series(status, dtype=pl.Int8)), ieee_reason=pl.when(given).then(words)
-    )
-    return triage(table, ppm, histories.only(valid.to_numpy()), limits)
+    given = ~pl.col("monitored") & (_verdict != OUT_OF_SCOPE) & (valid | (status > 1))
+    table = table.with_columns(ieee_status=pl.when(given).then(status), ieee_reason=pl.when(given).then(words))
+    return triage(table, reasons, ppm, histories.only(valid.to_numpy()), limits)
 
 
 def _notes(readings: Readings, limits: Limits, table: pl.DataFrame) -> list[str]:

@@ -66,13 +66,13 @@ _WORDS = {
 _ANY = {3: "{gas} up since the sample before", 4: "{gas} rising over several samples"}
 
 
-def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Chronology) -> tuple[Ints, pl.Series]:
+def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Chronology) -> tuple[pl.Series, pl.Series]:
     """Return each reading's status, 1 to 3, and the limit that decided it. A check that lacks data is skipped.
 
     Of several limits that give the status, the one that is passed by the largest factor is named.
     """
     count = len(next(iter(ppm.values())))
-    status, excess, cell = np.ones(count, np.int64), np.zeros(count), np.zeros(count, np.int64)
+    status, excess, cell = np.ones(count, np.int8), np.zeros(count), np.zeros(count, np.int16)
     words = [""]
     for table, gas, rows, values, column in _checks(ppm, ages, samples):
         limits = _TABLES[table][gas]
@@ -86,7 +86,7 @@ def ieee_status(ppm: Mapping[str, Floats], ages: Floats | None, samples: Chronol
         status[at], excess[at], cell[at] = grade[wins], factor[wins], len(words) + column[hit[wins]]
         words += [f"{(_WORDS if each else _ANY)[table].format(gas=gas, limit=each)} (Table {table})" for each in limits]
     distinct = tuple(dict.fromkeys(words))
-    return status, named(distinct, np.array([distinct.index(text) for text in words])[cell])
+    return pl.Series(status), named(distinct, [distinct.index(text) for text in words]).gather(cell)
 
 
 def _checks(

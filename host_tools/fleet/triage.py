@@ -8,7 +8,8 @@ import polars as pl
 from dgaforge.codegen.monitor.rule import DAY
 from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.limits import Limits
-from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE, reworded
+from dgaforge.host_tools.fleet.reasons import Reasons
+from dgaforge.host_tools.fleet.verdicts import ALARMS, OUT_OF_SCOPE
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 
 # What one ppm of each gas adds to the danger. The hotter the fault that makes a gas, and the less of it, the more.
@@ -39,8 +40,10 @@ ACTIONS = {
 Action = pl.Enum(list(ACTIONS))
 
 
-def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Chronology, limits: Limits) -> pl.DataFrame:
-    """Add `danger` and `action` to judged readings, and to their `reason` what the rule does not know."""
+def triage(
+    table: pl.DataFrame, reasons: Reasons, ppm: Mapping[str, Floats], valid: Chronology, limits: Limits
+) -> pl.DataFrame:
+    """Add `danger` and `action` to judged readings, and their `reason`, with what the rule does not know."""
     names = table["transformer"]
     danger, acute = np.zeros(table.height), np.zeros(table.height, dtype=bool)
     spans = _spans(valid)
@@ -63,19 +66,13 @@ def triage(table: pl.DataFrame, ppm: Mapping[str, Floats], valid: Chronology, li
     if "C2H2" in ppm and "H2" in ppm:
         leaking = (ppm["C2H2"] > TAP_CHANGER_RATIO * ppm["H2"]) & (ppm["C2H2"] > limits.ppm("watch", "C2H2", names))
     table = table.with_columns(danger=danger.round(1), acute=acute)
-    by_status = table.select(pl.arg_where((_verdict == "normal") & (_status > 1))).to_series()
-    words = table.select("ieee_status", "ieee_reason")[by_status].select(
-        pl.format("IEEE status {}: {}", _status, "ieee_reason")
-    )
-    reason = reworded(table["reason"], by_status.to_numpy(), words.to_series())
-    hinted = (table["verdict"].is_in(ALARMS) & pl.Series(leaking)).arg_true()
-    reason = reworded(
-        reason,
-        hinted.to_numpy(),
-        reason[hinted] + f"; C2H2/H2 above {TAP_CHANGER_RATIO} hints at gas from a tap changer",
-    )
+    by_status = np.flatnonzero(table.select((_verdict == "normal") & (_status > 1).fill_null(False)).to_series())
+    words = pl.format("IEEE status {}: {}", "status", "limit")
+    reasons.reword(by_status, words, status=table["ieee_status"], limit=table["ieee_reason"])
+    hint = pl.col("reason") + f"; C2H2/H2 above {TAP_CHANGER_RATIO} hints at gas from a tap changer"
+    reasons.reword(np.flatnonzero(table["verdict"].is_in(ALARMS).to_numpy() & leaking), hint)
     action = pl.coalesce(pl.when(holds).then(pl.lit(action, Action)) for action, holds in ACTIONS.items())
-    return table.with_columns(action=action, reason=reason).drop("acute")
+    return table.with_columns(action=action, reason=reasons.column()).drop("acute")
 
 
 def _spans(valid: Chronology) -> list[tuple[Ints, Floats]]:

@@ -5,16 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import Steps, history_modes
 from dgaforge.codegen.monitor.rule import CO, VERDICTS, Judgement, Paper, Reason, Replay, Verdict
-from dgaforge.codegen.monitor.settings import show_ppm
 from dgaforge.codegen.monitor.single import single_judgements
-from dgaforge.codegen.monitor.words import PAPER_WORDS, reason_words
+from dgaforge.codegen.monitor.words import PAPER_WORDS
 from dgaforge.host_tools.fleet.chronology import Chronology
 from dgaforge.host_tools.fleet.limits import Limits
+from dgaforge.host_tools.fleet.reasons import Reasons, ppm_words
 from dgaforge.host_tools.fleet.stepping import judge_steps
 from dgaforge.host_tools.system.spreadsheet import named
 from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_PPM, UNITS_PER_PPM, Floats, Ints, Mask, to_units
@@ -25,8 +24,6 @@ OUT_OF_SCOPE = "out-of-scope"
 STATES = (*VERDICTS, OUT_OF_SCOPE)
 ALARMS = ("fault", "watch")
 CHUNK = 50_000
-QUIET = "no gas above its watch limit"
-_ANY_LEVEL = 123_456_789  # stands in a wording for the level
 
 
 def levels(readings: Readings) -> dict[str, Floats]:
@@ -71,8 +68,8 @@ def judge(
     histories: Chronology,
     in_scope: Mask,
     progress: Progress | None,
-) -> pl.DataFrame:
-    """Return the verdict, alarm, rising, reason and paper_rule of each reading, in the file's order.
+) -> tuple[pl.DataFrame, Reasons]:
+    """Return the verdict, alarm, rising and paper_rule of each reading, in the file's order, and the reasons.
 
     `pending` marks a level that waits to be confirmed, and `typed` an alarm that is not for CO alone.
     """
@@ -87,54 +84,29 @@ def judge(
     for part in np.split(alone, cuts) if len(alone) else ():
         fields[part] = single_judgements({gas: each[part] for gas, each in ppm.items()}, choices[chosen[part[0]]])
     column = dict(zip(Judgement._fields, fields.T, strict=True))
-    reason, verdict = reasons(fields), np.where(in_scope, column["verdict"], len(VERDICTS))
-    # A lower bound can raise an alarm, but cannot show that a gas is low.
-    for gas in (gas for gas in FAULT_GASES if gas in readings.at_least):
-        rows = readings.at_least[gas][verdict[readings.at_least[gas]] == Verdict.NORMAL]
-        verdict[rows] = Verdict.NO_DATA
-        reason = reason.scatter(rows, f"{gas} is over its instrument's range")
+    reasons, verdict = Reasons(fields), np.where(in_scope, column["verdict"], len(VERDICTS))
     for gas, rows in readings.at_least.items():
-        exact = (f"{gas} at {show_ppm(units)}" for units in to_units(ppm[gas][rows]).tolist())
-        bound = (f"{gas} above {show_ppm(units)}" for units in to_units(readings.ppm[gas][rows]).tolist())
-        reason = reason.scatter(rows, list(map(str.replace, reason.gather(rows), exact, bound)))
+        bound = pl.col("bound")
+        parts = pl.col("reason").str.split(f"{gas} at " + ppm_words(bound + 1))
+        reasons.reword(rows, parts.list.join(f"{gas} above " + ppm_words(bound)), bound=to_units(readings.ppm[gas]))
+        # A lower bound can raise an alarm, but cannot show that a gas is low.
+        if gas in FAULT_GASES:
+            rows = rows[verdict[rows] == Verdict.NORMAL]
+            verdict[rows] = Verdict.NO_DATA
+            reasons.reword(rows, pl.lit(f"{gas} is over its instrument's range"))
     typed = column["gas"] != CO
     for gas in (gas for gas in FAULT_GASES if gas in ppm):
         typed |= ppm[gas] > limits.ppm("watch", gas, names)
-    if readings.out_of_scope is not None and not in_scope.all():
-        reason = ("out of scope: " + readings.out_of_scope.cast(pl.String)).fill_null(reason)
-    return pl.DataFrame(
+    if readings.out_of_scope is not None:
+        reasons.reword(np.flatnonzero(~in_scope), pl.format("out of scope: {}", "mark"), mark=readings.out_of_scope)
+    table = pl.DataFrame(
         {
             "verdict": named(STATES, verdict),
             "alarm": named(STATES, np.where(in_scope, column["alarm"], len(VERDICTS))),
             "rising": column["rising"].astype(np.int8),
-            "reason": reason,
             "pending": column["reason"] == Reason.UNCONFIRMED,
             "typed": typed & (column["verdict"] >= Verdict.WATCH),
             "paper_rule": named(tuple(PAPER_WORDS[code] for code in Paper), column["paper"]),
         }
     )
-
-
-def reasons(fields: NDArray[np.int32]) -> pl.Series:
-    """Word the fields of many judgements. Each wording is made once, and a level is then written into it."""
-    column = dict(zip(Judgement._fields, fields.T, strict=True))
-    level = np.isin(column["reason"], (Reason.SEVERE, Reason.STEADY))
-    kinds = pl.DataFrame(column | {"amount": np.where(level, _ANY_LEVEL, column["amount"])})
-    key = np.zeros(len(fields), np.int64)
-    for each in kinds:  # the fields' ranges multiply to far less than 64 bits
-        key = key * (int(each.to_numpy().max()) + 1) + each.to_numpy()
-    _, firsts, kind = np.unique(key, return_index=True, return_inverse=True)
-    words = pl.Series([reason_words(Judgement(*row)) or QUIET for row in kinds[firsts].iter_rows()])
-    rows = np.flatnonzero(level)
-    lead, tail = words.str.split_exact(show_ppm(_ANY_LEVEL), 1).struct.unnest()[kind[rows]]
-    figures = pl.Series(column["amount"][rows] / UNITS_PER_PPM).cast(pl.String).str.strip_suffix(".0")
-    return reworded(words.gather(kind), rows, lead + figures + " ppm" + tail)
-
-
-def reworded(texts: pl.Series, rows: Ints, words: pl.Series) -> pl.Series:
-    """Put `words` at `rows`. It is quicker than `scatter`, which writes every text anew."""
-    if not len(rows):
-        return texts
-    source = np.zeros(len(texts), np.uint32)
-    source[rows] = 1 + np.arange(len(rows))
-    return words.rechunk().gather(np.maximum(source, 1) - 1).zip_with(pl.Series(source > 0), texts)
+    return table, reasons

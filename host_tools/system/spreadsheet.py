@@ -61,7 +61,9 @@ def _texts(column: pl.Series) -> pl.Series:
 
 
 def _inert(column: pl.Series) -> pl.Series:
-    if not _texts(column).str.contains(_TO_CHANGE).any():
+    texts = _texts(column)
+    least, most = str(texts.min()), str(texts.max())  # quicker still: all start with a digit, or all with a letter
+    if "0" <= least <= most < ":" or "A" <= least <= most < "{" or not texts.str.contains(_TO_CHANGE).any():
         return column
     text = pl.first().cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)

@@ -64,6 +64,8 @@ def complete(
         notes.append("Until the transformers are known, the dates are not used.")
         times = None
     numbers = sample_numbers(layout, units, used, notes) if times is None and units is not None else None
+    if times is None and numbers is None and units is not None and not units.filter(units != "").is_unique().all():
+        notes.append("With no dates or sample numbers, each transformer is judged by its worst reading.")
     return Fleet(units, times, numbers, ages(layout, times, notes), scope)
 
 
@@ -91,6 +93,7 @@ def _by_content(
 
 def named_in_column(layout: Layout, units: pl.Series, notes: list[str]) -> pl.Series:
     """Merged cells give a name only once. Two sites may each have a "T1", and one transformer two tanks."""
+    units = _spelt_alike(units, notes)
     places = [layout.column(index).str.strip_chars() for index in layout.find_places()]
     places = [_unmerged(place, place) for place in places]
     keys = pl.select(pl.concat_str([*places, units], separator=" ")).to_series()
@@ -103,6 +106,18 @@ def named_in_column(layout: Layout, units: pl.Series, notes: list[str]) -> pl.Se
             notes.append(f"Transformers of one name are kept apart by {layout.called(index)}.")
             filled = (place + " " + filled).str.strip_chars().zip_with(filled != "", filled)
     return filled
+
+
+def _spelt_alike(units: pl.Series, notes: list[str]) -> pl.Series:
+    """Give "TX-1", "tx-1" and "TX 1" the first of their spellings. "T1-1" is still not "T11"."""
+    key = pl.col("name").str.to_lowercase().str.replace_all(r"\b[\s-]+\b|_", " ")
+    key = key.str.replace_all(r"(\pL) ([0-9])", "$1$2")
+    spellings = units.unique(maintain_order=True).to_frame("name").with_columns(first=pl.col("name").first().over(key))
+    others = spellings.filter(pl.col("name") != pl.col("first"))
+    if others.is_empty():
+        return units
+    notes.append(f"Taken for one name: {listed(f'{quoted(a)} and {quoted(b)}' for a, b in others.iter_rows())}.")
+    return units.replace(others["name"], others["first"])
 
 
 def named_in_headings(layout: Layout, readings: Layout, notes: list[str]) -> pl.Series | None:

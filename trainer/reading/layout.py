@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from dgaforge.trainer.reading import names
 from dgaforge.trainer.reading.grid import TOP, Grid
 from dgaforge.trainer.reading.header import find_header, join_header
 from dgaforge.trainer.reading.read_options import ROLES, ReadOptions
-from dgaforge.trainer.reading.times import CLOCK, DATE, holds_counts, holds_dates
+from dgaforge.trainer.reading.times import CLOCK, DATE, holds_counts, holds_dates, resembles_dates
 from dgaforge.trainer.wording import listed, quoted
 
 
@@ -77,7 +78,7 @@ class Layout:
             if not any(holds_dates(self.column(index)) for index in ranks):
                 ranks = dict.fromkeys(self._dated(), 0) or ranks
         if role == "transformer":
-            ranks = {index: rank for index, rank in ranks.items() if not rank or self._names_units(index)}
+            ranks = {index: rank for index, rank in ranks.items() if not rank or self.names_units(index)}
         found = [index for index, rank in ranks.items() if rank == min(ranks.values())]
         if role == "transformer" and found:
             groups = self.body.cells[:, found]
@@ -100,10 +101,17 @@ class Layout:
         year, month, day = (list(self._ranks(role)) for role in ("year", "month", "day"))
         return year + month + day[:1] if len(year) == len(month) == 1 and "time" not in self.options.columns else []
 
-    def find_counted_dates(self) -> list[int]:
-        """Return the columns that could be a spreadsheet's day counts or Unix times, and as well anything else."""
-        free = (index for index, name in enumerate(self.header) if not names.gases_in(name))
-        return [index for index in free if "time" not in self.options.columns and holds_counts(self.column(index))]
+    def unread_dates(self) -> Iterator[str]:
+        """Say which columns could hold dates, in a table with none: day counts, Unix times, or text with a year."""
+        for index, name in enumerate(self.header):
+            if "time" in self.options.columns or names.gases_in(name) or names.is_other_date(name):
+                continue
+            column = self.column(index)
+            if holds_counts(column):
+                yield f"{self.called(index)} may hold dates as numbers. If so, say --column time={index + 1}."
+            elif resembles_dates(column) and not holds_dates(column) and names.role_rank("year", name) is None:
+                example = quoted(column.filter(column != "")[0])
+                yield f"{self.called(index)} may hold dates, but {example} is not read as one. Write it as 2024-01-31."
 
     def find_places(self) -> list[int]:
         """Return the columns, such as the site and the tank, that keep apart transformers of one name."""
@@ -179,14 +187,16 @@ class Layout:
     def _dated(self) -> list[int]:
         """Return the columns that hold dates under any name. In a turned report the first heads the samples."""
         found = [index for index, name in enumerate(self.header) if not names.is_other_date(name)]
-        found = [index for index in found if holds_dates(self.column(index))]
+        found = [index for index in found if holds_dates(self.column(index)) and not self.names_units(index)]
         if self.body.noun == "column":
             return found[:1]
         # One date all the way down, beside others that change, is the day of the export.
         return [index for index in found if self.column(index).n_unique() > 1] or found
 
-    def _names_units(self, index: int) -> bool:
-        """Tell transformers' names from kinds of equipment, and from units of measure."""
+    def names_units(self, index: int) -> bool:
+        """Tell whether a column is headed as transformers' names, and holds no kinds of equipment or units."""
+        if names.role_rank("transformer", self.header[index]) is None:
+            return False
         if any(map(names.is_unit, self.column(index).head(TOP))):
             return False
         return not names.VAGUE.fullmatch(names.plain(self.header[index])) or self._share(index, "[0-9#]") > 0

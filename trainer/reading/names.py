@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _GAS_WORDS = {
-    "H2": "h ?2|h[yi]drogen(?:e|o|io)?|wasserstoff|[氢氫][气氣]?",
+    "H2": "h ?2|h?[yi]drogen(?:e|o|io)?|wasserstoff|[氢氫][气氣]?",
     "CH4": "c ?h ?4|meth?an[eo]?|甲烷",
     "C2H6": "c ?2 ?h ?6|(?:ae?|e)thane?|etano|乙烷",
-    "C2H4": "c ?2 ?h ?4|(?:ae?|e)th(?:[yi]l)?ene?|et(?:il)?eno|乙烯",
+    "C2H4": "c ?2 ?h ?4|(?:ae?|e)th(?:[yi]l)?ene?|et(?:il)?eno|etilene|乙烯",
     "C2H2": "c ?2 ?h ?2|a[cz]eth?[yi]len[eo]?|(?:ae?|e)th[yi]ne?|etino|乙炔",
     "CO2": "c[o0] ?2|carbon ?di ?ox[iy]de?|(?:[db]i ?ox[iy]d[oe]|anhidrido) (?:de )?carbon(?:o|e|ico)|gas carbonico"
     "|(?:gaz|anhydride) carbonique"
@@ -25,6 +25,9 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _GAS = _words("|".join(f"(?P<{gas}>{words})" for gas, words in _GAS_WORDS.items()))
+# A formula that was typed on a Cyrillic keyboard, with letters that look like C, H and O.
+_LOOK_ALIKES = str.maketrans("\u0441\u043d\u043e", "cho")
+_CYRILLIC_FORMULA = re.compile(r"\b[\u0441\u043d\u043echo0-9]+[0-9]\b|^\u0441\u043e$")
 # Words that leave a gas name exact, and words that make it something other than a concentration.
 _FILLER = _words(
     "dissolved|gas(es)?|in oil|in|conc|concentra(tion|cion|cao)|konzentration|content|gehalt|teneur|teor|value|valor"
@@ -242,4 +245,5 @@ def _split_camel_case(text: str) -> str:
 def _spaced(text: str) -> str:
     """Return a header's words without its unit."""
     words = plain(_UNIT.sub(" ", fold(_split_camel_case(text))))
+    words = _CYRILLIC_FORMULA.sub(lambda formula: formula[0].translate(_LOOK_ALIKES), words)
     return re.sub("(?<=[a-z])(?=gehalt|konzentration)|(?<=[a-z0-9])(?=[一-鿿])|(?<=[一-鿿])(?=[a-z0-9])", " ", words)

@@ -12,7 +12,7 @@ _TAP_CHANGER = (
     r"o?ltc|(on ?)?(load )?tap ?changer?|diverter|selector|cdbc|oltc|(cambiador|conmutador|comutador)( de \w+)?"
     r"|changeur de prises?|regleur|(last)?(stufen|um)schalter|(有载)?(分接|调压)开关|有载开关"
 )
-_ESTER = r"esters?|fr ?3|midel|envirotemp|biotemp|vegetable|vegetal|vegetale|(天然|合成)酯|植物油"
+_ESTER = r"ester(s|ol)?|fr ?3|midel|envirotemp|biotemp|vegetable|vegetal|vegetale|(天然|合成)酯|植物油"
 _SILICONE = r"sili[ck]on[ea]?(ol)?|pdms|硅油"
 # Each mark, with the role of the column that is meant for it.
 _MARKS = {"tap changer": ("compartment", _TAP_CHANGER), "ester": ("fluid", _ESTER), "silicone": ("fluid", _SILICONE)}
@@ -23,6 +23,9 @@ _FILLER = (
 # Words that speak of a transformer's main tank, and only say what it is fitted with.
 _FITTED = re.compile(r"\b(main|with(out)?|w|no|non|con|sin|com|avec|mit|ohne|principal)\b")
 _OFF_LOAD = re.compile(r"\b(detc|nltc|octc|off (load|circuit))\b")
+# A header or a cell by which a column says what the transformer is fitted with, and not what was sampled.
+_FITTING = re.compile(r"\b(taps?|regul\w*)\b")
+_NOT_FITTED = {"no", "none", "without"}
 _MAX_TEXTS = 100_000
 
 
@@ -34,9 +37,11 @@ def out_of_scope(layout: Layout, gases: Collection[int], units: Collection[int])
     found = pl.repeat(None, len(layout.body.rows), dtype=pl.Enum(list(_MARKS)), eager=True)
     for mark, (role, words) in _MARKS.items():
         word = re.compile(f"(?<![a-z])({words})(?![a-z])")
-        whole = re.compile(f"(({_FILLER}) )*(({words}) ?)+(({_FILLER}) ?)*")
+        whole = re.compile(f"(({_FILLER}) )*({words})( ?({words}|{_FILLER}))*")
         for index, texts, meant in _columns(layout, role, gases, units):
-            if not meant and (word.search(names.plain(layout.header[index])) or any(map(_OFF_LOAD.search, texts))):
+            header = names.plain(layout.header[index])
+            fitting = _FITTING.search(header) or texts.keys() & _NOT_FITTED or any(map(_OFF_LOAD.search, texts))
+            if not meant and (word.search(header) or (role == "compartment" and fitting)):
                 continue  # the kind of tap changer that the transformer has
             match = word.search if meant else whole.fullmatch
             cells = [cell for text in texts if match(text) and not _FITTED.search(text) for cell in texts[text]]
@@ -60,7 +65,8 @@ def _columns(
     columns = []
     for index, header in enumerate(layout.header):
         meant = index == layout.find_role(role) if chosen else names.role_rank(role, header) is not None
-        if not meant and (chosen or index in gases or names.is_remark(header) or (index in units and role == "fluid")):
+        place = role == "fluid" and (index in units or names.role_rank("site", header) is not None)  # may be "Ester"
+        if not meant and (chosen or index in gases or names.is_remark(header) or place):
             continue
         column = layout.column(index)
         texts: dict[str, list[str]] = {}

@@ -19,11 +19,12 @@ from dgaforge.trainer.reading.qualifiers import qualify_columns, qualify_samples
 from dgaforge.trainer.reading.read_options import ReadOptions
 from dgaforge.trainer.reading.rows import keep_readings, misaligned
 from dgaforge.trainer.reading.stacked import unstack
-from dgaforge.trainer.reading.tanks import split_tanks
+from dgaforge.trainer.reading.tanks import split_tanks, unread_sets
 from dgaforge.trainer.reading.times import Times, read_times
 from dgaforge.trainer.wording import SHOWN, counted, listed, located, quoted
 
 Texts = NDArray[np.object_]
+_YEAR = np.timedelta64(365, "D")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,7 @@ def read_table(
     elif histories:
         whole = split_tanks(whole, notes)
     columns, scales = _gas_columns(whole, gases, notes)
+    notes += unread_sets(whole, columns)
     layout = keep_readings(whole, columns, notes)
     if layout.body.noun == "column":
         layout = qualify_samples(layout, columns, notes)
@@ -232,8 +234,7 @@ def _times(
         )
         notes.append(f"The date is from {listed(map(layout.called, parts))}.")
     else:
-        for index in layout.find_counted_dates():
-            notes.append(f"{layout.called(index)} may hold dates as numbers. If so, say --column time={index + 1}.")
+        notes += layout.unread_dates()
         return None, False
     clock = layout.find_clock()
     try:
@@ -251,4 +252,10 @@ def _times(
     if len(bad := np.flatnonzero(np.isnat(times))):
         where = located(layout.body.rows[bad], layout.body.noun)
         notes.append(f"No readable time in {where}, such as {quoted(cells[int(bad[0])])}.")
+    # A history may run on from today. One that leaps a year past it has a mistyped date, which would hide the last.
+    now = np.datetime64("now", "s")
+    if (times <= now).any() and len(ahead := np.flatnonzero(times > now)) and times[ahead].min() > now + _YEAR:
+        where = located(layout.body.rows[ahead], layout.body.noun)
+        notes.append(f"A date far in the future is not used in {where}, such as {quoted(cells[int(ahead[0])])}.")
+        times[ahead] = np.datetime64("NaT", "s")
     return times, utc

@@ -43,6 +43,23 @@ def split_tanks(layout: Layout, notes: list[str]) -> Layout:
     return replace(layout, body=body, header=(*header, "Tank"), tank=len(header))
 
 
+def unread_sets(layout: Layout, read: dict[str, int]) -> list[str]:
+    """Point to further columns for every fault gas, which may be another tank's or only the same gases corrected."""
+    others: dict[str, int] = {}
+    for index, header in enumerate(layout.header):
+        name = names.gas_name(header)
+        if name and not name.exact and index not in read.values() and names.unit_in(header) in (None, "ppm"):
+            others.setdefault(name.gas, index)
+    gases = [gas for gas in read if gas in FAULT_GASES]
+    if len(gases) < 2 or others.keys() & {*gases} != {*gases} or {*gases} & {*layout.options.columns}:
+        return []
+    first = layout.called(others[gases[0]])
+    return [
+        f"More gases, such as {first}, are not read. If they are another tank's, add a tank's name to every gas's"
+        f" header, or choose them with --column {gases[0]}={first} and so on."
+    ]
+
+
 def _tanks(layout: Layout) -> dict[str, dict[str, int]]:
     """Return the column of each gas of each tank, or nothing unless there are several that leave no doubt."""
     found = {index: name for index, header in enumerate(layout.header) if (name := names.gas_name(header))}

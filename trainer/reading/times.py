@@ -11,26 +11,35 @@ from dgaforge.trainer.wording import quoted
 Times = NDArray[np.datetime64]
 
 # What looks like a date, and a time of day alone.
-DATE = r"[0-9]+[-/.年][0-9]+[-/.月][0-9]+|[0-9]+\W+\pL{3,}\W+[0-9]{2}|\pL{3,}\W+[0-9]+\W+[0-9]{4}"
+DATE = (
+    r"[0-9]+[-/.年년] ?[0-9]+[-/.月월] ?[0-9]+|[0-9]\pL{3}[0-9]{4}"
+    r"|[0-9]+\W+\pL{3,}\W+[0-9]{2}|\pL{3,}\W+[0-9]+\W+[0-9]{4}"
+)
 _MONTH_ALONE = r"^([0-9]{4}[-/][0-9]{1,2}|([0-9]{1,2}|\pL{3,})[-/ ][0-9]{4})$"
+# A short text that starts or ends with a year, as "18 Ocak 2024", "Q3/2023" and "18012024" do. "TX-2019" is a name.
+_WITH_YEAR = (
+    r"^((19|20)[0-9]{2}(\D.{0,24})?|([0-9]{1,2}\D.{0,14}|[0-9]{3,4}|[HQhq][1-4]\W*|\pL{3,}\.?( [0-9]{1,2},?)? )"
+    r"(19|20)[0-9]{2}(\D.{0,16})?)$"
+    r"|(?i)^(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[-/ ][0-9]{2}$"
+)
 CLOCK = r"^\s*[0-9]{1,2}[:h][0-9]{2}"
 
 _MONTHS = (
-    "jan|jän|ene",
+    "jan|jän|ene|gen",
     "feb|f[eé]v",
-    "m[aä]r|mrz",
+    "m[aä]a?r|mr[tz]",
     "a[pbv]r",
-    "ma[yi]",
-    "jun|juin",
-    "jul|juil",
+    "ma[yig]|mei",
+    "jun|juin|giu",
+    "jul|juil|lug",
     "aug|ago|ao[uû]",
     "se[pt]",
-    "o[ck]t|out",
+    "o[ckut]t",
     "nov",
     "d[eéi][cz]",
 )
 _STAMP = (
-    r"^(?<a>[0-9]{1,4})(?<mark>[-/.年 ]) ?(?<b>[0-9]{1,2})[-/.月 ] ?(?<c>[0-9]{4}|[0-9]{1,2})日?"
+    r"^(?<a>[0-9]{1,4})(?<mark>[-/.年년 ]) ?(?<b>[0-9]{1,2})[-/.月월 ] ?(?<c>[0-9]{4}|[0-9]{1,2})[日일.]?"
     r"(?:[t ,_]+(?<hour>[0-9]{1,2})[:h.](?<minute>[0-9]{2})(?:[:.](?<second>[0-9]{2})(?:[.,][0-9]+)?)?"
     r" ?(?:(?<half>[ap])\.? ?m\.?)?"
     r" ?(?<zone>z|utc|gmt)? ?(?:(?<sign>[+-])(?<hours>[0-9]{1,2}):?(?<minutes>[0-9]{2})?)?)?$"
@@ -69,6 +78,12 @@ def holds_dates(cells: pl.Series) -> bool:
         return False
     dates = _parts(cells).select(pl.coalesce(map(_moment, _ORDERS))).to_series()
     return bool(dates.count() > 0.7 * len(cells))
+
+
+def resembles_dates(cells: pl.Series) -> bool:
+    """Tell whether a column's first filled cells each have a year, and differ, whether or not they can be read."""
+    cells = cells.filter(cells != "").head(200).str.strip_chars()
+    return cells.n_unique() > 1 and bool(cells.str.contains(_WITH_YEAR).sum() > 0.9 * len(cells))
 
 
 def holds_counts(cells: pl.Series) -> bool:

@@ -92,8 +92,14 @@ def test_a_gas_that_is_never_measured_is_explained(tmp_path):
 
 
 def test_a_wild_date_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"1930.*row 2.*2099"):
-        run(tmp_path, HEADER, f"1930-01-01,{LOW}", f"2099-01-02,{LOW}")
+    with pytest.raises(InputError, match=r"2090.*row 2.*2290"):
+        run(tmp_path, HEADER, f"2090-01-01,{LOW}", f"2290-01-02,{LOW}")
+
+
+def test_a_year_mistyped_into_the_future_hides_no_fault(tmp_path):
+    result = run(tmp_path, HEADER, f"2203-01-20,{LOW}", "2024-01-20,300,200,50,400,30")
+    assert result.transformers["verdict"].to_list() == ["fault"]
+    assert any("far in the future is not used in row 2" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from dgaforge.codegen.monitor.rule import Judgement, Reason
 from dgaforge.codegen.monitor.words import reason_words
 from dgaforge.host_tools.cli.main import main
 from dgaforge.host_tools.fleet.histories import replay
-from dgaforge.host_tools.fleet.verdicts import reasons
+from dgaforge.host_tools.fleet.reasons import Reasons
 from dgaforge.host_tools.predict import predict
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.reading import ReadOptions
@@ -146,7 +146,7 @@ def test_reasons_are_worded_as_on_a_device():
     fields = [
         (3, 3, 0, reason, gas, amount, 9, 0) for reason in list(Reason)[1:] for gas in (0, 5) for amount in amounts
     ]
-    assert reasons(np.array(fields, np.int32)).to_list() == [reason_words(Judgement(*each)) for each in fields]
+    assert Reasons(np.array(fields, np.int32)).column().to_list() == [reason_words(Judgement(*each)) for each in fields]
 
 
 def test_settings_are_in_ppm(lab):

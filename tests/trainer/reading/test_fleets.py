@@ -275,3 +275,97 @@ def test_the_real_fleets():
     assert len(thai.groups()) == 628 and not np.isnat(thai.times).any()
     lab = read_table(real_data("as-saved/costa-rica-lab.csv"), ReadOptions(encoding="cp1252"), roles=ROLES)
     assert len(lab.groups()) == 106 and lab.sample_numbers[:3].tolist() == [1, 2, 1]
+
+
+def in_blocks(*units):
+    """Each unit's samples in order of time, one unit after another."""
+    return [
+        f"2024-{month:02}-{1 + at:02},{name.format(month)},{gases}"
+        for at, (name, gases) in enumerate(units)
+        for month in (2, 5, 8, 11)
+    ]
+
+
+def test_one_name_whose_dates_start_again_is_kept_apart_though_the_gases_are_alike(read):
+    readings = read(f"Date,Yard,Transformer,{HEAD}", *in_blocks(("North,T1", LOW), ("South,T1", "14,8,3,2,0")))
+    assert readings.transformers.tolist() == ["T1 North"] * 4 + ["T1 South"] * 4
+
+
+def test_older_samples_added_at_the_end_stay_in_their_history(read):
+    rows = [f"{year}-03-01,{'New' if year > 2020 else 'Old'},T1,{year - 2000},6,3,2,0" for year in range(2017, 2025)]
+    assert {*read(f"Date,Lab name,Transformer,{HEAD}", *rows[4:], *rows[:4]).transformers} == {"T1"}
+
+
+@pytest.mark.parametrize(("header", "count"), [("Serial", 2), ("Device", 1)])
+def test_a_new_serial_number_is_another_transformer(read, header, count):
+    rows = [f"{year}-03-01,T1,{4711 + (year > 2020)},{LOW}" for year in range(2017, 2025)]
+    assert len({*read(f"Date,Transformer,{header},{HEAD}", *rows).transformers}) == count
+
+
+def test_a_column_that_may_part_undated_samples_is_named(read):
+    rows = [f"T1,{'Mill' if number < 4 else 'Quay'},{number},{LOW}" for number in range(1, 7)]
+    assert any('--column site="Yard"' in note for note in read(f"Transformer,Yard,Sample,{HEAD}", *rows).notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "names", "asked"),
+    [
+        ("Pos", ["10.1", "10.2"], '"Pos"'),
+        ("Label", ["Mill", "Quay"], '"Label"'),
+        ("Sample", ["A-{}", "B-{}"], "NAME"),
+    ],
+)
+def test_unlikely_columns_of_names_are_asked_about(read, header, names, asked):
+    with pytest.raises(InputError, match=f"--column transformer={asked}"):
+        read(f"Date,{header},{HEAD}", *in_blocks(*zip(names, (LOW, HIGH), strict=True)))
+
+
+def test_a_name_may_be_long(read):
+    names = [f"{place} Road 132 / 33 kV grid transformer" for place in ("Mill", "Quay")]
+    assert {*read(f"Date,What,{HEAD}", *interleaved(names, [LOW, HIGH], False)).transformers} == {*names}
+
+
+def test_spellings_of_one_name_are_joined(read):
+    names = ["TX-1", "tx 1", "TX1", "TX1-1", "TX11", "P+", "P-"]
+    readings = read(f"Transformer,{HEAD}", *(f"{name},{LOW}" for name in names))
+    assert readings.transformers.tolist() == ["TX-1"] * 3 + names[3:]
+
+
+@pytest.mark.parametrize("date", ["2024년 03월 15일", "2024. 03. 15.", "15MAR2024", "15 maart 2024"])
+def test_more_forms_of_a_date(read, date):
+    assert days(read(f"Drawn,{HEAD}", f"{date},{LOW}")) == ["2024-03-15"]
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [("15 Ocak 2023", "20 Temmuz 2023"), ("2023-Q1", "2023-Q3"), ("Jan-23", "Jul-23"), ("15012023", "20072023")],
+)
+def test_dates_that_cannot_be_read_are_named_and_never_taken_for_transformers(read, dates):
+    readings = read(f"Drawn,{HEAD}", *(f"{date},{LOW}" for date in dates * 3), lenient=True)
+    assert readings.transformers is None and any('"Drawn" may hold dates' in note for note in readings.notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "marks"),
+    [
+        ("Tap type", ["OLTC", "OLTC"], [None, None]),
+        ("Fitted", ["OLTC", "none"], [None, None]),
+        ("Substation", ["Ester", "Mill"], [None, None]),
+        ("Medium", ["Envirotemp FR3 (natural ester)", "Esteröl"], ["ester", "ester"]),
+    ],
+)
+def test_only_what_was_sampled_is_out_of_scope(read, header, cells, marks):
+    rows = (f"T{at},{cell},{LOW}" for at, cell in enumerate(cells))
+    assert read(f"Transformer,{header},{HEAD}", *rows).out_of_scope.to_list() == marks
+
+
+def test_a_second_set_of_gases_is_not_passed_over_in_silence(read):
+    readings = read(f"{HEAD},{','.join(f'{gas} B' for gas in FAULT_GASES)}", f"{LOW},{HIGH}")
+    assert readings.ppm["H2"].tolist() == [11] and any('"H2 B"' in note for note in readings.notes)
+
+
+@pytest.mark.parametrize(
+    "header", ["Idrogeno,Metano,Etano,Etilene,Acetilene", HEAD.replace("C", "\u0421").replace("H", "\u041d")]
+)
+def test_italian_names_and_cyrillic_formulas(read, header):
+    assert read(header, LOW).matrix(FAULT_GASES).tolist() == [[11, 6, 3, 2, 0]]
