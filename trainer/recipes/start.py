@@ -108,7 +108,7 @@ class Start:
             return np.ones(len(samples))
         probability = self.network.classify(samples.columns(self.network.gases))[0] @ self._mapping(samples.classes)
         probability[np.ix_(samples.labels != NORMAL, np.array(samples.classes) == NORMAL)] = 0
-        return 1.0 - samples.truth[np.arange(len(samples)), probability.argmax(axis=1)]
+        return np.where(samples.truth[np.arange(len(samples)), probability.argmax(axis=1)], 0.0, 1.0)
 
     def _mapping(self, classes: Sequence[str]) -> Floats:
         """For each built-in class, a row with a one at its counterpart among `classes`."""
