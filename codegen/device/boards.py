@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from importlib.metadata import version
 from importlib.resources import files
@@ -30,6 +30,7 @@ _OPTIONAL = ("chip", "program_size", "pins", "vendor", "product", "release", "no
 _RELEASE = re.compile(r"(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})\.(0|[1-9]\d{0,4})", re.ASCII)
 _HOSTED = "assert complex ctype errno fenv inttypes locale math setjmp signal stdio stdlib string strings time wchar"
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"](\w+)\.h[>"]', re.MULTILINE)
+_FOREIGN = (".cpp", ".cc", ".cxx", ".C", ".ino", ".s", ".asm")
 _MONITOR_PAGES, _MONITOR_PAGE_SIZE = 6, 1024
 _PLAIN_PAGES, _PLAIN_PAGE_SIZE = 2, 16
 
@@ -61,6 +62,7 @@ class Board:
     release: str  # MAJOR.MINOR.PATCH
     notice: str  # the maker's, for the head of generated files; lines of plain text, or empty
     files: Mapping[str, str]
+    foreign: tuple[str, ...] = ()  # source files of its folder that `build` cannot compile
     slotted: bool = False  # `flash` is only the slot that a boot loader leaves
 
     @property
@@ -96,9 +98,12 @@ def load_board(board: str | PathLike[str]) -> Board:
             for file in sorted(folder.iterdir(), key=lambda file: file.name)
             if file.name == BOARD_FILE or file.name.endswith((".c", ".h", ".S", ".ld"))
         }
-        return _parse(json.loads(texts[BOARD_FILE], object_pairs_hook=_without_repeats), texts)
+        parsed = _parse(json.loads(texts[BOARD_FILE], object_pairs_hook=_without_repeats), texts)
     except (ValueError, RecursionError) as error:
         raise InputError(f"The board in {folder} cannot be used: {error}.") from None
+    return replace(
+        parsed, foreign=tuple(sorted(file.name for file in folder.iterdir() if file.name.endswith(_FOREIGN)))
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

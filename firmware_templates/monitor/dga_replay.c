@@ -28,7 +28,7 @@ bool dga_replay_self_test(void)
 static uint8_t step(uint8_t count, const uint16_t *words)
 {
     if (count != WORD(GAS) + 2 * DGA_MONITOR_GAS_COUNT) {
-        return DGA_EXCEPTION_VALUE;
+        return DGA_EXCEPTION_ADDRESS;
     }
     if (words[WORD(MODE)] & DGA_REPLAY_FIRST) {
         dga_monitor_init(&scratch.state, false);
@@ -64,7 +64,7 @@ uint8_t dga_replay_write(dga_replay_writable_t first, uint8_t count, const uint1
     case DGA_WRITE_REPLAY_GAS:
         break;
     }
-    return DGA_EXCEPTION_VALUE;
+    return DGA_EXCEPTION_ADDRESS;
 }
 
 uint32_t dga_replay_read(dga_replay_register_t reg, uint8_t index)

@@ -11,6 +11,8 @@ from typing import Any
 from dgaforge.codegen.device.boards import Board
 from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model
+from dgaforge.host_tools.cores.compilers import Compiler
+from dgaforge.host_tools.firmware.c_library import linked_library
 from dgaforge.host_tools.firmware.keyed import BOOT_ELF
 from dgaforge.host_tools.firmware.manifest import BIN
 
@@ -19,22 +21,26 @@ Component = dict[str, Any]
 _GCC_RUNTIME = "GPL-3.0-or-later WITH GCC-exception-3.1"
 
 
-def bill_of_materials(board: Board, model: Model, files: Mapping[str, bytes], compiler: str | None) -> str:
-    """`compiler` is its name and version, or None for sources alone. The same build gives the same bytes."""
+def bill_of_materials(board: Board, model: Model, files: Mapping[str, bytes], compiler: Compiler | None) -> str:
+    """`compiler` is None for sources alone. The same build gives the same bytes."""
     ours, zig = version("dgaforge"), version("ziglang")
     tools = [_component("application", "dgaforge", ours, purl=f"pkg:pypi/dgaforge@{ours}")]
     parts = [
         _component("library", "dgaforge runtime", ours, description="Classifier, monitor and Modbus registers"),
         _component("machine-learning-model", "model", model.identity, **_hashed(files[MODEL_FILE])),
     ]
+    gcc = compiler if compiler and compiler.name != "zig" else None
     if compiler:
-        name, release = compiler.partition(" ")[0], "".join(re.findall(r" (\d+\.\d+\.\d+)", compiler)[:1])
-        tools.append(_component("application", name, release))
         parts.append(_component("device-driver", f"port for {board.name}", board.release))
-        support = ("compiler_rt", zig, "MIT") if name == "zig" else ("libgcc", release, _GCC_RUNTIME)
-        parts.append(_library(*support, "The compiler's support routines"))
-        if name != "zig" and (board.library_headers or board.cpu == "avr"):
-            parts.append({"type": "library", "bom-ref": "libc", "name": f"The C library of {name}"})
+    if gcc:
+        release = "".join(re.findall(r" (\d+\.\d+\.\d+)", gcc.version())[:1])
+        tools.append(_component("application", gcc.name, release))
+        parts.append(_library("libgcc", release, _GCC_RUNTIME, "GCC's support routines"))
+        if library := linked_library(gcc, board):
+            parts.append(_component("library", *library, description="The C library"))
+    if (compiler and not gcc) or BOOT_ELF in files:  # zig always builds the boot loader
+        tools.append(_component("application", "zig", zig))
+        parts.append(_library("compiler_rt", zig, "MIT", "Zig's support routines"))
     if BOOT_ELF in files:
         parts.append(_component("firmware", "dgaforge boot loader", ours, **_hashed(files[BOOT_ELF])))
         parts.append(_library("Zig standard library", zig, "MIT", "Ed25519 and SHA-2, in the boot loader"))

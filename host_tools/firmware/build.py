@@ -58,6 +58,11 @@ def build(
     target = keyed[0].firmware_board if keyed else target
     if target.cpu == "portable":
         raise InputError(f"dgaforge has no compiler for the {target.name}. Use --sources-only, and your own.")
+    if target.foreign:
+        raise InputError(
+            f"The port has {target.foreign[0]}, but build compiles only .c and .S files. "
+            "Write it in C, take it out of the folder, or use --sources-only and your own build."
+        )
     driver = find_compiler(target.cpu, compiler)
     constants = len(Layout(model.program, CORES[target.cpu].tuning).constants.data)
     if constants > target.flash.size:
@@ -76,7 +81,7 @@ def build(
     files = {name: text.encode() for name, text in texts.items()} | {ELF: elf, BIN: binary}
     files |= add_boot_loader(*keyed, sources, elf) if keyed else {}
     tools = f"zig {version('ziglang')}" if driver.name == "zig" else driver.version()
-    files |= _hand_over(model, target, files, base, tools)
+    files |= _hand_over(model, target, files, base, driver)
     hashes = {name: digest(files[name]) for name in sorted(files) if name != UPDATE}  # which may be signed elsewhere
     result = Build(
         folder, f"dgaforge {version('dgaforge')}", target.name, model.identity, base, tools, footprint, hashes
@@ -141,11 +146,11 @@ def _may_shrink(unit: str) -> bool:
 
 
 def _hand_over(
-    model: Model, board: Board, files: Mapping[str, bytes], base: int, tools: str | None
+    model: Model, board: Board, files: Mapping[str, bytes], base: int, compiler: Compiler | None
 ) -> dict[str, bytes]:
     """Return what a maker passes on with the firmware."""
     points = points_csv(model, registers_of(board, updatable=False), base)
-    return {POINTS: points, BILL: bill_of_materials(board, model, files, tools).encode()}
+    return {POINTS: points, BILL: bill_of_materials(board, model, files, compiler).encode()}
 
 
 def _write(folder: Path, files: Mapping[str, str | bytes]) -> None:

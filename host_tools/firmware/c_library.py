@@ -1,6 +1,7 @@
 """The C library, for a port whose own code includes one of its headers. dgaforge's code needs none."""
 
 import re
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from dgaforge.trainer.errors import InputError, UnavailableError
 # one. It is the full newlib, since the small one needs a heap even for strtok.
 _NEWLIB, _PICOLIBC = ("libc.a",), ("picolibc.specs", "--specs=picolibc.specs", "-DBOARD_THREAD_LOCALS")
 _CHOICES = {ARM: ((_NEWLIB,), "libnewlib-arm-none-eabi"), RISCV: ((_PICOLIBC, _NEWLIB), "picolibc-riscv64-unknown-elf")}
+# picolibc comes before newlib, whose macro it defines too.
+_RELEASE_MACROS = {
+    "avr-libc": "__AVR_LIBC_VERSION_STRING__",
+    "picolibc": "__PICOLIBC_VERSION__",
+    "newlib": "_NEWLIB_VERSION",
+}
 _SYSTEM_CALL = re.compile(r"undefined reference to `(_?(?:sbrk|write|read|exit)|__heap_start|stdout|stderr)'")
 
 
@@ -29,6 +36,20 @@ def with_c_library(compiler: Compiler, board: Board) -> Compiler:
         f"{_use(board, next(iter(board.library_headers)))}, but {compiler.name} has no C library. "
         f"On Debian or Ubuntu: sudo apt install {package}"
     )
+
+
+def linked_library(compiler: Compiler, board: Board) -> tuple[str, str] | None:
+    """Return the name and release of the C library in a build, if it has one."""
+    avr = board.cpu == "avr"  # its start-up code is the library's
+    if compiler.name == "zig" or not (avr or board.library_headers):
+        return None
+    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
+        (probe := Path(scratch) / "probe.c").write_text(f"#include <{'avr/version' if avr else 'string'}.h>\n")
+        macros = with_c_library(compiler, board).run("-E", "-dM", probe)
+    for name, macro in _RELEASE_MACROS.items():
+        if release := re.search(rf'#define {macro} "(.+)"', macros):
+            return name, release[1]
+    return f"C library of {compiler.name}", "unknown"
 
 
 def explain_failure(error: CompileError, board: Board) -> None:

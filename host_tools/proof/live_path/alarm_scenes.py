@@ -160,8 +160,8 @@ def replay(site: Site) -> None:
         send(number := (0xFFFE + row) & 0xFFFF, row)
         send(number, 1)
         master.compare({"replay_done": number} | {f"replay_{n}": v for n, v in zip(ANSWERS, answers, strict=True)})
-    master.write(VALUE, replay_step=2, replay_mode=0, replay_time=0)
-    master.write(VALUE, replay_mode=0)
+    master.write(ADDRESS, replay_step=2, replay_mode=0, replay_time=0)
+    master.write(ADDRESS, replay_mode=0)
     master.compare({"replay_step": 0, "trial_done": 0, "trial_heard": 0})
 
     (trial,) = answer_trials(model, [[Action(Code.START, 1), Action(Code.READ, 0, DATE, ARCING)]])

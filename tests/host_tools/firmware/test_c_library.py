@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 
 import pytest
@@ -54,6 +56,16 @@ def test_a_driver_uses_the_c_library_under_gcc(tmp_path, board):
     firmware = build(built(board).model, port(tmp_path, board), tmp_path / "build", compiler="gcc")
     with VirtualBoard(firmware.folder) as running, connect(Connection(running.port)) as device:
         assert tuple(device.read("live_gas")["live_gas"][:5]) == (15, 2000, 599, 1, 1)
+    parts = {part["name"]: part for part in json.loads((firmware.folder / "sbom.cdx.json").read_text())["components"]}
+    library = {"fe310": "picolibc", "atmega328p": "avr-libc"}.get(board, "newlib")
+    assert re.fullmatch(r"[\d.]+", parts[library]["version"])
+
+
+def test_a_driver_in_cpp_is_refused_and_not_left_out(tmp_path):
+    folder = port(tmp_path, "nrf51")
+    (folder / "sensor.c").rename(folder / "sensor.cpp")
+    with pytest.raises(InputError, match=r"sensor.cpp.*--sources-only"):
+        build(built("nrf51").model, folder, tmp_path / "build")
 
 
 def test_under_zig_the_error_says_to_use_gcc(tmp_path):

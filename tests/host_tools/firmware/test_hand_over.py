@@ -9,6 +9,8 @@ import subprocess
 from dataclasses import asdict
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from pymodbus.pdu.diag_message import PDUreadDeviceInformation
 
 from dgaforge.host_tools.field.status import read_status
@@ -109,6 +111,19 @@ def test_the_bill_of_materials_is_valid_and_names_the_image(tmp_path, options):
     )
     named = tmp_path / ("model.json" if "--sources-only" in options else "firmware.bin")
     assert hashlib.sha256(named.read_bytes()).hexdigest() in text
+
+
+def test_the_bill_of_a_keyed_build_names_what_zig_put_in_the_boot_loader(tmp_path):
+    need("arm-none-eabi-gcc")
+    public = Ed25519PrivateKey.generate().public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    (tmp_path / "key.pem").write_bytes(public)
+    folder = build(example(), "stm32g0b1", tmp_path / "build", compiler="gcc", key=tmp_path / "key.pem").folder
+    text = (folder / "sbom.cdx.json").read_text()
+    bill = json.loads(text)
+    assert {tool["name"] for tool in bill["metadata"]["tools"]["components"]} >= {"zig", "arm-none-eabi-gcc"}
+    assert {part["name"] for part in bill["components"]} >= {"libgcc", "compiler_rt", "Zig standard library"}
+    for name in ("firmware.bin", "boot/boot.elf"):
+        assert hashlib.sha256((folder / name).read_bytes()).hexdigest() in text
 
 
 def test_the_notice_heads_each_generated_source_and_stays_a_comment(shipped, tmp_path):
