@@ -26,7 +26,16 @@ void dga_log_append(uint8_t event, dga_entry_t *entry)
 
 bool dga_log_last_event(dga_entry_t *entry)
 {
-    return dga_journal_load(&dga_journals[DGA_EVENTS], entry) && !(entry->codes & DGA_LOG_V1_INSIDE);
+    const uint32_t last = dga_journal_spared(&dga_journals[DGA_EVENTS]);
+    if (last == DGA_NO_RECORD) {
+        return false;
+    }
+    const uint32_t tag = dga_port_storage_read(last) == DGA_V1_TAG ? DGA_V1_TAG : DGA_LOG_TAG('L');
+    dga_record_load(tag, last, entry);
+    if (tag == DGA_V1_TAG || (entry->codes & DGA_LOG_V1_INSIDE)) { /* under 0.1.0, the pin followed the alarm */
+        entry->marks = dga_entry_alarm(entry) == DGA_VERDICT_FAULT ? DGA_MARK_PIN : 0u;
+    }
+    return true;
 }
 
 bool dga_log_last_reading(dga_entry_t *entry)
@@ -41,7 +50,17 @@ static bool among_latest(uint32_t offset)
     if (newest % DGA_PAGE_SIZE >= LATEST_BYTES) {
         return newest - offset < LATEST_BYTES;
     }
-    return !DGA_PAGES_CARRY || offset / DGA_PAGE_SIZE == newest / DGA_PAGE_SIZE;
+    if (DGA_PAGES_CARRY) {
+        return offset / DGA_PAGE_SIZE == newest / DGA_PAGE_SIZE;
+    }
+    uint32_t later = 0; /* pages that were begun after it; all but one of them are full */
+    for (uint32_t page = START; page < END; page += DGA_PAGE_SIZE) {
+        if (dga_port_storage_read(page) == READING_TAG &&
+            dga_port_storage_read(page + 4u) > dga_port_storage_read(offset + 4u)) {
+            later++;
+        }
+    }
+    return later * DGA_PAGE_SLOTS < LATEST_BYTES / DGA_SLOT_SIZE + DGA_PAGE_SLOTS;
 }
 
 /* Returns the first whole entry from `offset` on, or END. With `latest`, it must be one of the latest readings. */

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from dgaforge.codegen.device.monitor_registers import LOG_ROOM
 from dgaforge.codegen.model import load_model
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
@@ -38,10 +39,10 @@ def time_command(name, folder, *words, **faults):
 
 
 def time_log(folder):
-    """On a device that holds a fortnight of hourly readings."""
+    """On a device that holds as many hourly readings as it has room for."""
     with VirtualBoard(folder) as board:
         with connect(Connection(board.port)) as device:
-            for hour in range(14 * 24):
+            for hour in range(LOG_ROOM):
                 device.write(reading_time=1_900_000_000 + 3600 * hour, reading_gas=tuple(range(50 + hour % 9, 99))[:9])
         with Line(board.port, baud=19200, latency=0.016) as line:
             for name, words in {"log --latest, 300 readings": ["--latest"], "log, with days and events": []}.items():

@@ -60,6 +60,14 @@ def test_storage_of_version_1_opens_wherever_the_power_fails(bench, state_page):
     assert (event.class_name, event.duval_triangle_1, event.ppm["C2H4"]) == ("class 0 of model ...0000abcd", "T3", 68)
 
 
+def test_a_fault_in_a_log_of_version_1_holds_the_pin_if_the_state_is_damaged(bench):
+    flash = bytearray(version_1())
+    flash[100] ^= 1
+    bench.load(flash)
+    bench.restart().restart().hourly(HEALTHY, 2)
+    assert bench.pins == (1, 0) and Status.STATE_LOST in bench.status
+
+
 def long_version_1(board, events, days):
     """Each journal as 0.1.0 left it after so many entries, which are numbered in turn from 1."""
     first, slots = max(2, board.page_count // 4), board.page_size // 60
