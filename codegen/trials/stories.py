@@ -7,7 +7,7 @@ happens all the time, and they meet more accidents in a month than a monitor doe
 import json
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
-from itertools import count, islice
+from itertools import combinations, count, islice, product
 from random import Random
 from typing import TypeVar, get_type_hints
 
@@ -37,10 +37,35 @@ def chosen_seeds() -> list[tuple[int, int]]:
 
 
 def every_setting() -> list[Action]:
-    """Return a history that moves each setting, and then asks about the limit of staleness from both sides."""
+    """Return a history that lowers each setting under gases that stand on their watch limits, and then asks about
+    the limit of staleness from both sides."""
+    gas = tuple(DEFAULTS.get(f"watch_{name.lower()}", MISSING) for name in GASES)
     changes = [Action(Code.SETTLE, value - 1, setting=name) for name, value in DEFAULTS.items()]
-    limit = (DEFAULTS["stale_hours"] - 1) * HOUR
-    return [Action(Code.START), *changes, Action(Code.STALE, limit), Action(Code.STALE, limit + 1)]
+    ages = [Action(Code.STALE, (DEFAULTS["stale_hours"] - 1) * HOUR + late) for late in (0, 1)]
+    return [Action(Code.START, 1), Action(Code.READ, 0, DAY, gas), *changes, *ages]
+
+
+def every_zone() -> list[Action]:
+    """Return a history of mixtures on all four sides of each place where two borders of the triangle cross."""
+    sides = {
+        gas: sorted(
+            {
+                int(end) - low
+                for z in TRIANGLE_1.zones
+                for end in z.ranges.get(gas, ())
+                for low in (0, 1)
+                if low <= end < 100
+            }
+        )
+        for gas in TRIANGLE_1.gases
+    }
+    actions = [Action(Code.START)]
+    for one, other in combinations(sides, 2):
+        for first, second in product(sides[one], sides[other]):
+            if first + second <= 100:
+                parts = dict.fromkeys(sides, 100 - first - second) | {one: first, other: second}
+                actions.append(Action(Code.READ, 0, len(actions), tuple(parts.get(gas, MISSING) for gas in GASES)))
+    return actions
 
 
 def story(seed: int, length: int = LENGTH) -> list[Action]:

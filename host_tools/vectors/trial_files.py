@@ -16,7 +16,7 @@ from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
 from dgaforge.codegen.trials.answers import FIELDS, Trial, answer_trials
 from dgaforge.codegen.trials.c_trials import render_trials
-from dgaforge.codegen.trials.stories import chosen_seeds, every_setting, story
+from dgaforge.codegen.trials.stories import chosen_seeds, every_setting, every_zone, story
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.vectors.saved import (
     SavedVectors,
@@ -43,7 +43,7 @@ _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
 
 def reference_trials(model: Model, count: int | None = None, seed: int = 0, *, extra: int = EXTRA) -> list[Trial]:
     """Return the histories that were chosen to reach the whole rule, and `extra` new ones; or `count` in all."""
-    stories = [*(story(*chosen) for chosen in chosen_seeds()), every_setting()]
+    stories = [*(story(*chosen) for chosen in chosen_seeds()), every_setting(), every_zone()]
     count = len(stories) + extra if count is None else count
     if not 1 <= count <= MAX_HISTORIES or seed < 0:
         raise InputError(f"The number of histories must be from 1 to {MAX_HISTORIES:,}, and the seed not negative.")

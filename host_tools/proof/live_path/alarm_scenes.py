@@ -326,5 +326,5 @@ def decay(site: Site) -> None:
         site.look()
     site.sense(ARCING, whole=True)
     board.storage.broken = True
-    site.order(forget=1)
+    site.order(force_minutes=1, force_verdict=0, force_health=0, force_gas=NO_GAS)  # which only the log stores
     expect("that dead storage is reported", bool(master.number("status") & Status.STORAGE_FAILED), True)
