@@ -56,15 +56,12 @@ def print_rows(title: str, table: "pl.DataFrame", header: Sequence[str], rows: I
 
 
 def print_readings(title: str, result: "Assessment", table: "pl.DataFrame", most: int) -> None:
-    from dgaforge.host_tools.report.summaries import ppm_text
-    from dgaforge.trainer.gases import FAULT_GASES
     from dgaforge.trainer.wording import printable
 
     rows = (
-        (row["row"], printable(row["transformer"]), *(ppm_text(row[gas]) for gas in FAULT_GASES), *_findings(row))
-        for row in table.head(most).iter_rows(named=True)
+        (row["row"], printable(row["transformer"]), *_findings(row)) for row in table.head(most).iter_rows(named=True)
     )
-    print_rows(title, table, (result.readings.noun, "transformer", *FAULT_GASES, *_FINDINGS), rows)
+    print_rows(title, table, (result.readings.noun, "transformer", *_headings()), rows)
 
 
 def print_fleet(result: "Assessment") -> None:
@@ -79,7 +76,7 @@ def print_fleet(result: "Assessment") -> None:
         for rank, row in enumerate(units.head(SHOWN).iter_rows(named=True), 1)
     )
     title = "Transformers, worst first" if units.height > 1 else "The transformer's state"
-    print_rows(title, units, ("#", "transformer", "judged by", *_FINDINGS), rows)
+    print_rows(title, units, ("#", "transformer", "judged by", *_headings()), rows)
     if result.readings.transformers is not None:
         print_readings("Readings with no transformer's name, worst first", result, result.unnamed, SHOWN_APART)
     elif result.unnamed.height:
@@ -91,8 +88,15 @@ def print_fleet(result: "Assessment") -> None:
         click.echo(record)
 
 
-_FINDINGS = ("verdict", "action", "likely", "IEEE", "reason")
+def _headings() -> tuple[str, ...]:
+    from dgaforge.trainer.gases import FAULT_GASES
+
+    return "verdict", "action", "likely", "IEEE", *FAULT_GASES, "reason"
 
 
 def _findings(row: dict[str, Any]) -> tuple[object, ...]:
-    return row["verdict"], row["action"], row["likely"], row["ieee_status"], row["reason"]
+    from dgaforge.host_tools.report.summaries import ppm_text
+    from dgaforge.trainer.gases import FAULT_GASES
+
+    gases = (ppm_text(row[gas]) for gas in FAULT_GASES)
+    return row["verdict"], row["action"], row["likely"], row["ieee_status"], *gases, row["reason"]

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from dgaforge.codegen.about import likely_record
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.rule import VERDICTS
 from dgaforge.codegen.monitor.settings import required_gases
@@ -136,6 +137,7 @@ class Assessment:
             "readings": len(self.readings),
             "notes": self.notes,
             "verdicts": self.verdicts(),
+            "likely_record": likely_record(self.model.about),
             "transformers": self.transformers.drop("index"),
             "unnamed": self.unnamed.filter(_verdict != "normal").drop("index"),
             "out_of_scope": self.out_of_scope.drop("index"),

@@ -36,7 +36,8 @@ def states(table: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """
     table = table.filter(_verdict != OUT_OF_SCOPE) if OUT_OF_SCOPE in table["verdict"] else table
     slim = table.select("transformer", "verdict", "action", "ieee_status", "danger", "history", "place", "time")
-    placed = slim.with_row_index().drop_nulls("place").sort("place")
+    slim = slim.with_row_index()
+    placed = slim.drop_nulls("place").sort("place")
     ends = placed.group_by("history").agg(
         index=pl.coalesce(pl.col("index").filter(_valid).last(), pl.col("index").last()),
         last=pl.col("index").last(),
@@ -44,12 +45,12 @@ def states(table: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     )
     latest = _lapsed(table[ends["index"]].with_columns(ends["since"]), table[ends["last"]], limits)
     # Among readings in no order, one that lacks data hides none that has it.
-    alone = slim.with_row_index().filter(_place.is_null())
-    alone = alone.filter(
-        _valid | ~(_valid.any().over("transformer") | pl.col("transformer").is_in(latest["transformer"].implode()))
-    )
-    worst_verdict = alone.select(_concern == _concern.max().over("transformer")).to_series()  # fewer to sort
-    alone = table[ranked(alone.filter(worst_verdict)).unique("transformer", keep="first", maintain_order=True)["index"]]
+    known = pl.col("transformer").is_in(latest["transformer"].implode())
+    grade = pl.when(_place.is_null()).then(pl.when(_valid).then(_concern).when(~known).then(-len(CONCERN)))
+    grades = slim.select("transformer", grade=grade.cast(pl.Int8))
+    gravest = grades.select(pl.col("grade") == pl.col("grade").max().over("transformer")).to_series()  # fewer to sort
+    alone = slim.drop("history", "place", "time").filter(gravest)
+    alone = table[ranked(alone).unique("transformer", keep="first", maintain_order=True)["index"]]
     worst = ranked(pl.concat([latest, alone], how="diagonal").sort("row", "transformer"))
     worst = worst.unique("transformer", keep="first", maintain_order=True)
     return ranked(_with_past(worst, table, limits))

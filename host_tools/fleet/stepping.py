@@ -1,7 +1,6 @@
 """Takes many histories through the alarm rule: with the reference, or if they are long, with the firmware's own C."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from importlib.resources import files
 
 import numpy as np
@@ -10,7 +9,7 @@ from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.history import Steps, answer_steps
 from dgaforge.codegen.monitor.rule import Judgement, Replay
 from dgaforge.codegen.monitor.settings import SETTINGS
-from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
+from dgaforge.trainer.errors import CheckError, DgaError
 from dgaforge.trainer.gases import Ints
 from dgaforge.trainer.progress import Progress
 
@@ -27,8 +26,14 @@ def judge_steps(model: Model, steps: Steps, choices: Choices, chosen: Ints, prog
     """Return the fields of a `Judgement` for each step. `chosen` says which of the settings in `choices` it takes."""
     if len(steps) >= COMPILED_STEPS:
         for family in ("gcc", "zig"):  # zig comes with the package, but its first build is slow
-            with suppress(UnavailableError, InputError):
-                return compiled(model, steps, choices, chosen, family)
+            try:
+                fields = compiled(model, steps, choices, chosen, family)
+            except (DgaError, OSError):  # the compiler is absent or broken, or its program may not be written or run
+                continue
+            expected = _reference(model, steps, choices, chosen[:CHECKED_STEPS], None)
+            if not np.array_equal(fields[:CHECKED_STEPS], expected):
+                raise CheckError(f"Compiled by {family} on this computer, the alarm rule differs from its reference.")
+            return fields
     return _reference(model, steps, choices, chosen, progress)
 
 
@@ -51,8 +56,6 @@ def compiled(model: Model, steps: Steps, choices: Choices, chosen: Ints, family:
     sources = render_sources(model) | {"step.c": (files(__package__) / "host_step.c").read_text(encoding="utf-8")}
     output = run_on_host(compiler, sources, "step", inputs, 4 * _FIELDS).output.view("<u4")
     fields: Ints = output[inputs[:, 0] != _SETTING].astype(np.int64)
-    if not np.array_equal(fields[:CHECKED_STEPS], _reference(model, steps, choices, chosen[:CHECKED_STEPS], None)):
-        raise CheckError(f"Compiled by {family} on this computer, the alarm rule differs from its reference.")
     return fields
 
 

@@ -14,8 +14,8 @@ from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 
 # What one ppm of each gas adds to the danger. The hotter the fault that makes a gas, and the less of it, the more.
 ENERGY = {"H2": 1, "CH4": 1.5, "C2H6": 0.25, "C2H4": 4, "C2H2": 60}
-# Ethane alone comes from oil that is merely warm, so it is never urgent.
-_URGENT_GASES = ("H2", "CH4", "C2H4", "C2H2")
+# Ethane alone comes from oil that is merely warm, so by itself it is never urgent.
+_HOT_GASES = ("H2", "CH4", "C2H4", "C2H2")
 # A gain counts for as much as it would come to in a year, but for no more than this many times itself.
 YEAR_DAYS, MOST_GAINS = 365, 4
 # A rate is taken over at least a week, so that the noise between two readings is not multiplied.
@@ -31,7 +31,7 @@ _fault, _watch = _verdict == "fault", _verdict == "watch"
 ACTIONS = {
     "assess separately": _verdict == OUT_OF_SCOPE,
     "urgent": _fault & pl.col("acute"),
-    "investigate": _fault | (_watch & (pl.col("acute") | (_rising & (_status == 3)))),
+    "investigate": _fault | (_watch & (pl.col("acute") | (pl.col("hot") & (_status == 3)))),
     "resample within 7 days": (_verdict == "no-data") | pl.col("pending"),
     "resample within 30 days": (_watch & _rising) | (_status == 3),
     "resample within 90 days": _watch | (_status == 2),
@@ -45,7 +45,7 @@ def triage(
 ) -> pl.DataFrame:
     """Add `danger` and `action` to judged readings, and their `reason`, with what the rule does not know."""
     names = table["transformer"]
-    danger, acute = np.zeros(table.height), np.zeros(table.height, dtype=bool)
+    danger, (acute, hot) = np.zeros(table.height), np.zeros((2, table.height), dtype=bool)
     spans = _spans(valid)
     for gas in (gas for gas in ENERGY if gas in ppm):
         level, series = np.nan_to_num(ppm[gas]), ppm[gas][valid.order]
@@ -56,7 +56,8 @@ def triage(
         fault = limits.ppm("fault", gas, names)
         # A transformer that is allowed ten times the gas has a tenth of the danger from it.
         danger += ahead * (ENERGY[gas] * limits.defaults[f"fault_{gas.lower()}"] / UNITS_PER_PPM / fault)
-        if gas in _URGENT_GASES:
+        if gas in _HOT_GASES:
+            hot |= level > limits.ppm("watch", gas, names)
             acute |= soon > np.maximum(limits.ppm("severe", gas, names), fault)
         if gas == "C2H2":
             new = np.zeros(table.height)
@@ -65,14 +66,14 @@ def triage(
     leaking = np.zeros(table.height, dtype=bool)
     if "C2H2" in ppm and "H2" in ppm:
         leaking = (ppm["C2H2"] > TAP_CHANGER_RATIO * ppm["H2"]) & (ppm["C2H2"] > limits.ppm("watch", "C2H2", names))
-    table = table.with_columns(danger=danger.round(1), acute=acute)
+    table = table.with_columns(danger=danger.round(1), acute=acute, hot=hot)
     by_status = np.flatnonzero(table.select((_verdict == "normal") & (_status > 1).fill_null(False)).to_series())
     words = pl.format("IEEE status {}: {}", "status", "limit")
     reasons.reword(by_status, words, status=table["ieee_status"], limit=table["ieee_reason"])
     hint = pl.col("reason") + f"; C2H2/H2 above {TAP_CHANGER_RATIO} hints at gas from a tap changer"
     reasons.reword(np.flatnonzero(table["verdict"].is_in(ALARMS).to_numpy() & leaking), hint)
     action = pl.coalesce(pl.when(holds).then(pl.lit(action, Action)) for action, holds in ACTIONS.items())
-    return table.with_columns(action=action, reason=reasons.column()).drop("acute")
+    return table.with_columns(action=action, reason=reasons.column()).drop("acute", "hot")
 
 
 def _spans(valid: Chronology) -> list[tuple[Ints, Floats]]:

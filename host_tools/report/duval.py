@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 from dgaforge.host_tools.report.drawing import FAULT_COLOURS, GREY, INK, WIDTH, canvas, data_address
@@ -31,6 +32,7 @@ _HALO = [withStroke(linewidth=2, foreground="white")]
 # Half a letter, and the room around a label, in the plots' units. A zone's name tries the nearest places first.
 _LETTER, _MARGIN = 1.1, 1.8
 _FEW_PLACES = 10
+_WIDE = 14
 _GRID = np.array(sorted(product(range(-24, 25), repeat=2), key=lambda step: abs(complex(*step))), dtype=np.float64)
 _ZONE_NAMES = DESCRIPTIONS | {"S": "stray gassing"}
 
@@ -63,13 +65,11 @@ def duval_plots(
             axes.set_axis_off()
             taken = np.unique(points[wanted & placed].round() @ (1, 1j))
             draw(axes, dots := np.column_stack([taken.real, taken.imag]))
-            names = np.array([text.get_position() for text in axes.texts])
             _draw_readings(axes, points, groups)
-            _draw_marks(
-                axes,
-                {text: points[row] for row, text in (marks or {}).items() if placed[row]},
-                np.vstack([dots, names]),
-            )
+            for row, text in (marks or {}).items():
+                if placed[row]:
+                    axes.plot(*points[row], "o", color=INK, fillstyle="none", markersize=11, zorder=5)
+                    _point_out(axes, points[row], text, dots, INK, gap=5.5)
             plots.append((Plot(TITLES[method], data_address(figure)), (wanted & placed).any()))
     if not any(filled for _, filled in plots):
         return []
@@ -99,8 +99,6 @@ def zone_outline(zone: Zone) -> Floats:
 
 def _draw_triangle(axes: Axes, taken: Floats) -> None:
     axes.set(xlim=(-9, 109), ylim=(-12, 92))
-    for name in dict.fromkeys(zone.name for zone in TRIANGLE_1.zones):
-        _draw_zone(axes, name, [zone_outline(zone) for zone in TRIANGLE_1.zones if zone.name == name], taken)
     # Each gas grows clockwise along one side, towards its own corner.
     for index, (gas, angle) in enumerate(zip(TRIANGLE_1.gases, (60, -60, 0), strict=True)):
         start, side = _CORNERS[index - 1], _CORNERS[index] - _CORNERS[index - 1]
@@ -111,6 +109,8 @@ def _draw_triangle(axes: Axes, taken: Floats) -> None:
             axes.plot(*np.array([place, place + 1.6 * along]).T, color=GREY, linewidth=0.6)
             _write(axes, place + 4.6 * along, str(percent), color=GREY, size=8)
         _write(axes, start + side / 2 + 9 * outward, f"% {gas}", rotation=angle)
+    for name in dict.fromkeys(zone.name for zone in TRIANGLE_1.zones):
+        _draw_zone(axes, name, [zone_outline(zone) for zone in TRIANGLE_1.zones if zone.name == name], taken)
 
 
 def _draw_pentagon(axes: Axes, taken: Floats) -> None:
@@ -139,7 +139,12 @@ def _draw_zone(axes: Axes, name: str, parts: list[Floats], taken: Floats) -> Non
             if (inside := np.all(held, axis=0)).sum() > _FEW_PLACES:
                 break
         places = places[inside] if inside.any() else places[:1]
-    _write(axes, _clearest(places, taken, name), name, color=GREY, weight="bold", size=9, path_effects=_HALO)
+    place, clear = _clearest(places, taken, name)
+    # The name of a narrow zone that is full of readings stands beside it.
+    if clear or np.abs(places - centre).max() > _WIDE:
+        _write(axes, place, name, color=GREY, weight="bold", size=9, path_effects=_HALO)
+    else:
+        _point_out(axes, centre, name, taken, GREY).set(size=9)
 
 
 def _area_and_centre(polygon: Floats) -> tuple[float, Floats]:
@@ -157,27 +162,31 @@ def _draw_readings(axes: Axes, points: Floats, groups: Sequence[Group]) -> None:
         line.set(markersize=size, markeredgewidth=0, zorder=2 if crowded else 4, rasterized=crowded)
 
 
-def _draw_marks(axes: Axes, marks: Mapping[str, Floats], taken: Floats) -> None:
-    """Ring each point, and name it at the nearest place that is clear of what is `taken`, and of the other names."""
+def _point_out(axes: Axes, point: Floats, text: str, taken: Floats, colour: str, gap: float = 0) -> Text:
+    """Name a point from the nearest place that is clear of what is `taken`, and of every letter so far."""
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    turns = np.exp(2j * np.pi * np.arange(16) / 16)
-    steps = np.outer((7, 10, 14, 19, 25), turns).ravel()
-    for text, point in marks.items():
-        axes.plot(*point, "o", color=INK, fillstyle="none", markersize=11, zorder=5)
-        places = point + np.column_stack([steps.real, steps.imag])
-        inside = ((places > (left + 6, bottom + 3)) & (places < (right - 6, top - 3))).all(axis=1)
-        place = _clearest(places[inside], taken, text)
-        taken = np.vstack([taken, place])
-        leader = {"arrowstyle": "-", "color": INK, "linewidth": 0.6, "shrinkB": 5.5}
-        label = axes.annotate(text, (point[0], point[1]), (place[0], place[1]), arrowprops=leader, zorder=6)
-        label.set(weight="bold", ha="center", va="center", path_effects=_HALO)
+    steps = np.outer((7, 10, 14, 19, 25), np.exp(2j * np.pi * np.arange(16) / 16)).ravel()
+    places = point + np.column_stack([steps.real, steps.imag])
+    inside = ((places > (left + 6, bottom + 3)) & (places < (right - 6, top - 3))).all(axis=1)
+    place, _ = _clearest(places[inside], np.vstack([taken, *map(_letters, axes.texts)]), text)
+    leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.6, "shrinkB": gap}
+    label = axes.annotate(text, (point[0], point[1]), (place[0], place[1]), arrowprops=leader, zorder=6)
+    label.set(color=colour, weight="bold", ha="center", va="center", path_effects=_HALO)
+    return label
 
 
-def _clearest(places: Floats, taken: Floats, text: str) -> Floats:
-    """Return the first of `places` at which `text` touches nothing that is `taken`, or else the roomiest."""
+def _letters(text: Text) -> Floats:
+    """Return where each letter of a centred text stands."""
+    count, angle = len(text.get_text()), np.radians(text.get_rotation())
+    along = 2 * _LETTER * (np.arange(count) - (count - 1) / 2)
+    return np.asarray(text.get_position() + np.outer(along, (np.cos(angle), np.sin(angle))))
+
+
+def _clearest(places: Floats, taken: Floats, text: str) -> tuple[Floats, bool]:
+    """Return the first of `places` at which `text` touches nothing that is `taken`, or else the roomiest and False."""
     reach = np.array([_MARGIN + _LETTER * len(text), _MARGIN + _LETTER])
     room = np.array([(np.abs(taken - place) / reach).max(axis=1).min(initial=1) for place in places])
-    return np.asarray(places[room.argmax()])
+    return places[room.argmax()], bool(room.max() >= 1)
 
 
 def _write(axes: Axes, place: Floats, text: str, **style: object) -> None:

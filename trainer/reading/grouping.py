@@ -159,7 +159,8 @@ class Grouping:
                 " reading alone, say --column time=."
             )
         if not merged.total:
-            if repeating := [at for at in worded if _repeats(self.columns[at])]:
+            kinds = {at for at in worded if names.VAGUE.fullmatch(names.plain(self.layout.header[at]))}
+            if repeating := [at for at in worded if at not in kinds and _repeats(self.columns[at])]:
                 notes.append(f"If {self._either(repeating)} names transformers, say --column transformer=NAME.")
         elif likely or worded or in_blocks:
             doubt = self._either(likely or worded) or "the dates start again because a column"

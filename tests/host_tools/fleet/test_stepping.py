@@ -6,7 +6,7 @@ import pytest
 
 from dgaforge.host_tools.fleet import stepping
 from dgaforge.host_tools.fleet.histories import replay
-from dgaforge.trainer.errors import CheckError, UnavailableError
+from dgaforge.trainer.errors import CheckError
 from tests.benchmarks.predict import write_histories
 from tests.models import example
 
@@ -29,7 +29,7 @@ def test_the_answers_are_the_same_with_any_compiler_or_none(fleet, monkeypatch, 
 
     def attempt(*arguments):
         if arguments[-1] in missing:
-            raise UnavailableError("absent")
+            raise (CheckError if len(missing) == 1 else OSError)("broken")
         built.append(compiled(*arguments))
         return built[-1]
 

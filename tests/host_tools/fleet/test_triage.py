@@ -218,3 +218,19 @@ def test_the_costa_rican_fleet_is_judged_by_its_last_samples():
     assert (result.transformers.height, result.unnamed.height) == (105, 933)
     assert result.transformers.select("transformer", "action").row(0) == ("T43", "urgent")
     assert result.judged.filter(ieee_status=3, action="routine").is_empty()
+
+
+def test_status_3_is_investigated_for_a_hot_gas_and_resampled_for_ethane_or_co(lab):
+    last = {"hot": "11,6,3,120,0,200", "ethane": "11,6,200,2,0,200", "paper": f"{LOW},1500"}
+    rows = [row for name, gases in last.items() for row in (f"{name},2021-01-13,{gases}", f"{name},2024-01-13,{gases}")]
+    found = states(lab(f"Transformer,Date,{HEAD},CO", *rows))
+    assert {(row["verdict"], row["ieee_status"]) for row in found.values()} == {("watch", 3)}
+    assert [found[name]["action"] for name in last] == ["investigate", *["resample within 30 days"] * 2]
+
+
+def test_every_reading_keeps_its_own_level_through_rewording(lab):
+    rows = ["a,9,6,3,2,70.5", "b,99,6,3,2,70.5", "c,9,6,3,2,>80", "d,9,6,3,2,80", "e,9,6,3,2,>70.5"]
+    found, hint = states(lab(f"Transformer,{HEAD}", *rows)), "; C2H2/H2 above 2 hints at gas from a tap changer"
+    levels = ["at 70.5", "at 70.5", "above 80", "at 80", "above 70.5"]
+    expected = [f"C2H2 {level} ppm, a severe level" + hint * (at != 1) for at, level in enumerate(levels)]
+    assert [found[name]["reason"] for name in "abcde"] == expected

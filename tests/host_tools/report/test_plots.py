@@ -4,7 +4,7 @@ import pytest
 from matplotlib.path import Path
 
 from dgaforge.host_tools.report.drawing import canvas, class_colours
-from dgaforge.host_tools.report.duval import triangle_points, zone_outline
+from dgaforge.host_tools.report.duval import _draw_triangle, triangle_points, zone_outline
 from dgaforge.host_tools.report.trends import SLICES, extremes, worst_by_slice
 from dgaforge.trainer.classes import PAPER_CLASSES
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
@@ -50,3 +50,12 @@ def test_the_users_matplotlib_settings_are_neither_used_nor_changed():
         with canvas(1, 1) as figure:
             assert not figure.text(0, 0, "H2").get_usetex()
         assert matplotlib.rcParams["text.usetex"]
+
+
+def test_the_names_of_narrow_zones_stand_clear_of_a_row_of_readings():
+    share = np.linspace(0, 1, 100)
+    points = triangle_points({"CH4": share, "C2H4": 1 - share, "C2H2": 0 * share})
+    with canvas(4, 4) as figure:
+        _draw_triangle(axes := figure.add_axes((0, 0, 1, 1)), points)
+        places = {text.get_text(): text.get_position() for text in axes.texts}
+    assert all(np.hypot(*(points - places[name]).T).min() > 3.5 for name in ("T1", "T2", "T3", "PD"))
