@@ -105,7 +105,7 @@ class Grouping:
 
     def keep_apart(self, units: pl.Series, notes: list[str]) -> pl.Series:
         """Lengthen each name that stands for several transformers by the column that tells them apart."""
-        doubts = []
+        doubts: list[tuple[bool, int, int, pl.Series]] = []
         for index, column in self.columns.items():
             pairs = pl.DataFrame({"unit": units, "part": column, "judged": self.judged})
             several = pl.col("part").filter(pl.col("part") != "", "judged").n_unique().over("unit") > 1
@@ -122,7 +122,8 @@ class Grouping:
                 notes.append(f"Transformers of one name are kept apart by {self.layout.called(index)}.")
                 units, doubts = longer, []
             elif explains or (worded and repeats and split.size <= merged.size):
-                doubts.append((not explains, shared.sum(), index, units.filter(shared).unique(maintain_order=True)))
+                whose = units.filter(shared).unique(maintain_order=True)
+                doubts.append((not explains, len(whose), index, whose))
         if doubts:
             *_, index, shared = min(doubts)
             notes.append(
