@@ -19,7 +19,7 @@ from dgaforge.trainer.errors import InputError
 
 BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p", "stm32g0b1")
 BOARD_FILE = "board.json"
-VERSION = 1
+VERSION = 2  # it added keys, which release 0.1.0 would pass over
 NAME_BYTES = 32  # of `vendor` and `product`, in UTF-8
 SERIAL_BYTES = 12  # DGA_SERIAL_BYTES in dga_port.h
 PROGRAM_SIZES = (1, 2, 4, 8, 16, 32)
@@ -118,8 +118,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _parse(data: object, texts: dict[str, str]) -> Board:
     if not isinstance(data, dict):
         raise ValueError(f"{BOARD_FILE} must hold one JSON object")
-    if data.get("version", VERSION) != VERSION:
-        raise ValueError(f"its version is {data['version']!r}, and this release reads version {VERSION}")
+    if data.get("version", VERSION) not in (1, VERSION):
+        raise ValueError(f"its version is {data['version']!r}, and this release reads versions 1 and {VERSION}")
     _check_keys(data)
     name = _text(data, "name")
     program_size = _number("program_size", data.get("program_size", WORD))

@@ -51,41 +51,48 @@ enum { PG = 1 << 0, SER = 1 << 1, PSIZE_32 = 2 << 8, STRT = 1 << 16, BSY = 1 << 
 
 static volatile bool woken;
 
-/* SysTick's handler calls this, so no wrap of the counter goes unseen. */
+/* Each interrupt calls this, so no wrap of the counter goes unseen. */
 IN_RAM uint32_t dga_port_micros(void)
 {
-    static uint32_t ticked, latest;
+    static struct {
+        uint32_t ticked, latest;
+    } time;
     const uint32_t before = mask_interrupts();
     uint32_t left = SYSTICK_VAL;
     if (SYSTICK_CTRL & BIT(16)) {
-        ticked += TICK_MICROS;
+        time.ticked += TICK_MICROS;
         left = SYSTICK_VAL;
     }
     /* Zero could be either end of a tick. */
     if (left) {
-        latest = ticked + TICK_MICROS - 1u - left / CORE_MHZ;
+        time.latest = time.ticked + TICK_MICROS - 1u - left / CORE_MHZ;
     }
-    const uint32_t now = latest;
+    const uint32_t now = time.latest;
     restore_interrupts(before);
     return now;
 }
 
-IN_RAM static void on_usart(void)
+/* Takes any bytes that have come, and returns the time. */
+IN_RAM static uint32_t listen(void)
 {
-    for (uint32_t status = USART_SR; status & (RXNE | ORE); status = USART_SR) {
+    for (;;) {
+        const uint32_t now = dga_port_micros(), status = USART_SR;
+        if (!(status & (RXNE | ORE))) {
+            return now;
+        }
         const uint8_t fault = status & ORE ? DGA_BYTE_OVERRUN : status & (PE | FE) ? DGA_BYTE_DAMAGED : DGA_BYTE_GOOD;
-        dga_rtu_received((uint8_t)USART_DR, fault, dga_port_micros());
-        woken = true;
+        dga_rtu_received((uint8_t)USART_DR, fault, now);
     }
 }
 
-static void on_systick(void)
+/* The two interrupts have one priority, so neither breaks into the other. */
+static void on_interrupt(void)
 {
-    dga_port_micros();
+    listen();
     woken = true;
 }
 
-VECTOR_TABLE = {CORE_VECTORS, [SYSTICK_VECTOR] = {on_systick}, [FIRST_IRQ_VECTOR + USART_IRQ] = {on_usart}};
+VECTOR_TABLE = {CORE_VECTORS, [SYSTICK_VECTOR] = {on_interrupt}, [FIRST_IRQ_VECTOR + USART_IRQ] = {on_interrupt}};
 
 static void set_pin(uint8_t pin, bool high)
 {
@@ -193,13 +200,11 @@ uint32_t dga_port_storage_read(uint32_t offset)
 }
 
 /* Reading flash would stall the core until the end, so this runs from RAM and polls the USART itself. */
-IN_RAM static void start_and_wait(volatile uint32_t *target, uint32_t value)
+IN_RAM static void start_and_wait(volatile uint32_t *target, uint32_t value, uint32_t began)
 {
-    const uint32_t began = dga_port_micros();
     *target = value;
     __asm__ volatile("dsb" : : : "memory");
-    while ((FLASH_SR & BSY) && dga_port_micros() - began < FLASH_TIMEOUT) {
-        on_usart();
+    while ((FLASH_SR & BSY) && listen() - began < FLASH_TIMEOUT) {
     }
 }
 
@@ -213,7 +218,8 @@ static bool change_flash(uint32_t command, volatile uint32_t *target, uint32_t v
     }
     FLASH_SR = FLASH_ERRORS;
     FLASH_CR = command;
-    start_and_wait(target, value);
+    start_and_wait(target, value, dga_port_micros());
+    woken = true; /* bytes may have come without an interrupt */
     FLASH_CR = FLASH_LOCK;
     restore_interrupts(before);
     return !(FLASH_SR & (BSY | FLASH_ERRORS));

@@ -128,7 +128,7 @@ def test_a_model_too_large_for_the_atmega(tmp_path, hidden):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "reads version 1"),
+        ({"version": 3}, "reads versions 1 and 2"),
         ({"cpu": "z80"}, "cpu must be"),
         ({"name": "a*/b"}, "name must be"),
         ({"flash": [0]}, "cannot be used"),
