@@ -44,6 +44,7 @@ _INTERNAL_HZ, _HIGHEST_HZ, _HZ_PER_WAIT_STATE = 16e6, 64e6, 24e6
 class Stm32g0b1(UnicornChip):
     pages = (0x1FFF7000, _TIM2, _IWDG, _SYSCFG, 0x40013000, _RCC, _FLASH, _GPIOA, 0xE000E000)
     pin_numbers: ClassVar = {"alarm": 5, "health": 4}  # of port B
+    options = 0xFFFFFEAA  # the option bytes, as they leave the factory
 
     def wire(self) -> None:
         self._hz, self._prescaler = _INTERNAL_HZ, 0
@@ -51,7 +52,9 @@ class Stm32g0b1(UnicornChip):
         self._locked, self._levels = True, 0
         self._joined: set[str] = set()
         self.values |= {_RCC: 0x500, _RCC + 0x38: 0x100, _RCC + 0x60: 0x0C000000, _FLASH: 0x00040600}
-        self.values |= {_FLASH_OPTR: 0xFFFFFEAA, _GPIOA: 0xEBFFFFFF} | {_GPIOA + _BLOCK * n: 0xFFFFFFFF for n in (1, 2)}
+        self.values |= {_FLASH_OPTR: self.options, _GPIOA: 0xEBFFFFFF} | {
+            _GPIOA + _BLOCK * n: 0xFFFFFFFF for n in (1, 2)
+        }
         self.set_identifier(0x1FFF7590, 12)
         self.readers |= {
             _TIM2 + 0x24: self._count,

@@ -7,6 +7,7 @@ import pytest
 from dgaforge.codegen.device.registers import UNLOCK_KEY, Status
 from dgaforge.host_tools.firmware.build import build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.firmware.virtual.stm32g0b1 import Stm32g0b1
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.trainer.errors import CheckError, DgaError
@@ -71,7 +72,9 @@ def test_without_its_direction_pin_it_is_silent(tmp_path, file, right, wrong):
         store(running, 9600)
 
 
-def test_torn_units_lose_only_their_own_record():
+@pytest.mark.parametrize("options", [Stm32g0b1.options, Stm32g0b1.options & ~(1 << 20)], ids=["plain", "swapped"])
+def test_torn_units_lose_only_their_own_record_in_either_bank(options, monkeypatch):
+    monkeypatch.setattr(Stm32g0b1, "options", options)
     with VirtualBoard(built("stm32g0b1").folder) as running:
         memory = running.storage.memory
         store(running, 9600)
