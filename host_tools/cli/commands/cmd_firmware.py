@@ -77,9 +77,11 @@ def emulate(folder: Path, tcp: int | None, storage: Path | None) -> None:
         click.echo(board.port)
         for name in board.build.altered():
             click.echo(f"Note: {name} has changed since the build. The board runs firmware.elf as it is.", err=True)
-        click.echo(f"A virtual {board.build.board_name} runs model {board.build.identity}. Ctrl-C stops it.", err=True)
+        updated = board.flash is not None and not board.flash.holds(board.build)
+        runs = "the firmware of its last update" if updated else f"model {board.build.identity}"
+        click.echo(f"A virtual {board.build.board_name} runs {runs}. Ctrl-C stops it.", err=True)
         with redirect_stdout(sys.stderr):  # the port is all that a script has to read
-            print_next("verify", folder, "--port", board.port)
+            print_next(*(["status"] if updated else ["verify", folder]), "--port", board.port)
         board.wait()
 
 

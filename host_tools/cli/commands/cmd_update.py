@@ -8,6 +8,7 @@ import click
 from dgaforge.host_tools.cli.common import FILE, FOLDER, json_option, print_json, progress
 from dgaforge.host_tools.cli.port_options import port_options
 from dgaforge.host_tools.cli.print_verification import print_verification
+from dgaforge.trainer.errors import UnavailableError
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.link.port import Connection
@@ -28,8 +29,14 @@ def update(
     """Send a signed build to a device over its line, and keep it if it verifies."""
     from dgaforge.host_tools.update.procedure import update as update_device
 
-    with progress("Updating") as report:
-        result = update_device(folder, connection, image=image, checked=not unchecked, count=count, progress=report)
+    try:
+        with progress("Updating") as report:
+            result = update_device(folder, connection, image=image, checked=not unchecked, count=count, progress=report)
+    except KeyboardInterrupt:  # click would exit with the status of a refusal
+        raise UnavailableError(
+            "The update was interrupted. Run the same command again to go on. "
+            "Unless the new firmware was confirmed, the device keeps its old one or returns to it."
+        ) from None
     if as_json:
         print_json(result.to_json())
     else:

@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+from unittest.mock import Mock
 
 import pytest
 
@@ -9,6 +11,7 @@ from dgaforge.codegen.device.registers import UNLOCK_KEY, Status
 from dgaforge.codegen.device.slots import BOOT_STACK, divide
 from dgaforge.codegen.device.update_registers import TRIAL_SECONDS, Outcome
 from dgaforge.codegen.model import load_model
+from dgaforge.host_tools.cli.commands import cmd_update
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.field.log import read_log
 from dgaforge.host_tools.firmware.build import build
@@ -32,7 +35,7 @@ from tests.host_tools.link.lines import Line
 from tests.keys import UPDATABLE, imgtool, key, key_file, keyed, port_folder
 from tests.released.frozen import unpack
 from tests.renode import renode
-from tests.support import dgaforge, need
+from tests.support import COMMAND, dgaforge, need
 
 DAY = 86400
 full = pytest.mark.full
@@ -260,6 +263,12 @@ def test_it_resumes_after_a_break_a_power_cut_and_on_trial(monkeypatch):
         assert result.installed and result.resumed_at == size
 
 
+def test_ctrl_c_is_a_break_and_not_a_refusal(monkeypatch, tmp_path):
+    monkeypatch.setattr(procedure, "update", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(UnavailableError, match="Run the same command again"):
+        cmd_update.update.main([str(tmp_path), "--port", "unused"], standalone_mode=False)
+
+
 @full
 def test_an_image_that_nobody_confirms_gives_way():
     old, new = keyed("nrf51"), keyed("nrf51", "mlp")
@@ -365,3 +374,8 @@ def test_emulate_keeps_an_update_with_its_storage_and_a_build_may_move_its_regis
         assert update(new.folder, Connection(board.port), count=10).connection.base == 1234
     with VirtualBoard(old.folder, storage=tmp_path / "unit") as board:
         assert board.flash.holds(new)
+    command = [COMMAND, "emulate", old.folder, "--storage", tmp_path / "unit"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        said = process.stderr.readline()
+        process.terminate()
+    assert "runs the firmware of its last update" in said
