@@ -13,7 +13,7 @@ from dgaforge.host_tools.fleet.assessment import Assessment
 from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logged_limits
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.classical import TITLES
-from dgaforge.trainer.progress import Progress
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
 from dgaforge.trainer.wording import quoted
 
@@ -53,7 +53,7 @@ def predict(
     settings: Changes | None = None,
     *,
     limits: Source | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> Prediction:
     """Diagnose every reading with the integer reference, and rank the transformers, as `replay` does.
 

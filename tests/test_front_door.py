@@ -1,12 +1,15 @@
 """`import dgaforge`, and the Python examples of today's manual and of the released one."""
 
+import inspect
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import dgaforge
+from dgaforge.trainer.progress import silent
 from tests.support import ROOT
 
 PAGES = [*sorted((ROOT / "docs").glob("*.md")), ROOT / "tests/released/0.1.0-examples.txt"]
@@ -57,6 +60,10 @@ def test_an_example_runs(name, firmware, tmp_path, monkeypatch):
         lambda path: dgaforge.replay(path),
         lambda path: dgaforge.generate(path, path),
         lambda path: dgaforge.write_vectors(path + ".csv", path),
+        lambda path: dgaforge.write_monitor_vectors(path + ".csv", path),
+        lambda path: dgaforge.write_sources(path, "nrf51", path),
+        lambda path: dgaforge.cross_validate(path),
+        lambda path: dgaforge.verify(None, path, saved=path),
         lambda path: dgaforge.check(path),
         lambda path: dgaforge.build(path, "nrf51", path),
         lambda path: dgaforge.build_bitstream(path, path + ".bin"),
@@ -71,3 +78,18 @@ def test_every_function_takes_a_string_for_a_path_and_names_one_that_is_absent(c
     with pytest.raises(dgaforge.InputError, match="absent"):
         call(str(tmp_path / "absent"))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("form", [str, Path, lambda port: dgaforge.Connection(str(port))])
+def test_every_function_takes_a_port_in_the_same_forms(form, tmp_path):
+    port = tmp_path / "absent"
+    assert dgaforge.Route(form(port)).connection == dgaforge.Connection(str(port))
+    assert "absent" in dgaforge.verify(None, connection=form(port), count=1).interruption
+    with pytest.raises(dgaforge.UnavailableError, match="absent"):
+        dgaforge.replay({"H2": [1]}, connection=form(port))
+
+
+def test_progress_is_the_same_argument_everywhere():
+    functions = [item for name in dgaforge.__all__ if inspect.isfunction(item := getattr(dgaforge, name))]
+    found = [inspect.signature(function).parameters.get("progress") for function in functions]
+    assert {parameter.default for parameter in found if parameter} == {silent}

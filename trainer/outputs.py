@@ -11,6 +11,7 @@ import logging
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -98,13 +99,21 @@ def writable(path: Path) -> Path:
             raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
         if not mode & stat.S_IWUSR or not os.access(path, os.W_OK):
             raise InputError(f"Cannot write {path}: it is read-only. Choose another name, or make it writable.")
-    return path.resolve()
+    target = path.resolve()
+    if not os.access(next(folder for folder in target.parents if folder.exists()), os.W_OK):
+        raise InputError(f"Cannot write {path}: its folder is read-only. Choose another folder.")
+    return target
 
 
 def create_like(path: Path, model: Path) -> None:
     """Create an empty file that no more people may read than may read `model`, if that exists."""
     path.touch()
     if model.exists():
+        if sys.platform != "win32":
+            found = model.stat()
+            with suppress(OSError):  # only a member may choose a group, and only an administrator an owner
+                os.chown(path, -1, found.st_gid)
+                os.chown(path, found.st_uid, -1)
         shutil.copymode(model, path)
 
 
@@ -113,5 +122,8 @@ def keep_unless(path: Path, *expendable: str) -> None:
     if path.stat().st_size and (found := _file_digest(path)) not in expendable:
         copy = path.with_name(f"{path.name}.{found[:8]}.bak")
         create_like(copy, path)
-        shutil.copyfile(path, copy)
+        with path.open("rb") as old, copy.open("wb") as new:
+            shutil.copyfileobj(old, new)
+            new.flush()
+            os.fsync(new.fileno())  # or a power cut could take the original and its copy
         logging.getLogger(__name__).warning("The earlier %s is kept as %s.", path.name, copy)

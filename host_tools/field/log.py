@@ -13,7 +13,7 @@ from dgaforge.host_tools.field.log_entries import COLUMNS, READING_KINDS, Entry,
 from dgaforge.host_tools.link.device import Device
 from dgaforge.host_tools.link.identity import Identity, read_identity
 from dgaforge.trainer.errors import UnavailableError
-from dgaforge.trainer.progress import Progress
+from dgaforge.trainer.progress import Progress, silent
 
 _UNSTORED = 0xFFFFFFFF  # the number of the peaks that are still in RAM
 
@@ -52,7 +52,7 @@ class Log:
         write_csv(Path(path), columns | {"logged_by": [self.identity.hardware] * len(rows)}, derived=False)
 
 
-def read_log(device: Device, progress: Progress | None = None, *, latest: bool = False) -> Log:
+def read_log(device: Device, progress: Progress = silent, *, latest: bool = False) -> Log:
     """With `latest`, fetch only the last 300 readings, which is quicker on a device that has run for years."""
     identity = read_identity(device)
     if not identity.has_monitor:
@@ -64,7 +64,7 @@ def read_log(device: Device, progress: Progress | None = None, *, latest: bool =
 
 
 def read_entries(
-    device: Device, identity: Identity, progress: Progress | None = None, *, latest: bool = False
+    device: Device, identity: Identity, progress: Progress = silent, *, latest: bool = False
 ) -> tuple[Entry, ...]:
     current = acknowledges(device)
     records = {words[1]: words for words in _download(device, progress, current, latest and current)}
@@ -76,7 +76,7 @@ def read_entries(
     return tuple(_in_order(entries))
 
 
-def _download(device: Device, progress: Progress | None, current: bool, latest: bool) -> Iterator[Sequence[int]]:
+def _download(device: Device, progress: Progress, current: bool, latest: bool) -> Iterator[Sequence[int]]:
     position = options = layout.LOG_PACKED * current | layout.LOG_LATEST * latest
 
     def answers_request(reply: dict[str, int]) -> bool:
@@ -87,8 +87,7 @@ def _download(device: Device, progress: Progress | None, current: bool, latest: 
         reply = device.exchange({"log_from": position}, *names, accept=answers_request)
         words, position = reply["log_entries"], reply["log_next"]
         yield from _unpack(words) if current else _version_1_records(words)
-        if progress:
-            progress(min(position - options, reply["log_size"]), reply["log_size"])
+        progress(min(position - options, reply["log_size"]), reply["log_size"])
 
 
 def _unpack(words: Sequence[int]) -> Iterator[Sequence[int]]:

@@ -85,7 +85,7 @@ def read_status(device: Device) -> DeviceStatus:
     return DeviceStatus(device.connection, identity, now, clock, device.bus.quality)
 
 
-def watch(device: Device, interval: float, polls: int | None = None) -> Iterator[tuple[Snapshot, bool]]:
+def watch(device: Device, interval: float = 1.0, polls: int | None = None) -> Iterator[tuple[Snapshot, bool]]:
     """Yield the first snapshot and each that differs from the one before, with whether the device has restarted."""
     identity = read_identity(device)
     before = read_snapshot(device, identity)

@@ -91,9 +91,11 @@ def build(
     return result
 
 
-def write_sources(model: Model, board: str | PathLike[str], folder: Path, *, base: int = 0) -> list[str]:
+def write_sources(
+    model: ModelSource, board: str | PathLike[str], folder: str | PathLike[str], *, base: int = 0
+) -> list[str]:
     """Write the model and `src/` alone, for a maker's own build and Modbus stack. Return the files' names."""
-    target = load_board(board)
+    model, folder, target = load_model(model), Path(folder), load_board(board)
     sources = with_notice(render_firmware(model, target, base), target.notice)
     texts = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
     files = {name: text.encode() for name, text in texts.items()}

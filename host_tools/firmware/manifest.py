@@ -12,7 +12,7 @@ from dgaforge.codegen.library import MODEL_FILE
 from dgaforge.codegen.model import Model, load_model
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary
-from dgaforge.host_tools.system.files import altered
+from dgaforge.host_tools.system import files
 from dgaforge.trainer.errors import InputError
 
 FORMAT = "dgaforge-firmware"
@@ -20,7 +20,7 @@ VERSION = 2
 MANIFEST = "manifest.json"
 POINTS, BILL = "points.csv", "sbom.cdx.json"
 ELF, HEX, BIN = "firmware.elf", "firmware.hex", "firmware.bin"
-UPDATE, UNSIGNED, PUBLIC_KEY = "update.bin", "unsigned.bin", "boot/public.pem"  # of a build with a key
+UPDATE, UNSIGNED, PUBLIC_KEY = files.UPDATE, "unsigned.bin", "boot/public.pem"  # of a build with a key
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Build:
 
     def altered(self) -> list[str]:
         """Return the files that are missing, or differ from those that were built."""
-        return altered(self.folder, self.sha256)
+        return files.altered(self.folder, self.sha256)
 
     def to_json(self) -> dict[str, Any]:
         """Return the manifest."""

@@ -1,5 +1,6 @@
 """Runs histories of readings through the monitor's reference, and through a device too if one is given."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.model import ModelSource, load_model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.monitor.history import answer_steps
 from dgaforge.codegen.monitor.settings import required_gases
 from dgaforge.host_tools.fleet.assessment import Assessment
@@ -17,11 +18,12 @@ from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logge
 from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, plan
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.errors import CheckError, InputError
-from dgaforge.trainer.progress import Progress
+from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.reading import ReadOptions, Source, read_table
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.link.device import Device
+    from dgaforge.host_tools.link.port import ConnectionSource
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,15 @@ class Replayed(Assessment):
             *("row", "action", "ieee_status", "ieee_reason", "likely"),
         )
 
+    @property
+    def passed(self) -> bool:
+        return not (self.comparison and self.comparison.difference)
+
+    def require(self) -> None:
+        """Raise if a device left the reference."""
+        if self.comparison:
+            self.comparison.require()
+
     def write_csv(self, path: str | PathLike[str]) -> None:
         write_csv(Path(path), self.table.to_dict())
 
@@ -71,37 +82,49 @@ def replay(
     settings: Changes | None = None,
     *,
     limits: Source | None = None,
-    device: "Device | None" = None,
-    progress: Progress | None = None,
+    connection: "ConnectionSource | Device | None" = None,
+    progress: Progress = silent,
 ) -> Replayed:
     """Judge each transformer's readings in order of time, and rank the transformers.
 
     `settings` are in the command line's units, as in {"watch_h2": 120}, and `limits` is a table of each transformer's
-    own. A `device` takes every step too, with its own settings.
+    own. The device at `connection`, which may be open already, takes every step too, with its own settings.
     """
-    model = load_model(model)
+    if connection is None:
+        return _replay(source, load_model(model), reading, settings, limits, None, progress)
+    if settings or limits is not None:
+        raise InputError("On a device its own settings apply. Leave --set and --limits out, or use config.")
+    from dgaforge.host_tools.link.device import Device, connect
+
+    with nullcontext(connection) if isinstance(connection, Device) else connect(connection) as device:
+        result = _replay(source, load_model(model), reading, None, None, device, silent)
+        return replace(result, comparison=_compare(result, device, progress))
+
+
+def _replay(
+    source: Source,
+    model: Model,
+    reading: ReadOptions | None,
+    settings: Changes | None,
+    limits: Source | None,
+    device: "Device | None",
+    progress: Progress,
+) -> Replayed:
     notes: list[str] = []
     general = general_limits(model.gases, settings, notes)
     if device:
         from dgaforge.host_tools.field.on_device import device_settings
 
-        refuse_own_settings(settings, limits)
         general = replace(general, general=device_settings(device, model))
     needed = [gas for gas in required_gases(general.general) if gas in model.gases]
     readings = read_table(source, reading, needed, ["time", "transformer"])
     general = general if device else with_logged_limits(general, readings, settings, notes)
     if readings.times is None and not readings.logged:
         notes.append("There is no time column, so each reading is judged alone, with no trend. See --column time=NAME.")
-    result = Replayed.of(readings, model, general, limits, reading, notes, None if device else progress)
-    return replace(result, comparison=_compare(result, device, progress)) if device else result
+    return Replayed.of(readings, model, general, limits, reading, notes, progress)
 
 
-def refuse_own_settings(settings: Changes | None, limits: Source | None) -> None:
-    if settings or limits is not None:
-        raise InputError("On a device its own settings apply. Leave --set and --limits out, or use config.")
-
-
-def _compare(result: Replayed, device: "Device", progress: Progress | None) -> Comparison:
+def _compare(result: Replayed, device: "Device", progress: Progress) -> Comparison:
     from dgaforge.host_tools.field.on_device import compare_steps
 
     readings, judged = result.readings, result.judged

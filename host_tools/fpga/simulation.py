@@ -12,7 +12,6 @@ from dgaforge.host_tools.fpga.synthesis import NETLIST_VERILOG, synthesise
 from dgaforge.host_tools.fpga.tools import absent, require, run, scratch_copy
 from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError, UnavailableError
-from dgaforge.trainer.outputs import write_file
 
 # The programs that each simulator needs, the faster simulator first.
 SIMULATORS = {"verilator": ("verilator", "make", "c++"), "icarus": ("iverilog", "vvp")}
@@ -57,7 +56,8 @@ def check_core(
     total, bound = len(vectors.gas), translate(model.program).latency
     with scratch_copy(folder, name, verilog.CORE, verilog.MEMORY) as scratch:
         for path, text in verilog.render_bench(model, vectors.gas, vectors.expected, name).items():
-            write_file(scratch / path, text)
+            (scratch / path).parent.mkdir(exist_ok=True)
+            (scratch / path).write_bytes(text.encode())
         sources = [rename(verilog.CORE, name)]
         if netlist:
             models = synthesise(scratch, f"{name}_core", *sources).cell_models

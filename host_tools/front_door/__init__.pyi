@@ -9,6 +9,7 @@ from dgaforge.host_tools.field.scan import scan as scan
 from dgaforge.host_tools.field.status import read_status as read_status
 from dgaforge.host_tools.field.status import watch as watch
 from dgaforge.host_tools.firmware.build import build as build
+from dgaforge.host_tools.firmware.build import write_sources as write_sources
 from dgaforge.host_tools.firmware.virtual import VirtualBoard as VirtualBoard
 from dgaforge.host_tools.fleet.histories import replay as replay
 from dgaforge.host_tools.fpga.bitstream import build_bitstream as build_bitstream
@@ -29,6 +30,7 @@ from dgaforge.host_tools.report.prediction import prediction_page as prediction_
 from dgaforge.host_tools.report.replay import replay_page as replay_page
 from dgaforge.host_tools.studies.papers import reproduce as reproduce
 from dgaforge.host_tools.studies.sample import write_sample as write_sample
+from dgaforge.host_tools.training import cross_validate as cross_validate
 from dgaforge.host_tools.training import evaluate as evaluate
 from dgaforge.host_tools.training import train as train
 from dgaforge.host_tools.update.procedure import update as update

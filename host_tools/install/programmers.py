@@ -23,6 +23,10 @@ class Route:
     probe: str | None = None
     interface: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.connection is not None:  # which may be a port's name, as in every other function
+            object.__setattr__(self, "connection", Connection.of(self.connection))
+
 
 @dataclass(frozen=True)
 class Step:

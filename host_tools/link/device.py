@@ -15,7 +15,7 @@ from pymodbus.pdu.data_message import (
 from dgaforge.codegen.device.fields import Register, Value
 from dgaforge.codegen.device.registers import BLOCKS, MAP_VERSION, REGISTERS, SIGNATURE
 from dgaforge.host_tools.link.bus import ILLEGAL_FUNCTION, ILLEGAL_VALUE, Accept, Bus, LineError, RefusedError
-from dgaforge.host_tools.link.port import Connection, Port
+from dgaforge.host_tools.link.port import Connection, ConnectionSource, Port
 from dgaforge.trainer.errors import UnavailableError
 
 Values = dict[str, Any]
@@ -169,9 +169,9 @@ class Device:
 
 
 @contextmanager
-def connect(connection: Connection | str) -> Iterator[Device]:
-    """Open the port and find the device's registers. A port's name alone has the default address and line."""
-    connection = Connection(connection) if isinstance(connection, str) else connection
+def connect(connection: ConnectionSource) -> Iterator[Device]:
+    """Open the port and find the device's registers."""
+    connection = Connection.of(connection)
     with closing(Port(connection)) as port:
         device = Device(Bus(port), connection.address)
         device.locate(ROUND_BASES if connection.base is None else [connection.base])

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import serial
 
 from dgaforge.host_tools.link.gateway import Gateway
+from dgaforge.trainer.checks import check_choice
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
@@ -32,6 +33,14 @@ class Connection:
     parity: str = "even"
     base: int | None = None
     rts: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("parity", self.parity, PARITIES)
+
+    @classmethod
+    def of(cls, given: "ConnectionSource") -> "Connection":
+        """A port's name alone has the default address and line."""
+        return given if isinstance(given, Connection) else cls(os.fspath(given))
 
     @property
     def virtual(self) -> bool:
@@ -58,6 +67,9 @@ class Connection:
     def __str__(self) -> str:
         line = f" at {self.baud} baud, parity {self.parity}" if self.adjustable else ""
         return f"address {self.address} on {self.port}{line}"
+
+
+ConnectionSource = Connection | str | os.PathLike[str]
 
 
 class Port:

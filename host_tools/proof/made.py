@@ -16,7 +16,7 @@ REPORT = "report.html"
 
 @dataclass(frozen=True, eq=False)
 class Made:
-    """`training` is None when the model was given. `verification.require()` raises unless the firmware passed."""
+    """`training` is None when the model was given."""
 
     model: Model
     training: "Training | None"
@@ -26,6 +26,14 @@ class Made:
     @property
     def report(self) -> Path:
         return self.build.folder / REPORT
+
+    @property
+    def passed(self) -> bool:
+        return self.verification.passed
+
+    def require(self) -> None:
+        """Raise unless the firmware passed."""
+        self.verification.require()
 
     def to_json(self) -> dict[str, Any]:
         return {

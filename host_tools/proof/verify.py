@@ -13,7 +13,7 @@ from dgaforge.host_tools.firmware.manifest import Build, load_build
 from dgaforge.host_tools.link.bus import RefusedError
 from dgaforge.host_tools.link.device import Device, connect
 from dgaforge.host_tools.link.identity import read_identity
-from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.link.port import Connection, ConnectionSource
 from dgaforge.host_tools.proof import findings
 from dgaforge.host_tools.proof.batches import Batches
 from dgaforge.host_tools.proof.monitor_tester import MonitorTester, why_not_the_monitor
@@ -34,7 +34,7 @@ _ORDER = ("model", "registers", "constants", "outputs", "image", "monitor", "sel
 
 def verify(
     model: Model | Build | str | PathLike[str] | None,
-    connection: Connection | str,
+    connection: ConnectionSource,
     *,
     count: int = COUNT,
     seed: int = 0,
@@ -48,12 +48,11 @@ def verify(
     """Compare the device on a port with a build folder, or with a model, its file, or None for the built-in one.
 
     Send `count` new vectors, or the `saved` ones, or `only` one of them, counted from 1. `history` does the same for
-    the monitor. Turn `storage` off for an
-    emulator that cannot write flash. `source` holds the words that name the model on the command line. A faulty
-    device, port or line is recorded in the result, whose `require` raises it.
+    the monitor. Turn `storage` off for an emulator that cannot write flash. `source` holds the words that name the
+    model on the command line. A faulty device, port or line is recorded in the result, whose `require` raises it.
     """
     model, build, words = _model_and_build(model)
-    connection = Connection(connection) if isinstance(connection, str) else connection
+    connection = Connection.of(connection)
     if build:
         connection = connection.suited(build.board.parities, build.base)
     standard = choose_standard(

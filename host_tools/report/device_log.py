@@ -48,7 +48,9 @@ def log_page(log: Log) -> Page:
         Section("The device", [Table([("Device", log.identity.hardware), ("Model", log.identity.model), *settings])]),
     ]
     tiles = [(f"{len(entries):,}", name, "") for name, entries in counts.items()]
-    return Page("Device log", log.identity.hardware, tone, conclusion, findings, sections, tiles, cautions)
+    return Page(
+        "Device log", log.identity.hardware, tone, conclusion, findings, sections, tiles, cautions, derived=False
+    )
 
 
 def _when(entry: Entry) -> str:

@@ -123,6 +123,7 @@ class Page:
     sections: Sequence[Section]
     tiles: Sequence[tuple[str, str, str]] = ()
     cautions: Sequence[str] = ()
+    derived: bool = True  # unlike the page of a device's log, which may outlast its source
     written: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def html(self) -> bytes:
@@ -130,7 +131,7 @@ class Page:
         return text.encode(errors="replace")  # a file's name need not be valid Unicode
 
     def write(self, path: str | PathLike[str]) -> None:
-        write_file(Path(path), self.html())
+        write_file(path, self.html(), derived=self.derived)
 
 
 def reading_notes(notes: Iterable[str], files: Iterable[str | PathLike[str]]) -> Section:

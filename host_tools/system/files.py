@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from dgaforge.trainer.outputs import SCRATCH, create_like, digest, keep_unless, 
 # Lists the files that `write_folder` put in a folder, which are the only ones that it may replace or delete.
 RECORD = ".dgaforge-files"
 _LOCK = ".dgaforge-lock"
+# The signed image of a build. To sign it again takes a private key, which may be out of reach by then.
+UPDATE = "update.bin"
 
 
 def write_folder(folder: Path, files: Mapping[str, str | bytes], *, add: bool = False) -> None:
@@ -27,6 +30,8 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes], *, add: bool = 
             del contents[name]  # the user's own copy, such as the model file, stays theirs
         kept = earlier if add else {}
         leaving = sorted(earlier.keys() - kept.keys() - hashes.keys())
+        # An edited file that was read and is written back, as a port is, must still count as edited afterwards.
+        unchanged = {name: earlier[name] for name in hashes.keys() & earlier.keys() - {*altered(folder, hashes)}}
         targets = {name: writable(folder / name) for name in (*contents, *leaving)}
         scratch = {name: folder / SCRATCH / str(number) for number, name in enumerate(contents)}
         (folder / SCRATCH).mkdir(exist_ok=True)
@@ -35,14 +40,14 @@ def write_folder(folder: Path, files: Mapping[str, str | bytes], *, add: bool = 
             scratch[name].write_bytes(content)
         for name, target in targets.items():
             if target.exists():
-                keep_unless(target, hashes.get(name, ""), _expendable(name, earlier[name]))
+                keep_unless(target, hashes.get(name, ""), _expendable(name, target, earlier[name]))
         _record(folder, hashes | earlier)  # so that a run which is killed from here on can be repeated
         for name in contents:
             targets[name].parent.mkdir(parents=True, exist_ok=True)
             shutil.move(scratch[name], targets[name])
         for name in leaving:
             (folder / name).unlink(missing_ok=True)
-        _record(folder, kept | hashes)
+        _record(folder, kept | hashes | unchanged)
 
 
 @contextmanager
@@ -88,8 +93,9 @@ def refuse_overwrite(output: Path | None, *inputs: Path | None) -> None:
 
 def recorded(folder: Path) -> dict[str, str]:
     """Return the hash of each file that an earlier run wrote inside `folder`."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"Cannot write into {folder}: it is not a folder.")
+    with writing(folder), suppress(FileNotFoundError):
+        if not stat.S_ISDIR(folder.stat().st_mode):
+            raise InputError(f"Cannot write into {folder}: it is not a folder.")
     record = folder / RECORD
     lines = record.read_text(encoding="utf-8", errors="replace").splitlines() if record.exists() else []
     entries = (line.partition(" ") for line in lines)
@@ -97,12 +103,17 @@ def recorded(folder: Path) -> dict[str, str]:
     return {name: found for found, _, name in entries if inside in Path(os.path.realpath(folder / name)).parents}
 
 
-def _expendable(name: str, written: str) -> str:
-    """Return the hash of a file that can be made again. Of models, only the built-in one can."""
+def _expendable(name: str, path: Path, written: str) -> str:
+    """Return the hash of a file that can be made again. A signed image cannot, nor any model but the built-in one."""
     from dgaforge.codegen.library import MODEL_FILE
     from dgaforge.codegen.model import load_model
 
-    return digest(load_model().to_json()) if name == MODEL_FILE else written
+    if name == MODEL_FILE:
+        return digest(load_model().to_json())
+    if name == UPDATE:
+        return ""
+    content = path.read_bytes()  # the record of 0.1.0 ignores line endings in images too
+    return digest(content) if digest(content.replace(b"\r\n", b"\n")) == written else written
 
 
 def _record(folder: Path, hashes: Mapping[str, str]) -> None:

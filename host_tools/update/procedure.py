@@ -22,7 +22,7 @@ from dgaforge.host_tools.firmware.manifest import Build, load_build
 from dgaforge.host_tools.link.bus import RefusedError
 from dgaforge.host_tools.link.device import Device, ForeignDeviceError, connect
 from dgaforge.host_tools.link.identity import printable
-from dgaforge.host_tools.link.port import Connection
+from dgaforge.host_tools.link.port import Connection, ConnectionSource
 from dgaforge.host_tools.proof.verification import Verification
 from dgaforge.host_tools.proof.verify import COUNT, verify
 from dgaforge.host_tools.update.offer import Offer, load_offer
@@ -56,6 +56,10 @@ class Update:
         return self.outcome == Outcome.INSTALLED
 
     @property
+    def passed(self) -> bool:
+        return self.installed
+
+    @property
     def conclusion(self) -> str:
         words = f"On the device at {self.connection}, {event_words(self.outcome, self.release, self.tag)}."
         if self.installed:
@@ -87,7 +91,7 @@ class Update:
 
 def update(
     folder: str | PathLike[str],
-    connection: Connection | str,
+    connection: ConnectionSource,
     *,
     image: str | PathLike[str] | None = None,
     checked: bool = True,
@@ -104,7 +108,7 @@ def update(
     build = load_build(Path(folder))
     offer = load_offer(build, None if image is None else Path(image), checked=checked)
     _ = build.model  # a folder that cannot be verified is refused before the device is touched
-    connection = Connection(connection) if isinstance(connection, str) else connection
+    connection = Connection.of(connection)
     return _Run(build, offer, connection, count, progress).finish(checked)
 
 

@@ -68,12 +68,10 @@ def read_vectors(path: Path, model: Model) -> SavedVectors:
 
 def read_columns(path: Path, model: Model, form: str, version: int, needed: str) -> dict[str, pl.Series]:
     """Return the text of each column of a file of vectors, once it is known to be of this format and model."""
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a file of vectors.")
     foreign = InputError(f"{path} is not a comma-separated file of vectors. `dgaforge vectors -o NAME.csv` writes one.")
     try:
         # The header is read as a row, since only in a row does Polars undo the doubling of quotation marks.
-        cells = pl.read_csv(path.read_bytes(), has_header=False, infer_schema=False)
+        cells = pl.read_csv(read_content(path), has_header=False, infer_schema=False)
     except pl.exceptions.PolarsError:
         raise foreign from None
     body = cells[1:].filter(~pl.all_horizontal(pl.all().is_null()))
@@ -94,6 +92,16 @@ def read_columns(path: Path, model: Model, form: str, version: int, needed: str)
                 "Use that model, or write new vectors with `dgaforge vectors`."
             )
     return table
+
+
+def read_content(path: Path, most: int = MAX_BYTES) -> bytes:
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, so it is not a file of vectors.")
+        with path.open("rb") as file:
+            return file.read(min(size or most, most))
+    except OSError as error:
+        raise InputError(f"Cannot read the vectors {path}: {error.strerror or error}.") from None
 
 
 def provenance(model: Model, form: str, version: int, count: int) -> dict[str, pl.Series]:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from dgaforge.codegen.library import check_name
-from dgaforge.codegen.model import Model
+from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.monitor.rule import RULE_VERSION
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
@@ -24,6 +24,7 @@ from dgaforge.host_tools.vectors.saved import (
     numbers_in,
     provenance,
     read_columns,
+    read_content,
     read_vectors,
     reference_vectors,
 )
@@ -83,10 +84,10 @@ def choose_standard(
 
 
 def write_monitor_vectors(
-    path: str | PathLike[str], model: Model, count: int | None = None, seed: int = 0, name: str = "dga"
+    path: str | PathLike[str], model: ModelSource = None, count: int | None = None, seed: int = 0, name: str = "dga"
 ) -> list[Trial]:
     """Write CSV, or C for the library called `name`, as the file's extension says."""
-    path = Path(path)
+    path, model = Path(path), load_model(model)
     extension = extension_of(path)
     check_name(name)
     trials = reference_trials(model, count, seed)
@@ -136,5 +137,4 @@ def read_trials(path: Path, model: Model) -> list[Trial]:
 
 
 def _holds_trials(path: Path) -> bool:
-    with path.open("rb") as file:
-        return FORMAT.encode() in file.read(4096)
+    return FORMAT.encode() in read_content(path, 4096)

@@ -8,6 +8,7 @@ import click
 from dgaforge.host_tools.cli.common import FILE, json_option, print_json, print_table, progress
 from dgaforge.host_tools.cli.port_options import port_options
 from dgaforge.host_tools.cli.report_option import report_option
+from dgaforge.host_tools.system.files import refuse_overwrite
 from dgaforge.trainer.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def log(connection: "Connection", output: Path | None, latest: bool, report_path
     from dgaforge.host_tools.field.log import read_log
     from dgaforge.host_tools.link.device import connect
 
+    refuse_overwrite(output)
     with connect(connection) as device, progress("Downloading") as report:
         result = read_log(device, report, latest=latest)
     if not as_json:  # first, so that a file that cannot be written does not lose a long download

@@ -1,6 +1,5 @@
 """`dgaforge replay`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -46,15 +45,11 @@ def replay(
 
     For a monitor that lacks a gas, name those that it has: --set required_gases=H2,C2H2.
     """
-    from dgaforge.host_tools.fleet.histories import refuse_own_settings
     from dgaforge.host_tools.fleet.histories import replay as run
-    from dgaforge.host_tools.link.device import connect
 
-    if connection:
-        refuse_own_settings(settings, limits)
     refuse_overwrite(output, history, model_path, limits)
-    with connect(connection) if connection else nullcontext() as device, progress("Replaying") as report:
-        result = run(history, model_path, reading, settings, limits=limits, device=device, progress=report)
+    with progress("Replaying") as report:
+        result = run(history, model_path, reading, settings, limits=limits, connection=connection, progress=report)
     if not as_json:  # first, so that a file that cannot be written does not lose the outcome of a long run
         print_notes(result.notes)
         _print_replay(result)
@@ -69,8 +64,7 @@ def replay(
     else:
         click.echo(f"Wrote {output}." if output else "-o FILE.csv writes every reading's verdict.")
         click.echo(f"Wrote {report_path}." if report_path else "--report FILE.html draws the trends.")
-    if result.comparison:
-        result.comparison.require()
+    result.require()
 
 
 def _print_replay(result: "Replayed") -> None:

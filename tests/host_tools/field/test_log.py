@@ -48,6 +48,7 @@ def test_no_output_shows_an_unset_clock_as_a_date(rig, tmp_path):
     rig.hourly(ARCING, 1)
     texts = [rig.run("log", "-o", tmp_path / "log.csv", "--report", tmp_path / "log.html").stdout]
     texts += [rig.run("status").stdout, *(path.read_text(encoding="utf-8") for path in tmp_path.iterdir())]
+    assert len(list(tmp_path.glob("log.html.*.bak"))) == 1  # the earlier download cannot be made again
     assert "0 readings" in empty and "no date" in texts[0] and not any("1970-" in text for text in texts)
 
 

@@ -62,7 +62,9 @@ def test_alarm_settings_and_log_outlive_the_power_and_test_traffic(built, name):
             steps = turmoil(200, seed=6)
             assert (
                 compare_steps(
-                    device, steps, answer_steps(example(), steps, replay(HISTORY, example(), device=device).settings)
+                    device,
+                    steps,
+                    answer_steps(example(), steps, replay(HISTORY, example(), connection=device).settings),
                 )
                 is None
             )
@@ -105,7 +107,7 @@ def test_the_commands(built, tmp_path):
 def test_a_device_that_leaves_the_reference_is_reported(built, monkeypatch):
     with VirtualBoard(built("nrf51")) as board, connect(Connection(board.port)) as device:
         monkeypatch.setattr("dgaforge.codegen.monitor.rule.DAY", 3600)
-        comparison = replay(HISTORY, example(), device=device).comparison
+        comparison = replay(HISTORY, example(), connection=device).comparison
     with pytest.raises(CheckError, match="reason_days is "):
         comparison.require()
     assert comparison.agreed == 1
@@ -144,5 +146,5 @@ def test_firmware_for_another_model_keeps_what_is_stored(built, tmp_path):
 def test_devices_agree_on_every_step_of_the_real_histories(built, name, history):
     path = real_data(history)
     with VirtualBoard(built(name)) as board, connect(Connection(board.port)) as device:
-        result = replay(path, example(), device=device)
+        result = replay(path, example(), connection=device)
     assert result.comparison.difference is None and result.comparison.agreed == result.table.height > 3000

@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -145,7 +146,7 @@ def test_a_full_disk_is_reported_under_the_outputs_name(tmp_path, write, monkeyp
 def test_a_loop_of_links_is_named(tmp_path, command):
     loop = tmp_path / ("loop.html" if "report" in command else "loop.csv")
     loop.symlink_to(loop.name)
-    assert f"Cannot write {loop}" in dgaforge(*command.split(), loop, status=2).stderr
+    assert f"Cannot write {loop}: Too many levels" in dgaforge(*command.split(), loop, status=2).stderr
 
 
 def test_a_second_run_on_a_folder_is_refused_and_a_failed_one_leaves_no_folder(tmp_path):
@@ -159,3 +160,33 @@ def test_line_endings_are_no_edit_of_a_text_but_are_of_an_image(tmp_path):
     for name in ("text", "image"):
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(b"\n", b"\r\n"))
     assert altered(tmp_path, recorded(tmp_path)) == ["image"]
+
+
+def test_an_edit_that_was_built_from_is_still_kept_by_a_later_run(tmp_path):
+    write_folder(tmp_path, {"board/sensor.c": "example"})
+    (tmp_path / "board/sensor.c").write_text("my driver")
+    write_folder(tmp_path, {"board/sensor.c": "my driver"})  # as from `build --board fw/board -o fw`
+    assert contents(tmp_path) == {"board/sensor.c": "my driver"}
+    write_folder(tmp_path, {"board/sensor.c": "example"})
+    assert sorted(contents(tmp_path).values()) == ["example", "my driver"]
+
+
+def test_a_signed_image_outlives_a_later_run(tmp_path):
+    for files in ({"update.bin": "first"}, {"update.bin": "second"}, {"update.bin": "second"}, {}):
+        write_folder(tmp_path, files)
+    assert sorted(contents(tmp_path).values()) == ["first", "second"]
+
+
+def test_a_read_only_folder_is_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, _: path != tmp_path)  # no mode stops an administrator
+    with pytest.raises(InputError, match="its folder is read-only"):
+        refuse_overwrite(tmp_path / "new" / "model.json")
+
+
+def test_the_owner_and_the_group_stay(tmp_path):
+    path = tmp_path / "a"
+    path.write_text("mine")
+    owners = (1234, 1234) if os.getuid() == 0 else (os.getuid(), max(os.getgroups(), default=os.getgid()))
+    os.chown(path, *owners)
+    write_file(path, "new")
+    assert [(file.stat().st_uid, file.stat().st_gid) for file in tmp_path.iterdir()] == [owners] * 2
