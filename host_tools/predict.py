@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from dgaforge.codegen.model import ModelSource, load_model
+from dgaforge.codegen.monitor.settings import Assignments
 from dgaforge.host_tools.fleet.assessment import Assessment
-from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logged_limits
+from dgaforge.host_tools.fleet.limits import general_limits, with_logged_limits
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.classical import TITLES
 from dgaforge.trainer.progress import Progress, silent
@@ -50,7 +51,7 @@ def predict(
     source: Source | Readings,
     model: ModelSource = None,
     reading: ReadOptions | None = None,
-    settings: Changes | None = None,
+    settings: Assignments | None = None,
     *,
     limits: Source | None = None,
     progress: Progress = silent,

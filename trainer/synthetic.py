@@ -7,8 +7,8 @@ to land in the zones of Duval's pentagon and the CO2/CO rules of IEC 60599; none
 import numpy as np
 from numpy.typing import NDArray
 
+from dgaforge.trainer.checks import check_range
 from dgaforge.trainer.classes import PAPER_CLASSES
-from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import Floats
 
 SOURCE = "synthetic"
@@ -32,8 +32,8 @@ _AGEING, _CHARRING = (250, 9), (1200, 1.8)
 
 def synthetic_readings(rows: int = sum(PAPER_ROWS), seed: int = 0) -> tuple[Floats, NDArray[np.str_]]:
     """Return ppm, with a column for each of `GASES`, and labels in the paper's proportions, in random order."""
-    if not 2 * len(PAPER_CLASSES) <= rows <= MAX_ROWS:
-        raise InputError(f"The number of rows is {rows}; it must be from {2 * len(PAPER_CLASSES)} to {MAX_ROWS}.")
+    check_range("The number of rows", rows, 2 * len(PAPER_CLASSES), MAX_ROWS)
+    check_range("The seed", seed, 0)
     generator = np.random.default_rng(seed)
 
     def about(median: float | tuple[float, ...], scatter: float, columns: int = 1) -> Floats:

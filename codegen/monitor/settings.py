@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -12,6 +12,9 @@ from dgaforge.trainer.gases import FAULT_GASES, MAX_UNITS, UNITS_PER_PPM
 
 ALL_GASES = (1 << len(FAULT_GASES)) - 1
 MAX_RISE = 10_000 * UNITS_PER_PPM  # keeps the rule's products within 32 bits
+
+# In the units of the command line: {"watch_h2": 120, "required_gases": "H2,C2H2"}, or texts such as "watch_h2=120".
+Assignments = Mapping[str, object] | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,14 @@ def change_settings(current: Mapping[str, int], changes: Mapping[str, int]) -> t
     settle(current, wanted)
     lowered = [name for name in wanted if wanted[name] != asked[name]]
     return wanted, [f"{name} is lowered to {show_ppm(wanted[name])}, with its fault limit." for name in lowered]
+
+
+def assignment_texts(assignments: Assignments) -> list[str]:
+    """Return what would be typed on the command line."""
+    if isinstance(assignments, Mapping):
+        values = {name: ",".join(v) if isinstance(v, list | tuple) else v for name, v in assignments.items()}
+        return [f"{name}={value}" for name, value in values.items()]
+    return [assignments] if isinstance(assignments, str) else list(assignments)
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, int]:

@@ -5,7 +5,6 @@ The function takes up to two pointers, `f(const void *input, void *output)`, and
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.machine import Fault, Machine
 from dgaforge.host_tools.cores.simavr_core import AvrMachine
 from dgaforge.host_tools.cores.unicorn_core import UnicornMachine
+from dgaforge.host_tools.system.shell import scratch_folder
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import Ints
 from dgaforge.trainer.progress import Progress
@@ -155,11 +155,7 @@ def _bytes(inputs: NDArray[Any]) -> NDArray[np.uint8]:
 @contextmanager
 def _workspace(sources: Mapping[str, str]) -> Iterator[tuple[Path, list[Path]]]:
     """Yield a scratch folder that holds the sources, and the paths of the `.c` files."""
-    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
-        folder = Path(scratch)
-        for name, text in sources.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
+    with scratch_folder(sources) as folder:
         try:
             yield folder, [folder / name for name in sources if name.endswith(".c")]
         except CompileError as error:

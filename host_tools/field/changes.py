@@ -1,19 +1,17 @@
 """What a user may ask `config` to change, checked before any device is touched."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from dgaforge.codegen.device.fields import Value
 from dgaforge.codegen.device.monitor_registers import NAME_BYTES
 from dgaforge.codegen.device.registers import BAUD_RATES, PARITIES, REGISTERS
-from dgaforge.codegen.monitor.settings import parse_settings
+from dgaforge.codegen.monitor.settings import Assignments, assignment_texts, parse_settings
 from dgaforge.host_tools.field.live import commissioning
 from dgaforge.host_tools.link.port import PARITIES as PARITY_LETTERS
 from dgaforge.trainer.errors import InputError
-
-Assignments = Mapping[str, object] | Sequence[str]
 
 PARITY_WORDS = tuple(word for code in PARITIES for word, letter in PARITY_LETTERS.items() if letter == code)
 _LOWEST, _HIGHEST = REGISTERS["address"].limits or (0, 0)
@@ -58,13 +56,13 @@ class Changes:
         if self.force is not None:
             minutes = 30 if self.minutes is None else self.minutes
             self.commissioning.update(
-                commissioning(self.force, minutes, not self.force_unhealthy, _texts(self.force_gas))
+                commissioning(self.force, minutes, not self.force_unhealthy, assignment_texts(self.force_gas))
             )
         if self.end_force:
             self.commissioning["force_minutes"] = 0
         if self.clock is not None:
             parse_time(self.clock)
-        self.stored.update(_parse_assignments(_texts(self.settings)))
+        self.stored.update(_parse_assignments(assignment_texts(self.settings)))
 
     @property
     def actions(self) -> bool:
@@ -73,13 +71,6 @@ class Changes:
 
     def __bool__(self) -> bool:
         return bool(self.stored) or self.actions
-
-
-def _texts(assignments: Assignments) -> list[str]:
-    if isinstance(assignments, Mapping):
-        values = {name: ",".join(v) if isinstance(v, list | tuple) else v for name, v in assignments.items()}
-        return [f"{name}={value}" for name, value in values.items()]
-    return [assignments] if isinstance(assignments, str) else list(assignments)
 
 
 def _parse_assignments(assignments: Iterable[str]) -> dict[str, int | str]:

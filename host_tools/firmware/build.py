@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
@@ -34,6 +33,7 @@ from dgaforge.host_tools.firmware.manifest import BILL, BIN, ELF, HEX, MANIFEST,
 from dgaforge.host_tools.firmware.mcuboot import load_key
 from dgaforge.host_tools.firmware.seal import sealed
 from dgaforge.host_tools.system.files import recorded, write_folder
+from dgaforge.host_tools.system.shell import scratch_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.outputs import digest
 
@@ -119,11 +119,7 @@ def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -
         layout = ["-Wl,--defsym=dga_stack_bottom=__heap_start", f"-Wl,--defsym=dga_stack_top={stack_top:#x}"]
     else:
         layout = ["-T", LINKER_SCRIPT, f"-Wl,-e,{CORES[board.cpu].family.entry}"]
-    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
-        folder = Path(scratch)
-        for name, text in sources.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(text.encode())
+    with scratch_folder(sources) as folder:
         driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Werror=switch", "-Isrc", "-Iboard")
         driver = with_c_library(driver.with_flags(RECORD_FRAMES), board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)

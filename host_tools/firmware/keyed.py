@@ -1,6 +1,5 @@
 """What a key adds to a build: the boot loader in front of the firmware, and the image that goes over the line."""
 
-import tempfile
 from collections.abc import Mapping
 from fnmatch import fnmatch
 from pathlib import Path
@@ -14,6 +13,7 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, with_section, without_debugging
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, PUBLIC_KEY, UNSIGNED, UPDATE
 from dgaforge.host_tools.firmware.mcuboot import Key, header, wrap
+from dgaforge.host_tools.system.shell import scratch_folder
 
 BOOT_ELF = "boot/boot.elf"
 
@@ -52,11 +52,7 @@ def compile_crypto(cpu: str, source: Path, output: Path, *options: str) -> None:
 
 def _compile_boot_loader(sources: Mapping[str, str], cpu: str) -> bytes:
     """Always with zig, whose own support routines the shim calls."""
-    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
-        folder = Path(scratch)
-        for name, text in sources.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(text.encode())
+    with scratch_folder(sources) as folder:
         compile_crypto(cpu, folder / CRYPTO, folder / "crypto.o")
         units = sorted(name for name in sources if name in SHARED_UNITS or fnmatch(name, "boot/*.c"))
         flags = ["-std=gnu99", "-Os", "-DDGA_BOOT_LOADER", "-Isrc", "-Iboard", "-Wl,--gc-sections"]

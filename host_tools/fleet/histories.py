@@ -12,9 +12,9 @@ import polars as pl
 
 from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.monitor.history import answer_steps
-from dgaforge.codegen.monitor.settings import required_gases
+from dgaforge.codegen.monitor.settings import Assignments, required_gases
 from dgaforge.host_tools.fleet.assessment import Assessment
-from dgaforge.host_tools.fleet.limits import Changes, general_limits, with_logged_limits
+from dgaforge.host_tools.fleet.limits import general_limits, with_logged_limits
 from dgaforge.host_tools.fleet.verdicts import OUT_OF_SCOPE, plan
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.trainer.errors import CheckError, InputError
@@ -79,7 +79,7 @@ def replay(
     source: Source,
     model: ModelSource = None,
     reading: ReadOptions | None = None,
-    settings: Changes | None = None,
+    settings: Assignments | None = None,
     *,
     limits: Source | None = None,
     connection: "ConnectionSource | Device | None" = None,
@@ -105,7 +105,7 @@ def _replay(
     source: Source,
     model: Model,
     reading: ReadOptions | None,
-    settings: Changes | None,
+    settings: Assignments | None,
     limits: Source | None,
     device: "Device | None",
     progress: Progress,

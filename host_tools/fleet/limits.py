@@ -7,15 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.monitor.settings import SETTINGS, change_settings, default_settings, parse_settings
+from dgaforge.codegen.monitor.settings import (
+    SETTINGS,
+    Assignments,
+    assignment_texts,
+    change_settings,
+    default_settings,
+    parse_settings,
+)
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import UNITS_PER_PPM, Floats, Ints
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, names
 from dgaforge.trainer.reading.grid import TOP, load_grid
 from dgaforge.trainer.wording import counted, listed, quoted
-
-# By name, in the units of the command line: {"watch_h2": 120, "required_gases": "H2,C2H2"}.
-Changes = Mapping[str, float | str | Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -49,26 +53,24 @@ class Limits:
         return transformers.replace_strict(own, default=general).to_numpy() if {*own.values()} - {general} else general
 
 
-def general_limits(gases: Sequence[str], changes: Changes | None, notes: list[str]) -> Limits:
+def general_limits(gases: Sequence[str], changes: Assignments | None, notes: list[str]) -> Limits:
     """Start from the defaults for a model of these `gases`."""
     return _changed(default_settings(gases), changes or {}, notes)
 
 
-def with_logged_limits(limits: Limits, readings: Readings, changes: Changes | None, notes: list[str]) -> Limits:
+def with_logged_limits(limits: Limits, readings: Readings, changes: Assignments | None, notes: list[str]) -> Limits:
     """Judge a device's log by the limits that it shows the device to have had, under the user's `changes`."""
     if readings.logged and readings.logged.settings:
         try:
-            return _changed(limits.defaults, {**readings.logged.settings, **(changes or {})}, [])
+            typed = [*assignment_texts(readings.logged.settings), *assignment_texts(changes or ())]
+            return _changed(limits.defaults, typed, [])
         except InputError as error:
             notes.append(f"The limits in the device's log are not used. {error}")
     return limits
 
 
-def _changed(defaults: Mapping[str, int], changes: Changes, notes: list[str]) -> Limits:
-    typed = (
-        f"{name}={','.join(value) if isinstance(value, list | tuple) else value}" for name, value in changes.items()
-    )
-    settings, lowered = change_settings(defaults, parse_settings(typed))
+def _changed(defaults: Mapping[str, int], changes: Assignments, notes: list[str]) -> Limits:
+    settings, lowered = change_settings(defaults, parse_settings(assignment_texts(changes)))
     notes += lowered
     return Limits(defaults, settings)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.outputs import SCRATCH, create_like, digest, keep_unless, writable, writing
 
@@ -73,6 +75,24 @@ def holding(folder: Path) -> Iterator[None]:
                 (folder / _LOCK).unlink()
                 for path in created:
                     path.rmdir()  # only if nothing was written
+        lock.release()
+
+
+@contextmanager
+def holding_file(path: Path) -> Iterator[None]:
+    """Keep every other run from a file that is changed in place. The lock is in the user's cache, out of sight."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(user_cache_path("dgaforge") / "locks" / digest(os.fsencode(path.resolve())), thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another dgaforge is using {path}. Stop it, or choose another file.") from None
+    except OSError:
+        pass  # a cache that cannot be written is no reason to refuse the work
+    try:
+        yield
+    finally:
         lock.release()
 
 

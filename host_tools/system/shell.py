@@ -3,7 +3,9 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from dgaforge.trainer.errors import UnavailableError
@@ -13,6 +15,16 @@ def command_line(*words: object) -> str:
     """Return a dgaforge command, with each word quoted for this system's shell."""
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     return join(["dgaforge", *map(str, words)])
+
+
+@contextmanager
+def scratch_folder(sources: Mapping[str, str]) -> Iterator[Path]:
+    """Yield a temporary folder that holds these texts, for a tool to work in."""
+    with tempfile.TemporaryDirectory(prefix="dgaforge-") as scratch:
+        for name, text in sources.items():
+            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(scratch, name).write_bytes(text.encode())
+        yield Path(scratch)
 
 
 def run_tool(

@@ -25,7 +25,7 @@ class MLPClassifier(StageClassifier):
     """Hidden layers with one transfer function, a linear output layer, and a softmax.
 
     hidden: the neurons of each hidden layer.
-    transfer: tanh, logistic, elliott, softmax or linear.
+    transfer: tanh, relu, logistic, elliott, softmax or linear.
     algorithm: lbfgs, or one of `ALGORITHMS`. trainlm and trainbr need the squared loss.
     loss: cross-entropy, or squared (against targets of ±1, which leaves the probabilities uncalibrated).
     decay: the factor of |weights|² / 2, which is added to the sum of the rows' losses.

@@ -28,8 +28,8 @@ from dgaforge.trainer.recipes.options import TrainingOptions
 # Returns why a network cannot be used, or None.
 Accept = Callable[[Network], str | None]
 
-# The bounds on the weights. The next is tried when no network under the last is accepted.
 PAPER_TRANSFERS: tuple[Transfer, ...] = ("tanh", "logistic", "elliott", "softmax", "linear")
+# The bounds on the weights. The next is tried when no network under the last is accepted.
 RBF_BOUNDS = (32.0, 8.0, 2.0, 0.5)
 MLP_BOUNDS = (500.0, 100.0, 20.0, 4.0)
 # The search trains a thousand networks, so it runs on a sample of a larger file. Its best shapes then learn all rows.

@@ -74,7 +74,7 @@ class Readings:
 
 def read_table(
     source: Source,
-    options: ReadOptions | None = None,
+    reading: ReadOptions | None = None,
     gases: Collection[str] = FAULT_GASES,
     roles: Collection[str] = (),
     optional_roles: Collection[str] = (),
@@ -85,7 +85,7 @@ def read_table(
     "transformer", "label" and "source", only those in `roles` are looked for, and those in `optional_roles` if that
     takes no guess. A bad cell is noted and read as NaN.
     """
-    options = options or ReadOptions()
+    options = reading or ReadOptions()
     whole = find_layout(load_grid(source, options), options)
     histories = {"time", "transformer"} <= {*roles, *optional_roles}
     notes: list[str] = []

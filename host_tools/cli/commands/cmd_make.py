@@ -61,6 +61,6 @@ def make(
         click.echo("\nOn a virtual board:")
         print_verification(made.verification)
         click.echo(f"Report: {made.report}")
-        if made.verification.passed:
+        if made.passed:
             print_next("flash", output, "--port", "PORT")
-    made.verification.require()
+    made.require()

@@ -4,6 +4,7 @@ import struct
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from dgaforge.host_tools.firmware.virtual.chip import Chip, Crash, Reset, Storag
 from dgaforge.host_tools.firmware.virtual.chips import CHIPS
 from dgaforge.host_tools.firmware.virtual.lines import open_line
 from dgaforge.host_tools.firmware.virtual.program_flash import ProgramFlash
+from dgaforge.host_tools.system.files import holding_file
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import GASES, to_units
 
@@ -58,6 +60,9 @@ class VirtualBoard:
         content = image or self.build.flash_contents()
         path = None if storage is None else Path(storage)
         self.storage = Storage(board, path)
+        self._held = ExitStack()
+        if path:
+            self._held.enter_context(holding_file(path))
         self.flash = self.storage.firmware = ProgramFlash(self.build, content, path) if self.build.update else None
         self._known_symbols: dict[str, int] | None = None
         self._builds, self._crashes = [self.build], 0
@@ -91,6 +96,7 @@ class VirtualBoard:
             self._stopping = True
             self._thread.join()
             self._line.close()
+            self._held.close()
 
     @property
     def pins(self) -> dict[str, bool]:

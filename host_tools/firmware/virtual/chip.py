@@ -11,7 +11,7 @@ from dgaforge.codegen.device.boards import WORD, Board
 from dgaforge.codegen.device.registers import ResetCause
 from dgaforge.host_tools.cores.machine import Fault
 from dgaforge.trainer.errors import InputError
-from dgaforge.trainer.outputs import write_file
+from dgaforge.trainer.outputs import writable, write_file, writing
 
 
 class Reset(Fault):
@@ -44,12 +44,13 @@ class Storage:
             self.memory = mmap.mmap(-1, len(erased))
             self.memory[:] = erased
             return
-        if not path.exists():
-            write_file(path, erased)
-        if path.stat().st_size != len(erased):
-            raise InputError(f"{path} is not the storage of a {board.name}, which has {len(erased):,} bytes.")
-        with path.open("r+b") as file:
-            self.memory = mmap.mmap(file.fileno(), 0)
+        with writing(path):
+            if not writable(path).exists():
+                write_file(path, erased)
+            if path.stat().st_size != len(erased):
+                raise InputError(f"{path} is not the storage of a {board.name}, which has {len(erased):,} bytes.")
+            with path.open("r+b") as file:
+                self.memory = mmap.mmap(file.fileno(), 0)
 
     def program(self, offset: int, data: bytes) -> None:
         """Programming flash only clears bits."""

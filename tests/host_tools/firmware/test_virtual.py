@@ -184,3 +184,14 @@ def test_bad_inputs(tmp_path):
         assert "Cannot listen" in dgaforge("emulate", folder, "--tcp", running.port.split(":")[-1], status=3).stderr
     (folder / "firmware.elf").write_bytes(b"junk")
     assert "not a readable ELF" in dgaforge("emulate", folder, status=2).stderr
+
+
+def test_a_storage_file_serves_one_board_at_a_time_and_never_a_read_only_one(tmp_path):
+    folder, storage = built("nrf51").folder, tmp_path / "storage.bin"
+    with VirtualBoard(folder, storage=storage), pytest.raises(InputError, match="Another dgaforge is using"):
+        VirtualBoard(folder, storage=storage)
+    with VirtualBoard(folder, storage=storage) as board:
+        assert not board.pins["alarm"]
+    storage.chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        VirtualBoard(folder, storage=storage)
