@@ -8,7 +8,7 @@ import numpy as np
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.judge import Monitor, emptiness
-from dgaforge.codegen.monitor.rule import ANSWER_NAMES, LAB_GAP, READ_GASES, RESAMPLE_GAP, WINDOW, Judgement, Replay
+from dgaforge.codegen.monitor.rule import ANSWER_NAMES, LAB_GAP, READ_GASES, SLOW_GAP, WINDOW, Judgement, Replay
 from dgaforge.codegen.monitor.settings import default_settings
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units
@@ -36,8 +36,8 @@ def history_modes(time: Ints, gas: Units) -> Ints:
     """Return the modes for one transformer's readings.
 
     The rule cannot see ahead, so by itself it would wait to confirm a first reading, and one that follows a
-    monitor's. Here a reading with no other near it is a laboratory sample. So is a first reading that only a few
-    resamples follow.
+    monitor's. Here a reading with no other near it is a laboratory sample. So is one that only a few resamples
+    follow.
     """
     mode = [0] * len(time)
     runs: list[list[int]] = []  # of readings that are close together
@@ -49,11 +49,11 @@ def history_modes(time: Ints, gas: Units) -> Ints:
             runs[-1].append(at)
             last = dates[at]
     for run in runs:
-        if len(run) == 1:
+        resampled = 1 < len(run) < WINDOW and (
+            dates[run[1]] - dates[run[0]] >= SLOW_GAP or (run is runs[0] and len(runs) > 1)
+        )
+        if len(run) == 1 or resampled:
             mode[run[0]] = _ALONE
-    first = runs[0] if runs else []
-    if 1 < len(first) < WINDOW and (len(runs) > 1 or dates[first[1]] - dates[first[0]] > RESAMPLE_GAP):
-        mode[first[0]] = _ALONE
     if mode:
         mode[0] |= _FIRST
     return np.array(mode, dtype=np.int64)

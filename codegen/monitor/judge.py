@@ -19,12 +19,16 @@ CLEARING, HIGH, VERY_HIGH, RISING, UNCONFIRMED, FAULT_CLEARING, FAULT_HIGH, FAUL
 )
 
 
+def count_present(values: Sequence[int]) -> int:
+    """Return how many values are measured and above zero."""
+    return len(values) - values.count(0) - values.count(MISSING)
+
+
 def emptiness(values: Sequence[int]) -> int:
     """Return `BLANK` or `DROP_OUT` for the seven gases of a reading that says nothing, or else 0."""
     if min(values[:CO]) == MISSING:
         return Reason.BLANK
-    zeros = values.count(0)
-    return Reason.DROP_OUT if zeros >= rule.DROP_OUT_GASES and zeros + values.count(MISSING) == len(values) else 0
+    return Reason.DROP_OUT if values.count(0) >= rule.DROP_OUT_GASES and not count_present(values) else 0
 
 
 def paper(co: int, co2: int, verdict: int) -> int:
@@ -40,14 +44,19 @@ class Monitor(State):
 
     # ---- The sensor's health ----
 
+    def is_degassed(self, values: list[int]) -> bool:
+        """Whether the gases that still read above zero have halved, taken together."""
+        present = [gas for gas in range(CO2) if 0 < values[gas] < MISSING]
+        return 2 * sum(values[gas] for gas in present) < sum(self.tracks[gas].level for gas in present)
+
     def drop_dead(self, values: list[int]) -> int:
         """Blank each gas that fell to zero from a real level, and return a bit for each. A laboratory can report
         one gas as zero. If all read zero, one dead channel stands for all."""
         zeros = [gas for gas in _FAULT_GASES if values[gas] == 0]
-        every = all(value in (0, MISSING) for value in values[:CO])
-        if self.line.lab and not every:
+        every = not count_present(values[:CO])
+        if (self.line.lab and not every) or self.is_degassed(values):
             return 0
-        dead = [gas for gas in zeros if self.tracks[gas].ranked(0) > min(rule.DEAD_FLOOR, self.limits[gas].watch)]
+        dead = [gas for gas in zeros if self.tracks[gas].ranked(1) > min(rule.DEAD_FLOOR, self.limits[gas].watch)]
         if dead and every:
             dead = zeros
         for gas in dead:
@@ -57,8 +66,7 @@ class Monitor(State):
     def is_frozen(self, values: list[int]) -> bool:
         if self.copies < rule.FROZEN_READINGS - 1:
             return False
-        gases = sum(0 < value < MISSING for value in values)
-        return self.still >= (rule.FROZEN_TIME if gases >= rule.FROZEN_GASES else rule.FEW_FROZEN_TIME)
+        return self.still >= (rule.FROZEN_TIME if count_present(values) >= rule.FROZEN_GASES else rule.FEW_FROZEN_TIME)
 
     # ---- Which readings are samples ----
 
@@ -96,27 +104,24 @@ class Monitor(State):
 
     # ---- A sample ----
 
-    def follow_standard(self, values: list[int], dead: int) -> None:
+    def follow_standard(self, values: list[int]) -> None:
         """CO and CO2 are an internal standard. If both fall, the oil was degassed or the sensor's gain fell. If both
-        rise alike, the gain rose: a fault in paper makes far more of one than of the other."""
-        if values[CO] == MISSING or values[CO2] == MISSING:
+        rise alike, the gain rose or the gas is seeping back. A fault in paper makes far more CO, which is then rising
+        itself."""
+        co, co2, (old_co, before) = self.tracks[CO].level, self.co2.level, self.standard
+        if values[CO] == MISSING or values[CO2] == MISSING or not (co and co2):
             return
-        co, co2, (old_co, old_co2) = self.tracks[CO].level, self.co2.level, self.standard
-        if not (co and co2):
-            return
-        if old_co and old_co2:
-            moved = scale(co, old_co2, old_co)  # what CO2 would be, had it moved as CO did
-            low, high, margin = min(moved, co2), max(moved, co2), old_co2 >> rule.STANDARD_SHIFT
-            if high + margin < old_co2:
-                after = high
-            elif low > old_co2 + margin and 3 * (low - old_co2) > 2 * (high - old_co2) and not self.line.lab:
-                after = low
-            else:
+        if old_co and before:
+            moved = scale(co, before, old_co)  # what CO2 would be, had it moved as CO did
+            low, high, margin = min(moved, co2), max(moved, co2), before >> rule.STANDARD_SHIFT
+            fell = high + margin < before
+            rose = low > before + margin and 3 * (low - before) > 2 * (high - before)
+            if not (fell or (rose and not self.line.lab and not self.tracks[CO].rise)):
                 return
-            for gas, track in enumerate(self.tracks):
-                if dead >> gas & 1 and 2 * after < old_co2:  # its zero was true
-                    track.add_sample(0, True)
-                track.rescale(after, old_co2)
+            if fell and not self.line.lab:
+                self.rebound = rule.REBOUND_PERIODS
+            for track in self.tracks:
+                track.rescale(high, before)
         self.standard = co, co2
 
     def count_moving(self) -> int:
@@ -130,7 +135,7 @@ class Monitor(State):
     def is_below_limits(self) -> bool:
         return all(max(track.level, track.sample[0]) <= track.limits.fault for track in self.tracks)
 
-    def take_sample(self, values: list[int], dead: int, confirmed: bool, passed: int) -> None:
+    def take_sample(self, values: list[int], confirmed: bool, passed: int) -> None:
         line, tracks = self.line, self.tracks
         now = Moment(line.clock, passed, line.owed, line.lab > 0)
         live = []
@@ -142,10 +147,10 @@ class Monitor(State):
                 if track.count >= CONFIRMING:
                     live.append(gas)
                     if first:
-                        track.start(track.ranked(CONFIRMING), now.clock)
+                        track.start(track.level, now.clock)
         if values[CO2] != MISSING:
             self.co2.add_sample(values[CO2], confirmed)
-        self.follow_standard(values, dead)
+        self.follow_standard(values)
 
         # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
         patient = not confirmed and passed + line.passed < rule.SLOW_GAP and self.count_moving() < 2
@@ -163,28 +168,38 @@ class Monitor(State):
             for track in tracks:
                 track.end_period(length, now)
             self.period -= length
-            self.standard = tracks[CO].level, self.co2.level
+            if self.rebound:  # a slow rebound adds up over the periods
+                self.rebound -= 1
+            else:
+                self.standard = tracks[CO].level, self.co2.level
 
     def is_measurement(self, time: int, values: list[int], code: int) -> bool:
         """Move to a reading that is no plain repeat, and return whether it is a new measurement."""
         line = self.line
         same = line.started and code == line.values
+        asleep = SAMPLE_GAP if line.woke else 0  # a device with no clock was off for some time, too
         line.advance(time)
-        if same and line.gap <= rule.LAB_GAP and any(0 < value < MISSING for value in values):
-            self.copies, self.still = min(self.copies + 1, rule.FROZEN_READINGS), min(self.still + line.gap, LONGEST)
+        if not same:
+            echoed = self.copies and count_present(values) >= rule.FROZEN_GASES
+            self.echoes = min(self.echoes + 1, rule.ECHOES) if echoed else 0
+        if same and line.gap <= rule.LAB_GAP and count_present(values):
+            self.copies = min(self.copies + 1, rule.FROZEN_READINGS)
+            self.still = min(self.still + max(line.gap, asleep), LONGEST)
         else:
             self.copies = self.still = 0
         if self.is_frozen(values):
             line.passed = line.owed = 0
             return False
-        return not same or self.fresh or line.gap >= SAMPLE_GAP or line.since >= rule.RESEND_TIME
+        polled = line.gap < SAMPLE_GAP or self.echoes == rule.ECHOES
+        return not (same and polled) or self.fresh or line.since >= rule.RESEND_TIME
 
     def take_reading(self, values: list[int], code: int) -> bool:
         """Take a new measurement, and return whether the state should be saved."""
         line = self.line
         line.note_reading(code, self.alone)
         live = values.copy()
-        dead = self.drop_dead(live) if 0 in values else 0
+        if 0 in values:
+            self.drop_dead(live)
         waiting = self.streak, self.severe
         confirmed = self.is_urgent(live) or line.lab > 0
         if self.is_doubtful(live) or not (confirmed or line.since >= SAMPLE_GAP):
@@ -192,7 +207,7 @@ class Monitor(State):
         faulted = self.is_fault()
         passed = 0 if self.copies else line.passed  # equal values may be a frozen sensor
         line.passed -= passed
-        self.take_sample(live, dead, confirmed, passed)
+        self.take_sample(live, confirmed, passed)
         line.note_sample()
         if self.is_fault():
             self.began = self.began if faulted else line.time
@@ -243,7 +258,7 @@ class Monitor(State):
             track, value = self.tracks[gas], values[gas]
             limits = track.limits
             if limits.watch < value != MISSING:
-                if value > limits.fault and value > track.mark:
+                if track.is_over_mark(value):
                     cause = UNCONFIRMED, Reason.UNCONFIRMED, gas, limits.fault, 0
                 elif cause[0] <= HIGH and not track.watch and (track.count < CONFIRMING or value > limits.fault):
                     cause = HIGH, Reason.UNCONFIRMED, gas, limits.watch, 0

@@ -26,6 +26,7 @@ DAY = 24 * HOUR
 # Which readings count
 SAMPLE_GAP: Annotated[int, "s", "closer readings are one sample: a half-hourly monitor, less its jitter"] = 25 * MINUTE
 RESEND_TIME: Annotated[int, "s", "equal values sent all this while count again: longer than a daily cycle"] = 25 * HOUR
+ECHOES: Annotated[int, "readings", "in a row that each came twice show a master that polls faster than its sensor"] = 4
 RECENT_READINGS: Annotated[int, "readings", "are known again when a master repeats them with their dates"] = 4
 LAB_GAP: Annotated[int, "s", "a longer gap is a laboratory's, weekly at most, or a monitor's outage"] = 6 * DAY
 RESAMPLE_GAP: Annotated[int, "s", "readings further apart after a laboratory sample are resamples"] = 36 * HOUR
@@ -51,10 +52,12 @@ CREEP_TIME: Annotated[int, "s", "in which the slow baseline may drift up by the 
 PERIOD: Annotated[int, "s", "baselines follow the peak of so long, which outlasts a weekend's low load"] = 4 * DAY
 DIP_PERIODS: Annotated[int, "periods", "pass before a sudden fall is believed: time to service a monitor"] = 6
 STANDARD_SHIFT: Annotated[int, "shift", "is more than CO and CO2 move in a period, if left alone"] = 3
+REBOUND_PERIODS: Annotated[int, "periods", "after degassing, in which gas seeps back out of the paper"] = 22
 
 # How long a verdict stands after its cause
 FAULT_HOLD: Annotated[int, "s", "time to take a sample and hear from the laboratory"] = 14 * DAY
-LONGEST_HOLD: Annotated[int, "s", "a slow climb shows a quarter of a step within this time"] = 60 * DAY
+CLIMB_HOLD: Annotated[int, "s", "of a long rise: scatter can hide its next gain for so long"] = 60 * DAY
+LONGEST_HOLD: Annotated[int, "s", "a climb that shows no quarter of a step in this time has stopped"] = 180 * DAY
 CLIMB_TIME: Annotated[int, "s", "a rise that has lasted longer is a slow climb"] = 30 * DAY
 WATCH_HOLD: Annotated[int, "s", "a gas that hovers on its limit gives one watch, and not many"] = 4 * DAY
 

@@ -52,6 +52,8 @@ class State:
         self.co2 = Window()
         self.standard = 0, 0  # the levels of CO and CO2 when the period began
         self.period = 0  # seconds of it so far
+        self.rebound = 0  # periods for which gas may still seep back after degassing
+        self.echoes = 0  # readings in a row that each came more than once
         self.copies = self.still = 0  # readings equal to the one before, and their seconds
         self.falling, self.doubt = False, 0  # whether the latest reading fell, and for how many seconds they have
         self.streak = 0  # readings in a row with two gases over their marks
@@ -83,5 +85,6 @@ class State:
             words += track.noise, track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
         words += *self.co2.sample, self.co2.level, self.co2.count
         flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
-        flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged, 0, 0
+        flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged
+        flags += self.echoes, self.rebound
         return struct.pack(f"<{len(words)}I", *words) + bytes(flags)

@@ -8,7 +8,6 @@ from dgaforge.codegen.monitor.rule import (
     FAULT_HOLD,
     H2,
     LAB_STEP_SHIFT,
-    LONGEST_HOLD,
     NOISE_SHIFT,
     STEP_NOISES,
     STEP_SHIFT,
@@ -50,6 +49,11 @@ def scale(value: int, times: int, over: int) -> int:
 def towards(value: int, wanted: int, bound: int) -> int:
     """Move `value` to `wanted`, but only towards `bound` and not past it. That is the median of the three."""
     return sorted((value, wanted, bound))[1]
+
+
+def renewal_of(step: int, age: int) -> int:
+    """Return the gain that renews a fault whose rise has taken `age` seconds."""
+    return step >> 2 if age > CLIMB_TIME else step >> 1
 
 
 class Window:
@@ -120,32 +124,35 @@ class Track(Window):
 
     def rescale(self, after: int, before: int) -> None:
         """Scale what is remembered by after / before, but no further than the gas itself has moved."""
-        limits, fast, step, up = self.limits, self.fast, self.step_of(False), after > before
+        limits, up = self.limits, after > before
         bound = max(self.level, self.sample[0]) if up else self.level
         grain = limits.rise >> STEP_SHIFT if up else 0  # for the digits that a low reading lacked
-        for baseline in (fast, self.slow):
+        for baseline in (self.fast, self.slow):
             baseline.value = towards(baseline.value, scale(baseline.value + grain, after, before), bound)
-        if not up:
-            self.mark = towards(self.mark, scale(self.mark, after, before), bound + limits.rise)
-            self.peak = bound
-        else:
-            self.mark = towards(self.mark, scale(max(self.mark, limits.fault), after, before), bound + step)
-        for baseline in () if self.hold else (fast, self.slow):
-            baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value)
+            if not self.hold:
+                baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value)
+        if up:  # a mark that is too high sinks by itself
+            wanted = scale(max(self.mark, limits.fault), after, before)
+            self.mark = towards(self.mark, wanted, bound + self.step_of(False))
 
     def is_over_mark(self, value: int) -> bool:
-        """Whether one reading is past the mark by more than the noise of a gas that stands just below it."""
-        return value > max(self.limits.fault, self.mark, self.fast.value + (self.step_of(False) >> 1))
+        return value > self.limits.fault and value > self.mark
 
     def has_crept(self, level: int) -> bool:
         return level > self.slow.value + self.limits.creep + (self.slow.value >> rule.CREEP_SHIFT)
+
+    def hold_of(self, step: int, clock: int) -> int:
+        """Return how long new gas is a fault: as long as its rise took, within bounds, or twice the time in which it
+        would renew the fault at its pace so far."""
+        age = (clock - self.fast.since) & WRAP
+        paced = scale(age, 2 * renewal_of(step, age), max(self.fast.value - self.fast.origin, step))
+        return min(max(paced, min(age, rule.CLIMB_HOLD), FAULT_HOLD), rule.LONGEST_HOLD)
 
     def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:
         """Whether a level is far enough over the baseline to be new gas."""
         fast = self.fast
         if self.hold:  # the slow baseline dates from the last new gas
-            climbing = now.passed <= LONGEST_HOLD and (self.slow.since - fast.since) & WRAP > CLIMB_TIME
-            return level > fast.value + (step >> 2 if climbing else step >> 1)
+            return level > fast.value + renewal_of(step, (self.slow.since - fast.since) & WRAP)
         if level > fast.value + (step if level > self.limits.watch else 2 * step):
             return True
         # A ramp that the drift nearly keeps up with. H2 makes such ramps with the seasons.
@@ -159,13 +166,15 @@ class Track(Window):
         risen = self.has_risen(gas, level, step, now)
         crept = level > limits.watch and gas != H2 and self.has_crept(level)
         if standing:
+            if 2 * level < self.told:  # the oil was treated, and the climb is over
+                self.hold = min(self.hold, FAULT_HOLD)
             self.hold = max(self.hold - now.passed, 0)
         hold = FAULT_HOLD
-        if risen or crept or (level > limits.fault and level > self.mark):
+        if risen or crept or self.is_over_mark(level):
             if not standing and not risen and level > slow.origin + (step >> 1):
                 fast.origin, fast.since = slow.origin, slow.since
-            hold = min(max((now.clock - fast.since) & WRAP, FAULT_HOLD), LONGEST_HOLD)
             fast.value, self.slow = level, Baseline(level, now.clock)
+            hold = self.hold_of(step, now.clock)
             if level > limits.fault:
                 self.mark = max(self.mark, level + step)
         elif not severe:
@@ -202,7 +211,8 @@ class Track(Window):
         elif level > self.told + (step >> 2) and self.has_crept(level):
             self.rise, self.told = CLIMB_TIME + now.owed, level
 
-        if level <= fast.value and not (self.hold or self.rise):
+        at_rest = level <= fast.value and not (self.hold or self.rise)
+        if at_rest or fast.value < fast.origin:
             fast.origin, fast.since = max(level, fast.value - (step >> 2)), now.clock  # a dip is no origin
         if level <= slow.value + (step >> 2) and not self.hold:
             slow.origin, slow.since = max(level, slow.value - (step >> 2)), now.clock
@@ -215,17 +225,15 @@ class Track(Window):
         self.peak = self.level
         if lab and 2 * self.level < fast.value:  # a sample that has halved is no scatter: the oil was treated
             peak = self.level
-        dipped = peak + (step >> 1) < fast.value
-        if dipped and not (lab or self.hold) and self.dip < rule.DIP_PERIODS:
+        dipped = not (lab or self.hold) and peak + (step >> 1) < fast.value
+        if dipped and self.dip < rule.DIP_PERIODS:
             self.dip += 1
             return
         self.dip = 0
-        if peak < fast.value and not (lab or self.hold) and not dipped:  # a small fall may be noise
-            peak += (fast.value - peak) >> 1
         if not self.hold:
             fast.value += scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
         fast.value = min(fast.value, peak)
-        if fast.value == peak and not (self.hold or self.rise):
+        if fast.value == peak and not (self.hold or self.rise):  # the drift has kept up, so no rise has begun
             fast.origin, fast.since = self.level, now.clock
         slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
         step = self.step_of(lab)

@@ -249,6 +249,50 @@ def test_a_slow_climb_is_one_unbroken_fault_that_ends_on_a_plateau(gas, daily, h
     assert len(turns_on(fault)) == 1 and fault[time <= 700 * DAY][-1] and not fault[-1]
 
 
+@pytest.mark.parametrize(("gas", "daily"), [(H2, 0.2), (CH4, 0.15), (C2H4, 0.15), (C2H2, 0.005)])
+@pytest.mark.parametrize("days", [1, 7, 30, 90])
+def test_so_is_a_very_slow_climb_however_it_is_sampled(gas, daily, days):
+    time, ppm = quiet(24 * days, 1700, noise=0.1)
+    ppm[:, gas] += daily * np.minimum(time / DAY, 1400)
+    fault = judge(time, ppm).verdict == FAULT
+    assert len(turns_on(fault)) == 1 and fault[time <= 1400 * DAY][-1] and not fault[-1]
+
+
+def test_degassing_ends_a_slow_climb_and_later_gas_is_counted_from_there():
+    time, ppm = quiet(12, 760, noise=0.1)
+    ppm[:, C2H4] += 0.2 * time / DAY
+    ppm[time > 700 * DAY] *= 0.03
+    answers = judge(time, ppm)
+    assert answers.verdict[2 * 714] == FAULT and answers.verdict[2 * 722] == NORMAL
+    ppm[time > 712 * DAY, C2H4] += 30
+    assert words(judge(time, ppm)[2 * 716]).startswith("C2H4 up 30")
+
+
+def test_the_rebound_after_degassing_is_no_fault_but_an_arc_during_it_is():
+    time, ppm = quiet(6, 120, noise=0.2)
+    ppm[:, :5] += 230, 185, 140, 310, 8
+    day = time / DAY - 40
+    ppm *= np.where(day < 0, 1, 0.4 - 0.3 * np.exp(-day / 20))[:, None]
+    assert FAULT not in judge(time, ppm).verdict[day > 0]
+    ppm[day > 20, C2H2] += 4
+    assert judge(time, ppm).verdict[61 * 4] == FAULT
+
+
+def test_a_paper_fault_is_not_scaled_away_where_gas_is_already_high():
+    for seed in range(6):
+        time, ppm = quiet(4, 60, noise=0.6, seed=seed)
+        ppm[:, :5] += 230, 185, 140, 310, 8
+        lay, allowed = LAID_FAULTS["oil and paper overheat in 10 days"]
+        assert days_to_fault(lay, time, time / DAY - 40, ppm) <= allowed
+
+
+def test_an_export_that_repeats_each_sample_every_hour_counts_it_once():
+    time, ppm = quiet(6, 10, noise=0.5)
+    ppm[20, C2H2], ppm[30:, C2H2] = 50, 9
+    hourly = np.arange(6 * len(time)) * HOUR
+    assert turns_on(judge(hourly, ppm.repeat(6, axis=0)).verdict == FAULT).tolist() == [6 * 32]
+
+
 @pytest.mark.parametrize("gas", [CO, C2H6])
 def test_ethane_or_carbon_monoxide_alone_is_rising_but_only_watch(gas):
     time, ppm = quiet(8, 150, noise=0.2)
@@ -294,6 +338,14 @@ def test_laboratory_samples_need_no_confirming():
     assert lab([0, 90, 180, 270], C2H2=[9, 0, 2.5, 0]).alarm.tolist() == [FAULT, NORMAL, FAULT, NORMAL]
     assert lab([0, 7, 14], H2=[120, 121, 160]).verdict.tolist() == [WATCH, WATCH, FAULT]
     assert lab([0, 90, 91], C2H2=[0.3, np.nan, 9], H2=[20, 20, 21]).verdict[-1] == FAULT
+
+
+@pytest.mark.parametrize("before", [[], list(range(10))], ids=["first", "after daily samples"])
+@pytest.mark.parametrize("resamples", [[101], [102, 105]])
+def test_nor_does_one_that_is_resampled(before, resamples):
+    days = [*before, 100, *resamples]
+    answers = lab(days, C2H2=np.where(np.array(days) < 100, 0.3, 9) + np.arange(len(days)) / 100)
+    assert (answers.verdict[len(before) :] == FAULT).all()
 
 
 def test_a_resample_lowers_no_alarm_and_a_blank_row_delays_none():

@@ -89,6 +89,29 @@ def test_a_zero_after_degassing_is_no_dead_channel():
     assert site.read(2, H2=0, CH4=1, C2H6=1, C2H4=1, CO=20, CO2=300).verdict == NORMAL
 
 
+def test_nor_is_it_for_a_sensor_without_carbon_oxides():
+    lacking = {"CO": np.nan, "CO2": np.nan}
+    site = Site(**lacking)
+    site.read(2, C2H2=9, **lacking)
+    assert site.read(20, H2=2, CH4=1, C2H6=1, C2H4=1, C2H2=0, **lacking).verdict == NORMAL
+
+
+def test_a_channel_that_dies_by_way_of_one_low_reading_clears_nothing():
+    site = Site()
+    site.read(2, C2H2=9)
+    site.read(2 / 6, C2H2=0.5)
+    assert site.read(60, C2H2=0).alarm == FAULT and site.monitor.sensor == Reason.DEAD
+
+
+def test_a_device_with_no_clock_that_is_powered_for_each_reading_finds_a_frozen_sensor():
+    site = Site()
+    for _ in range(120):
+        site.monitor.power_up()
+        site.monitor.fresh = True
+        answer = site.monitor.step(site.time, site.gas)
+    assert (answer.verdict, answer.reason) == (NO_DATA, Reason.FROZEN)
+
+
 def test_a_hydrogen_sensor_may_read_zero():
     others = dict.fromkeys(GASES[1:], np.nan)
     site = Site(default_settings(["H2"]), H2=3, **others)
