@@ -74,6 +74,16 @@ class Monitor(State):
         h2, ch4, c2h6, c2h4, c2h2, _ = self.tracks
         return bool(h2.hold or ch4.hold or c2h6.hold or c2h4.hold or c2h2.hold)
 
+    def is_arcing(self, values: list[int]) -> bool:
+        """Whether C2H2 is over its mark, a second gas has jumped with it, and no further reading can be awaited: the
+        C2H2 is severe, or the readings are days apart."""
+        c2h2, value = self.tracks[C2H2], values[C2H2]
+        if value == MISSING or not c2h2.is_over_mark(value):
+            return False
+        pairs = zip(self.tracks[:C2H2], values, strict=False)
+        jumped = any(track.level + track.step_of(False) < other < MISSING for track, other in pairs)
+        return jumped and (value > c2h2.limits.severe or self.line.passed > rule.RESAMPLE_GAP)
+
     def is_urgent(self, values: list[int]) -> bool:
         """Whether a reading is too grave to wait for the median."""
         over, severe = 0, False
@@ -84,7 +94,7 @@ class Monitor(State):
         self.streak = min(self.streak + 1, CONFIRMING) if over > 1 else 0
         urgent = self.streak == CONFIRMING or (severe and (over > 1 or self.severe))
         self.severe = severe
-        return urgent
+        return urgent or self.is_arcing(values)
 
     def is_doubtful(self, values: list[int]) -> bool:
         """Whether a reading shows a fall and no rise, and the fall has yet to last for the time of a sample. That is
@@ -259,7 +269,8 @@ class Monitor(State):
             limits = track.limits
             if limits.watch < value != MISSING:
                 if track.is_over_mark(value):
-                    cause = UNCONFIRMED, Reason.UNCONFIRMED, gas, limits.fault, 0
+                    passed = max(limits.severe if value > limits.severe else limits.fault, track.mark)
+                    cause = UNCONFIRMED, Reason.UNCONFIRMED, gas, passed, 0
                 elif cause[0] <= HIGH and not track.watch and (track.count < CONFIRMING or value > limits.fault):
                     cause = HIGH, Reason.UNCONFIRMED, gas, limits.watch, 0
         return cause

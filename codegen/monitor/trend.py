@@ -196,6 +196,10 @@ class Track(Window):
         margin = rule.CLEAR_NOISES * (self.noise >> NOISE_SHIFT)
         return self.watch > 0 or self.level > limit + margin or self.ranked(0) > limit
 
+    def is_calm(self, step: int) -> bool:
+        """Whether no rise is under way, not even in the latest sample."""
+        return not (self.hold or self.rise) and self.sample[0] <= self.fast.value + (step >> 1)
+
     def keep_watch(self, now: Moment) -> None:
         """Judge a new sample for the lesser causes, and note where a rise would have begun."""
         level, fast, slow, step = self.level, self.fast, self.slow, self.step_of(now.lab)
@@ -211,8 +215,7 @@ class Track(Window):
         elif level > self.told + (step >> 2) and self.has_crept(level):
             self.rise, self.told = CLIMB_TIME + now.owed, level
 
-        at_rest = level <= fast.value and not (self.hold or self.rise)
-        if at_rest or fast.value < fast.origin:
+        if (level <= fast.value and self.is_calm(step)) or fast.value < fast.origin:
             fast.origin, fast.since = max(level, fast.value - (step >> 2)), now.clock  # a dip is no origin
         if level <= slow.value + (step >> 2) and not self.hold:
             slow.origin, slow.since = max(level, slow.value - (step >> 2)), now.clock
@@ -233,7 +236,7 @@ class Track(Window):
         if not self.hold:
             fast.value += scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
         fast.value = min(fast.value, peak)
-        if fast.value == peak and not (self.hold or self.rise):  # the drift has kept up, so no rise has begun
+        if fast.value == peak and self.is_calm(step):  # the drift has kept up, so no rise has begun
             fast.origin, fast.since = self.level, now.clock
         slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
         step = self.step_of(lab)

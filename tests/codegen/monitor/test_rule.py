@@ -71,7 +71,7 @@ def test_spikes_raise_no_fault_and_no_rise(hours):
     answers = judge(time, ppm)
     assert not answers.rising.any() and (answers.alarm == NORMAL).all()
     assert (np.flatnonzero(answers.verdict != NORMAL) % 17 == 0).all()
-    assert words(answers[17]) == "CH4 above 130 ppm, not yet confirmed"
+    assert words(answers[17]) == "CH4 above 400 ppm, not yet confirmed"
 
 
 @pytest.mark.parametrize(("hours", "noise"), [*((hours, 1) for hours in CADENCES), (0.25, 3), (1, 3), (4, 3), (24, 3)])
@@ -179,7 +179,9 @@ def test_the_paper_indication():
     ("gains", "readings"),
     [
         ({H2: 900, C2H2: 400}, 1),
+        ({H2: 70, C2H2: 50}, 1),
         ({C2H2: 400}, 2),
+        ({H2: 70, C2H2: 8}, 3),
         ({C2H2: 8}, 3),
         ({H2: 100, C2H4: 30}, 3),
         ({H2: 300}, 4),
@@ -189,6 +191,21 @@ def test_the_graver_the_gas_the_fewer_readings_confirm_it(gains, readings):
     time, ppm = quiet(4, 5, noise=0.3)
     ppm[20:, list(gains)] += list(gains.values())
     assert turns_on(judge(time, ppm).verdict == FAULT).tolist() == [19 + readings]
+
+
+@pytest.mark.parametrize("days", [2, 5])
+def test_a_mild_arc_does_not_wait_for_readings_that_are_days_apart(days):
+    time, ppm = quiet(24 * days, 12 * days, noise=0.3)
+    ppm[-1, [H2, C2H2]] += 70, 8
+    assert judge(time, ppm).verdict[-1] == FAULT
+
+
+def test_gas_that_came_during_an_outage_is_not_said_to_have_come_in_a_day():
+    time, ppm = quiet(4, 20, noise=0.1)
+    time[60:] += 100 * DAY
+    ppm[60:, C2H4] += 30
+    told = judge(time, ppm)[66]
+    assert (told.verdict, told.reason, told.reason_days) == (FAULT, Reason.RISING, 102)
 
 
 def test_readings_minutes_apart_confirm_two_gases_but_not_one():
