@@ -175,8 +175,9 @@ class Monitor(State):
         self.period = min(self.period + passed, LONGEST)
         if self.period >= rule.PERIOD:
             length = self.period if now.lab else rule.PERIOD
+            fault = self.is_fault()
             for track in tracks:
-                track.end_period(length, now)
+                track.end_period(length, fault, now)
             self.period -= length
             if self.rebound:  # a slow rebound adds up over the periods
                 self.rebound -= 1

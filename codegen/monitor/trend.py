@@ -222,8 +222,9 @@ class Track(Window):
         if level > self.peak:
             self.peak = level
 
-    def end_period(self, length: int, now: Moment) -> None:
-        """Let the baselines drift up towards the peak of the period, or fall to it."""
+    def end_period(self, length: int, fault: bool, now: Moment) -> None:
+        """Let the baselines drift up towards the peak of the period, or fall to it. While any gas is a `fault`, the
+        fast one only falls."""
         fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
         self.peak = self.level
         if lab and 2 * self.level < fast.value:  # a sample that has halved is no scatter: the oil was treated
@@ -233,9 +234,8 @@ class Track(Window):
             self.dip += 1
             return
         self.dip = 0
-        if not self.hold:
-            fast.value += scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
-        fast.value = min(fast.value, peak)
+        drift = 0 if fault else scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
+        fast.value = min(fast.value + drift, peak)
         if fast.value == peak and self.is_calm(step):  # the drift has kept up, so no rise has begun
             fast.origin, fast.since = self.level, now.clock
         slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)

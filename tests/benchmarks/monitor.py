@@ -14,7 +14,7 @@ from dgaforge.host_tools.cli.common import print_table
 from dgaforge.host_tools.fleet.histories import replay
 from dgaforge.trainer.gases import GASES
 from tests.alarms import ARTEFACTS, LAID_FAULTS, MONITORS, days_to_fault, fleet, onsets, quiet_stretches
-from tests.histories import judge, quiet, real
+from tests.histories import judge, quiet, real, turns_on
 from tests.support import DATA, dgaforge
 
 MAX_SECONDS = 5
@@ -64,6 +64,20 @@ def scatter():
     print_table(rows, ("steady ppm", "samples", "fault %, with scatter of 5 %", "10 %", "15 %"))
 
 
+def slow_climbs():
+    """Print how many separate faults three years of steady growth give."""
+    rows = []
+    for gas, daily in (("H2", 0.2), ("CH4", 0.15), ("C2H4", 0.15), ("C2H2", 0.005)):
+        counts = []
+        for days in (0.25, 1, 7, 30, 90):
+            time, ppm = quiet(24 * days, 1100)
+            ppm[:, GASES.index(gas)] += daily * time / DAY
+            ppm *= np.random.default_rng(0).normal(1, 0.02, ppm.shape)
+            counts.append(len(turns_on(judge(time, ppm).verdict == Verdict.FAULT)))
+        rows.append((gas, daily, *counts))
+    print_table(rows, ("gas", "ppm a day", "faults, with samples every 6 hours", "day", "week", "30 days", "90 days"))
+
+
 def speed(model, folder):
     time, ppm = quiet(1, 5 * 365.25, noise=1)
     times = (np.datetime64("2030-01-01", "s") + time.astype(np.int64)).astype(str)
@@ -84,6 +98,7 @@ def main():
         laid_on_quiet_stretches()
         laboratory_fleet()
     scatter()
+    slow_climbs()
     with tempfile.TemporaryDirectory() as folder:
         met = speed(load_model(), Path(folder))
     sys.exit(0 if met else "A target of speed was missed.")

@@ -140,3 +140,8 @@ def test_no_mishap_ends_an_alarm_sooner_or_delays_it(case, seeds):
         assert not len(lost), f"seed {seed}"
         ended += clean.any() and not clean[-1]
     assert ended
+
+
+def test_a_gas_on_the_edge_of_joining_a_fault_does_not_hang_on_when_the_period_ends():
+    for mishap in (repeat, burst):
+        assert not len(lost_readings(7010, [mishap], laboratory=False, device=True)[1])
