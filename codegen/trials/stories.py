@@ -82,6 +82,7 @@ class _Teller:
         self.gas = list(NO_GAS)
         self.time = self.pick([0, 0, 1_900_000_000, WRAP - 20 * DAY])
         self.gap, self.marks = DAY, 0
+        self.echoing = seed % 40 == 9  # a master that polls twice as often as the sensor measures
 
     def below(self, bound: int) -> int:
         return int(self.random() * bound)
@@ -147,6 +148,8 @@ class _Teller:
             at = CO2 if self.gas[CO2] != MISSING else next((g for g in range(CO) if g not in self.moving), CO2)
             self.gas[at] = 2 if self.gas[at] in (0, 1, MISSING) else self.gas[at] ^ 1
             yield self.read(Mark.ALONE if self.below(40) == 0 else 0)
+            if self.echoing:
+                yield self.read()
 
     def put(self, gas: int, units: int) -> None:
         self.gas[gas] = min(max(units, 0), MISSING - 1)
