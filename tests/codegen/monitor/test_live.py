@@ -345,3 +345,9 @@ def test_forgetting_clears_alarms_for_good_and_keeps_settings(bench):
     bench.set(forget=1)
     assert bench.pins == (0, 0)
     assert bench.restart().device.read("alarm", "watch_h2") == {"alarm": 1, "watch_h2": 7000}
+
+
+def test_frozen_values_show_on_a_device_that_has_no_clock_and_starts_for_each_reading(bench):
+    for _ in range(125):
+        bench.restart().sense(HEALTHY)
+    assert bench.verdict.sensor_trouble == "its values are frozen" and bench.pins == (0, 0)
