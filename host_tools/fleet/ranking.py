@@ -75,9 +75,10 @@ def _lapsed(latest: pl.DataFrame, last: pl.DataFrame, limits: Limits) -> pl.Data
 
 def _with_past(worst: pl.DataFrame, table: pl.DataFrame, limits: Limits) -> pl.DataFrame:
     """Count each transformer's verdicts, and add to its reason the last alarm that was worse, and any lack of news."""
-    counts = table.group_by("transformer").agg(
-        *((_verdict == name).sum().alias(name) for name in CONCERN),
-        readings=pl.len(),
+    each = table.group_by("transformer", "verdict").agg(pl.len(), _time.max(), pl.col("sample").max())
+    counts = each.group_by("transformer").agg(
+        *(pl.col("len").filter(_verdict == name).sum().alias(name) for name in CONCERN),
+        readings=pl.col("len").sum(),
         newest=_time.filter(_valid).max(),
         **{f"last_{name}": _time.filter(_verdict == name).max() for name in ALARMS},
         **{f"sample_{name}": pl.col("sample").filter(_verdict == name).max() for name in ALARMS},

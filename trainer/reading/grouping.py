@@ -24,6 +24,8 @@ _UNLIKE, _NOISE = 2, 10
 _OFTEN, _REMOVED = 0.15, 2 / 3
 _MIN_ODD = 2
 _LONGER = 1.3
+# Among more readings than this, a column is tested on so many of the names under which it differs.
+_ENOUGH, _ENOUGH_NAMES = 20_000, 1000
 # The share of a column's cells that must be filled: more for words, which may be remarks, than for codes.
 _FILLED = {False: 0.9, True: 0.4}
 _GRADE = r"(?i)^(status|condition|level|class|stage|alarm)\W*[0-9]"
@@ -94,12 +96,13 @@ class Grouping:
         """Return the column that names the transformers, for a table in which no header does."""
         merged = self._steps(self.dated)
         fitting = {}
-        for index, column in self.columns.items():
+        for index in self.worded:
+            column = self.columns[index]
             split = self._steps(self.dated, column)
             # Codes that only cut a smooth history into longer steps name something else, such as who took the sample.
             plausible = split.size <= _LONGER * merged.size or merged.often(merged.clashes)
             coded = index in self.coded and _repeats(column) and plausible
-            if index in self.worded and (coded or merged.explained_by(split)):
+            if coded or merged.explained_by(split):
                 fitting[index] = (split.at_once, split.odd / max(split.total, 1), -column.n_unique())
         return min(fitting, key=fitting.__getitem__, default=None)
 
@@ -115,6 +118,9 @@ class Grouping:
             if not repeats and not (worded and len(self.dated)):
                 continue
             rows = self.dated[shared.to_numpy()[self.dated]]
+            if len(rows) > _ENOUGH:
+                names_tried = units.filter(shared).unique(maintain_order=True).head(_ENOUGH_NAMES)
+                rows = rows[units.is_in(names_tried.implode()).to_numpy()[rows]]
             longer = (units + " " + column).str.strip_chars().zip_with(shared, units)
             merged, split = self._steps(rows, units), self._steps(rows, longer)
             explains = merged.explained_by(split)
@@ -146,7 +152,8 @@ class Grouping:
     def check_one(self, notes: list[str]) -> None:
         """Refuse to take the readings for one transformer's, if they do not look it."""
         merged = self._steps(self.dated)
-        likely = [at for at, column in self.columns.items() if merged.explained_by(self._steps(self.dated, column))]
+        tried = self.columns if merged.restarts or merged.often(max(merged.odd, merged.at_once)) else {}
+        likely = [at for at, column in tried.items() if merged.explained_by(self._steps(self.dated, column))]
         worded = sorted(self.worded, key=lambda index: index not in self.coded)
         clashing = merged.often(merged.clashes) or merged.clashes == merged.total > 0
         leaping = 3 * merged.odd >= merged.total and merged.odd >= (1 if self.coded else _MIN_ODD)
@@ -189,9 +196,9 @@ class Grouping:
         """Return each reading that has a next in its history, and that next. `rows` are in the order to follow."""
         if units is None or not len(rows):
             return rows[:-1], rows[1:]
-        codes = units.cast(pl.Categorical).to_physical().to_numpy()
-        rows = rows[np.argsort(codes[rows], kind="stable")]
-        same = codes[rows[:-1]] == codes[rows[1:]]
+        codes = units.gather(rows).cast(pl.Categorical).to_physical().to_numpy()
+        order = np.argsort(codes, kind="stable")
+        rows, same = rows[order], np.diff(codes[order]) == 0
         return rows[:-1][same], rows[1:][same]
 
     def _unlike(self, before: Ints, after: Ints) -> tuple[Mask, Mask]:
