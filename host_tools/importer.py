@@ -19,7 +19,7 @@ from dgaforge.trainer.checks import check_choice
 from dgaforge.trainer.classes import is_right
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.evaluation.fingerprints import fingerprints
-from dgaforge.trainer.gases import GASES, Floats, Ints, condition
+from dgaforge.trainer.gases import GASES, UNITS_PER_PPM, Floats, Ints, condition
 from dgaforge.trainer.importing.chain import Chain, Traced
 from dgaforge.trainer.network import RadialLayer
 from dgaforge.trainer.reading import Readings, ReadOptions, Source, read_table
@@ -32,6 +32,7 @@ from dgaforge.trainer.wording import counted, listed, located
 
 SAME_CLASS = 0.99
 _ADVICE = "Check --gases and --inputs, or train it again on scaled logarithms, with more weight decay."
+_OFFSET_ADVICE = "It adds {:.2g} ppm before its logarithm, and a device adds 0.01 or more. Train it again on log1p."
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,9 @@ def import_model(
         "sources": [SYNTHETIC if synthetic else Path(table.name).name],
         "fingerprints": fingerprints(ppm),
     }
-    model = quantise(network, ppm, about, _ADVICE)
+    too_fine = 0 < (traced.chain.offset or 0) < 0.5 / UNITS_PER_PPM
+    advice = _OFFSET_ADVICE.format(traced.chain.offset) if too_fine else _ADVICE
+    model = quantise(network, ppm, about, advice)
     # The logarithm of zero is no number, so there the original has no answer to agree with.
     defined = ppm[(ppm > 0).all(axis=1)] if traced.chain.offset == 0 else ppm
     if not len(defined):
@@ -88,7 +91,7 @@ def import_model(
             f"The original has no answer for {counted(len(ppm) - len(defined), 'reading')} with a gas at zero,"
             " which this model takes as 0.01 ppm."
         )
-    same = _same_class(model, defined, answers)
+    same = _same_class(model, defined, answers, advice)
     notes += [
         *_sense(model, ppm, None if table.labels is None else table.labels[complete], reading),
         *class_notes(model),
@@ -168,7 +171,7 @@ def _complete(table: Readings, gases: tuple[str, ...]) -> tuple[Any, list[str]]:
     return complete, notes
 
 
-def _same_class(model: Model, ppm: Floats, answers: Callable[[Floats], Ints]) -> float:
+def _same_class(model: Model, ppm: Floats, answers: Callable[[Floats], Ints], advice: str) -> float:
     """Return the share of the readings that keep their class, or refuse the model if they or their copies do not."""
     trial = with_noisy_copies(ppm)
     same = classify(model, trial)[1] == answers(trial)
@@ -176,7 +179,7 @@ def _same_class(model: Model, ppm: Floats, answers: Callable[[Floats], Ints]) ->
     if min(on_data, on_copies) < SAME_CLASS:
         raise QuantisationError(
             f"The integer model gives the original's class on {on_data:.2%} of {counted(len(ppm), 'reading')} and"
-            f" {on_copies:.2%} of their noisy copies, where {SAME_CLASS:.0%} is needed. {_ADVICE}"
+            f" {on_copies:.2%} of their noisy copies, where {SAME_CLASS:.0%} is needed. {advice}"
         )
     return on_data
 

@@ -13,7 +13,7 @@ from dgaforge.codegen.device import registers
 from dgaforge.codegen.integer.program import MAX_CLASSES
 from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.host_tools.fitting import Fitter, against, built_in_start, classify, cross_validated, trained_on
-from dgaforge.trainer.classes import IEC_CLASSES, NORMAL, class_code, meanings, ordered
+from dgaforge.trainer.classes import IEC_CLASSES, NORMAL, class_code, is_choice, meanings, ordered
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.evaluation.fingerprints import among, fingerprints
 from dgaforge.trainer.evaluation.samples import Samples
@@ -32,6 +32,8 @@ Data = Source | Sequence[Source]
 MAX_ROWS = 200_000
 # With fewer rows, a class is neither learned nor tested well.
 FEW_ROWS = 10
+# A model has kept a built-in class if it names this share of the readings that clearly belong to it.
+RETAINED = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +78,7 @@ def train(
     model = fitter.fit(samples)
     if skipped := model.about["design"]["skipped"]:
         notes.append(f"Skipped {counted(len(skipped), 'candidate')}, listed in the model file. The first: {skipped[0]}")
-    notes += class_notes(model)
+    notes += _losses(model, samples, options.seed) + class_notes(model)
     evaluation = cross_validated(samples, fitter, notes, model, by_source=False)
     about = model.about | {
         "options": asdict(replace(options, confirmed=options.confirmed and Path(options.confirmed).name)),
@@ -88,6 +90,22 @@ def train(
     if samples.kept:
         about["started_from"] = load_model().identity
     return Training(replace(model, about=about), evaluation)
+
+
+def _losses(model: Model, samples: Samples, seed: int) -> list[str]:
+    """Name the built-in classes that the model has lost. Cross-validation cannot see one that has few rows."""
+    if not samples.kept:
+        return []
+    rows = dict(zip(samples.classes, samples.truth.sum(axis=0), strict=True))
+    kept = built_in_start().retention(samples, lambda ppm: classify(model, ppm)[1], seed)
+    lost = [f"{name} ({share:.0%})" for name, share in kept.items() if rows[name] < FEW_ROWS and share < RETAINED]
+    if not lost:
+        return []
+    return [
+        f"This model knows less than the built-in one about {listed(lost)}. Each figure is the share of made-up"
+        " readings of that class which it still names. Your rows are too few to test this. A small network, other"
+        " features, a missing gas or an overlapping class of your own can cause it."
+    ]
 
 
 def class_notes(model: Model) -> list[str]:
@@ -135,6 +153,10 @@ def evaluate(data: Data, model: ModelSource = None, reading: ReadOptions | None 
     related = trained_on(model, samples)
     if "started_from" in model.about:
         related |= trained_on(built_in, samples)
+        if not {*built_in.gases} <= {*model.gases}:
+            notes.append("Without all five fault gases, public rows that taught the built-in model are not recognised.")
+    if model.about.get("design", {}).get("recipe") == "imported":
+        notes.append("Of the rows that trained an imported model, only those that were given to `import` are known.")
     if related.all():
         method = f"{counted(len(samples), 'row')} that model {model.identity} was trained on, or their relatives"
         notes.append("These scores flatter the model. To cross-validate instead, give --recipe field and no model.")
@@ -162,9 +184,13 @@ def read_samples(
         raise InputError(f"{len(table):,} readings are past the limit of {MAX_ROWS:,} for training. Use a sample.")
     start = built_in_start() if _starts_from_built_in(table, options) else None
     t12 = options.t12 or ("class" if options.recipe == "paper" else "either")
-    if t12 == "either" and "T12" in classes and (start or {"T1", "T2"} <= set(classes)):
-        classes = tuple(name for name in classes if name != "T12")
-        notes.append('T12 is read as "T1 or T2". To score it strictly, as a class of its own, use --t12 class.')
+    for label in filter(is_choice, table.classes):
+        if t12 == "either" and (start or {*meanings(label)} <= {*classes}):
+            classes = tuple(name for name in classes if name != label)
+            notes.append(
+                f'{label} is read as "{" or ".join(meanings(label))}". To score it strictly, as a class of its own,'
+                " use --t12 class."
+            )
     known = start.classes_with(classes) if start else classes
     if len(known) > most_classes:
         added = f", {len(known)} with the built-in model's (--from-scratch leaves those out)" * (known != classes)
@@ -205,7 +231,13 @@ def _coverage(samples: Samples) -> list[str]:
         notes.append(f"Training starts from the built-in model{keeps}. --from-scratch does without it.")
     else:
         lacking = [c for c in IEC_CLASSES if not any(c in meanings(name) for name in rows)]
-        if lacking and {*IEC_CLASSES} - {*lacking, NORMAL}:
+        if {*IEC_CLASSES} <= {*lacking, NORMAL}:
+            healthy = " Healthy oil will get one of them too, since no row is labelled N." * (NORMAL in lacking)
+            notes.append(
+                f"No label is an IEC fault, so the model knows your classes alone.{healthy} If a label means an IEC"
+                " class, say so with --label LABEL=CLASS, and training can start from the built-in model."
+            )
+        elif lacking:
             notes.append(f"There are no rows of {listed(lacking)}, so the model will give such readings a wrong class.")
     if few := [f"{name} ({count})" for name, count in rows.items() if 0 < count < FEW_ROWS]:
         notes.append(f"Too few rows, under {FEW_ROWS}, to learn or test well: {listed(few, 20)}.")

@@ -1,8 +1,9 @@
 """The fault classes: IEC 60599's codes, the nine of the hierarchical RBF paper, and how they relate.
 
-Any other name is a user's own class, and means only itself.
+Any other name is a user's own class, and means only itself, unless it offers a choice, as D1/D2 does.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 from zlib import crc32
@@ -55,6 +56,8 @@ CODES = {
 OWN_CODES = range(1000, 32768)
 
 IEC_EQUIVALENT = {"LED": "D1", "HED": "D2", "OH1": "T12", "OH2": "T3"}
+# A choice within one family. Across families, or with a plus, such a label names a mixed fault.
+_CHOICE = re.compile(r"D[12](( ?[/-] ?| OR )D[12])+|T[123](( ?[/-] ?| OR )T[123])+")
 
 
 def ordered(labels: Iterable[str]) -> tuple[str, ...]:
@@ -92,7 +95,15 @@ def describe(label: str) -> str:
 def meanings(label: str) -> tuple[str, ...]:
     """Return the classes that a label may stand for, in IEC's terms where it has any. T12 is T1 or T2."""
     code = IEC_EQUIVALENT.get(label, label)
+    if _CHOICE.fullmatch(code.upper()):
+        named = ordered(re.findall(r"[DT][0-9]", code.upper()))
+        return tuple(name for name in IEC_CLASSES if name in named or ("-" in code and named[0] < name < named[-1]))
     return ("T1", "T2") if code == "T12" else (code,)
+
+
+def is_choice(label: str) -> bool:
+    """Tell whether a label leaves open which of several classes is meant. The paper's OH1 is a class."""
+    return len(meanings(label)) > 1 and label not in IEC_EQUIVALENT
 
 
 def is_right(answer: str, truth: str) -> bool:

@@ -51,7 +51,7 @@ _OPTIONS = (
     _choice(
         "--t12",
         choices.T12_READINGS,
-        "Low/middle overheating as T1 or T2, or as a class, scored strictly.  [default: either; for the papers, class]",
+        "A label such as T12 or D1/D2 as either class, or as one of its own.  [default: either; for the papers, class]",
     ),
     click.option("--confirmed", type=FILE, help="Lists the readings that inspection confirmed, which count more."),
     click.option(

@@ -5,10 +5,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import to_onnx
 from sklearn import preprocessing as steps
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -138,7 +140,7 @@ def test_a_step_is_refused_by_name(parts, cause):
     ("layers", "settings", "cause"),
     [
         ([("MatMul", FIVE), ("LeakyRelu",), ("Erf",)], {}, "operator Erf, LeakyRelu"),
-        ([("Relu",), ("Log",)], {}, "Log node.*before the first layer"),
+        ([("Tanh",), ("Log",)], {}, "Log node.*before the first layer"),
         ([("Softmax", {"axis": 0})], {}, "across readings"),
         ([("Reshape", [-1, 1])], {}, "Reshape node"),
         ([("Cast", {"to": 7})], {}, "Cast node"),
@@ -207,3 +209,105 @@ def test_an_imported_relu_model_passes_check_in_verilog(tmp_path):
     dgaforge(*words)
     dgaforge("generate", "-m", output, "--lang", "verilog", "-o", tmp_path / "core")
     dgaforge("check", tmp_path / "core")
+
+
+def exported(pipeline, front):
+    """Put the nodes `front`, from "ppm" to "x", before a network. Their constants are nodes too, as PyTorch has it."""
+    model, nodes = graph(torch_steps(pipeline)), []
+    for op, operands, output in front:
+        names = [each if isinstance(each, str) else f"{output}{at}" for at, each in enumerate(operands)]
+        for name, each in zip(names, operands, strict=True):
+            if not isinstance(each, str):
+                array = np.asarray(each, np.float32 if isinstance(each, float) else np.int64)
+                nodes.append(helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array)))
+        nodes.append(helper.make_node(op, names, [output], **({"axis": -1} if op == "Concat" else {})))
+    nodes += model.graph.node
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    model.graph.input[0].name = "ppm"
+    return model
+
+
+LOG1P = [("Add", ["g", 1.0], "sum"), ("Log", ["sum"], "x")]
+END = 2**63 - 1
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        [("CastLike", [1, "ppm"], "one"), ("Add", ["ppm", "one"], "sum"), ("Log", ["sum"], "x")],
+        [("Clip", ["ppm", 0.0, ""], "g"), *LOG1P],
+        [("Max", [0.0, "ppm"], "g"), *LOG1P],
+        [("Relu", ["ppm"], "g"), *LOG1P],
+        [("Pow", [4.0, 0.5], "two"), ("Mul", ["ppm", 2.0], "more"), ("Div", ["more", "two"], "g"), *LOG1P],
+        [
+            ("Slice", ["ppm", [0, 0], [END, 2]], "left"),
+            ("Slice", ["ppm", [2], [END], [1], [1]], "right"),
+            ("Concat", ["left", "right"], "g"),
+            *LOG1P,
+        ],
+        [
+            ("Shape", ["ppm"], "shape"),
+            ("Slice", ["shape", [0], [1], [0]], "rows"),
+            ("Concat", ["rows", [5]], "flat"),
+            ("Reshape", ["ppm", "flat"], "g"),
+            *LOG1P,
+        ],
+    ],
+)
+def test_what_exporters_put_before_a_network(front, tmp_path):
+    path, classes = saved(tmp_path, exported(fitted(), front)), fitted().classes_
+    model = import_model(path, readings()[2], ORDER, classes=classes).model
+    assert np.mean(answers(model) == classes[run(path, readings(1)[0]).argmax(axis=1)]) >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("node", "cause"),
+    [
+        (("Clip", ["ppm", "", 0.0], "g"), "Clip node"),
+        (("Clip", ["ppm", 0.0, 6.0], "g"), "Clip node"),
+        (("Max", ["ppm", 0.1], "g"), "Max node"),
+        (("Pow", ["ppm", 2.0], "g"), "Pow node"),
+        (("Slice", ["ppm", [1], [END]], "g"), "leaves readings out"),
+    ],
+)
+def test_their_other_uses_are_refused(node, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        import_model(saved(tmp_path, exported(fitted(), [node, *LOG1P])), readings()[2], ORDER)
+
+
+def test_an_offset_finer_than_a_device_has_is_named(tmp_path):
+    ppm = readings()[0] * (np.random.default_rng(0).random(readings()[0].shape) > 0.3)
+    path = saved(tmp_path, graph([("Add", 1e-6), ("Log",), *torch_steps(fitted())]))
+    with pytest.raises(InputError, match="adds 1e-06 ppm before its logarithm"):
+        import_model(path, ppm, ORDER, classes=fitted().classes_)
+
+
+def test_an_imputer_changes_no_complete_reading(tmp_path):
+    logs = np.log1p(readings()[0])
+    pipeline = make_pipeline(SimpleImputer().fit(logs), *fitted())
+    for original in (pipeline, saved(tmp_path, to_onnx(pipeline, logs[:1].astype(np.float32)))):
+        model = import_model(original, readings()[2], ORDER, inputs="log1p").model
+        assert np.mean(answers(model) == pipeline.predict(np.log1p(readings(1)[0]))) >= 0.99
+        assert model.predict([[np.nan, 1, 1, 1, 1]]).tolist() == [""]
+    with pytest.raises(InputError, match="changes complete readings"):
+        import_model(make_pipeline(SimpleImputer(missing_values=0).fit(logs), *fitted()), readings()[2], ORDER)
+
+
+def test_external_weights_are_read_from_the_models_folder_alone_and_no_further_than_they_go(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    model = graph([("MatMul", FIVE)])
+    for place in (tmp_path, folder):
+        (place / "w.data").write_bytes(model.graph.initializer[0].raw_data + bytes(1000))
+
+    def with_weights_in(location):
+        model.graph.initializer[0].CopyFrom(TensorProto(name="w0_0", dims=(5, 5), data_type=TensorProto.FLOAT))
+        model.graph.initializer[0].data_location = TensorProto.EXTERNAL
+        model.graph.initializer[0].external_data.add(key="location", value=location)
+        (folder / "net.onnx").write_bytes(model.SerializeToString())
+        return import_model(folder / "net.onnx", readings()[2], ORDER, inputs="log1p", classes=ORDER).model
+
+    assert with_weights_in("w.data").predict([[900, 1, 1, 1, 1]]).tolist() == ["H2"]
+    for location in ("../w.data", str(tmp_path / "w.data"), "absent.data"):
+        with pytest.raises(InputError, match="Cannot read"):
+            with_weights_in(location)

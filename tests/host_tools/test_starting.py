@@ -11,7 +11,7 @@ from dgaforge.host_tools.make import make
 from dgaforge.host_tools.report.evaluation import evaluation_page
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.training import evaluate, read_samples, train
-from dgaforge.trainer.classes import IEC_CLASSES
+from dgaforge.trainer.classes import IEC_CLASSES, meanings
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.evaluation.fingerprints import fingerprints, with_rounded
 from dgaforge.trainer.gases import FAULT_GASES
@@ -126,3 +126,36 @@ def test_on_real_faults_ninety_thermal_rows_lose_nothing():
     for name in own_rows.FILES:
         real_data(name)
     assert report(own_rows.figures(seed) for seed in own_rows.SEEDS) == 0
+
+
+@pytest.mark.parametrize("label", ["D1/D2", "d2 or d1", "D1-D2"])
+def test_a_label_that_offers_a_choice_means_either_class(label):
+    data = table((label, label, "T2/T3"), like=("D1", "D2", "T3"))
+    samples = read_samples(data, TrainingOptions(), None)[0]
+    assert samples.classes == IEC_CLASSES
+    assert np.array(IEC_CLASSES)[samples.truth[0]].tolist() == ["D1", "D2"]
+    assert evaluate(data).summary.scores.overall.accuracy.value > 0.9
+    assert read_samples(data, TrainingOptions(t12="class"), None)[0].classes[:3] == ("N", "PD", "T1")
+
+
+@pytest.mark.parametrize(
+    ("label", "meant"), [("T1-T3", ("T1", "T2", "T3")), ("T1/T3", ("T1", "T3")), ("D2/T3", ("D2/T3",))]
+)
+def test_a_range_has_its_middle_and_a_mixed_fault_is_no_choice(label, meant):
+    assert meanings(label) == meant
+
+
+@pytest.mark.parametrize(("options", "loses"), [({}, False), ({"transfer": "relu"}, False), ({"hidden": (2,)}, True)])
+def test_a_model_that_loses_a_built_in_class_says_so(options, loses):
+    notes = train(table(), replace(TWO_FOLDS, **options)).evaluation.notes
+    assert any("knows less than the built-in one about" in note for note in notes) == loses
+
+
+def test_a_layer_that_can_hold_the_built_in_network_starts_from_its_weights():
+    design = train(table(), replace(TWO_FOLDS, hidden=(16,), transfer="tanh")).model.about["design"]
+    assert (design["size"], design["tuned"]) == ((16,), True)
+
+
+def test_own_names_alone_say_that_healthy_oil_is_unknown():
+    notes = read_samples(table(("joint", "core"), like=("T1", "T3")), TrainingOptions(), None)[1]
+    assert "Healthy oil will get one of them too" in notes[-1]

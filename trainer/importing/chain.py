@@ -66,6 +66,9 @@ class Chain:
         return replace(self, matrix=both[0], constant=both[1])
 
     def through(self, transfer: Transfer) -> "Chain":
+        is_ppm = self.offset is None and not self.layers
+        if transfer == "relu" and is_ppm and min(self.matrix.min(), self.constant.min()) >= 0:
+            return self  # a guard before a logarithm: no reading is below zero
         if len(self.layers) == MAX_LAYERS:
             raise InputError(f"the network has over {MAX_LAYERS} layers")
         layers = (*self.layers, DenseLayer(self.matrix, self.constant, transfer))

@@ -12,6 +12,7 @@ import onnx
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from onnx import numpy_helper
+from onnx.external_data_helper import uses_external_data
 from onnx.inliner import inline_local_functions
 
 from dgaforge.trainer.errors import InputError
@@ -22,6 +23,8 @@ from dgaforge.trainer.wording import counted, listed, quoted
 
 MAX_BYTES, MAX_NODES, MAX_NUMBERS = 64 << 20, 1000, 4 << 20
 _BATCH = -1  # stands for the number of readings in a shape
+_ABSENT = np.zeros(0)  # holds the place of an optional input
+_TO_THE_END = 2**31 - 1  # the least that exporters write for a slice with no end
 _FLOATS = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
 
 
@@ -52,12 +55,18 @@ _ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "Neg": np.negative,
     "Log": np.log,
     "Max": np.maximum,
+    "Pow": np.power,
     "Sqrt": np.sqrt,
     "Reciprocal": lambda x: 1 / x,
 }
-_SHAPING = ("Cast", "Constant", "Dropout", "Flatten", "Identity", "Reshape", "Shape", "Squeeze", "Unsqueeze")
-_LINEAR = ("ArrayFeatureExtractor", "BatchNormalization", "Concat", "Gather", "Gemm", "MatMul", "Scaler", "Transpose")
-OPERATORS = frozenset((*_TRANSFERS, *_ELEMENTWISE, *_SHAPING, *_LINEAR, "ArgMax", "LogSoftmax", "ZipMap"))
+_OTHERS = (
+    *("Cast", "CastLike", "Clip", "Constant", "Dropout", "Identity", "Imputer"),
+    *("Flatten", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"),
+    *("ArrayFeatureExtractor", "Concat", "Gather", "Slice"),
+    *("BatchNormalization", "Gemm", "MatMul", "Scaler"),
+    *("ArgMax", "LogSoftmax", "ZipMap"),
+)
+OPERATORS = frozenset((*_TRANSFERS, *_ELEMENTWISE, *_OTHERS))
 
 
 def trace_onnx(path: Path, gases: Sequence[str], inputs: str) -> Traced:
@@ -79,8 +88,11 @@ def trace_onnx(path: Path, gases: Sequence[str], inputs: str) -> Traced:
         for node in graph.node:
             place = f"its {node.op_type} node {quoted(node.name or ''.join(node.output[:1]))}"
             settings = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+            operands = [values[name] if name else _ABSENT for name in node.input]
+            while operands and operands[-1] is _ABSENT:
+                operands.pop()
             with np.errstate(all="ignore"):
-                values[node.output[0]] = _apply(node.op_type, [values[name] for name in node.input if name], settings)
+                values[node.output[0]] = _apply(node.op_type, operands, settings)
         place = "its outputs"
         return _outputs([values[each.name] for each in graph.output])
     except (ValueError, TypeError, LookupError, AttributeError) as error:
@@ -99,17 +111,29 @@ def _load(path: Path) -> onnx.ModelProto:
             raise DecodeError
         if len(model.graph.node) > MAX_NODES or sum(prod(each.dims) for each in model.graph.initializer) > MAX_NUMBERS:
             raise InputError(f"{path} is past the limit of {MAX_NODES:,} nodes and {MAX_NUMBERS:,} weights.")
-        onnx.load_external_data_for_model(model, str(path.parent))  # as PyTorch writes it, beside the file
+        _load_weights(model, path)
         return inline_local_functions(model) if model.functions else model
     except InputError:
         raise
     except DecodeError:
         raise InputError(
-            f"{path} is not an ONNX model. Export the network as ONNX. dgaforge opens no pickle or checkpoint, since"
-            " that can run code; from Python, `import_model` takes a fitted scikit-learn pipeline."
+            f"{path} is not an ONNX model, or it is cut short. Export the network as ONNX. dgaforge opens no pickle or"
+            " checkpoint, since that can run code; from Python, `import_model` takes a fitted scikit-learn pipeline."
         ) from None
-    except (OSError, ValueError, RuntimeError, onnx.checker.ValidationError) as error:
+    except (OSError, KeyError, ValueError, RuntimeError, onnx.checker.ValidationError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _load_weights(model: onnx.ModelProto, path: Path) -> None:
+    """Read weights from a file beside the model, as PyTorch writes them. `onnx` refuses one outside that folder."""
+    for tensor in filter(uses_external_data, model.graph.initializer):
+        # No more is read than the tensor's shape needs, however long the file is or claims to be.
+        size = prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        place = [(each.key, each.value) for each in tensor.external_data if each.key != "length"]
+        del tensor.external_data[:]
+        for key, value in (*place, ("length", str(size))):
+            tensor.external_data.add(key=key, value=value)
+    onnx.load_external_data_for_model(model, str(path.parent))
 
 
 def _inputs(declared: list[onnx.ValueInfoProto], gases: Sequence[str], inputs: str) -> dict[str, Value]:
@@ -130,6 +154,9 @@ def _inputs(declared: list[onnx.ValueInfoProto], gases: Sequence[str], inputs: s
 def _apply(op: str, operands: list[Value], settings: dict[str, Any]) -> Value:
     if op in ("Identity", "Dropout"):
         return operands[0]
+    if op == "CastLike":
+        like = operands[1].dtype if isinstance(operands[1], np.ndarray) else np.dtype(np.float64)
+        return _apply("Cast", operands[:1], {"to": onnx.helper.np_dtype_to_tensor_dtype(like)})
     if answer := next((each for each in operands if isinstance(each, _Answer)), None):
         return _on_answer(op, answer, operands[0], settings)
     constants = [each for each in operands if isinstance(each, np.ndarray)]
@@ -141,6 +168,8 @@ def _apply(op: str, operands: list[Value], settings: dict[str, Any]) -> Value:
     (chain, *others) = (each for each in operands if isinstance(each, Chain))
     if others:
         raise InputError("it combines two computed values, and only one run of dense layers can be imported")
+    if op in ("Max", "Clip") and [each.size > 0 and not each.any() for each in constants] == [True]:
+        return chain.through("relu")
     if op in ("Add", "Sub", "Mul"):
         sign = -1 if op == "Sub" else 1
         (number,) = (each.astype(np.float64) for each in constants)
@@ -175,6 +204,10 @@ def _on_chain(op: str, chain: Chain, constants: list[Array], settings: dict[str,
             return chain.scaled(1, -mean).scaled(scale / np.sqrt(variance + settings.get("epsilon", 1e-5)), bias)
         case "Gather" | "ArrayFeatureExtractor":
             return chain.mapped(np.eye(chain.width)[constants[0].ravel()])
+        case "Slice":
+            return chain.mapped(np.eye(chain.width)[_span(constants, along=(1, -1))])
+        case "Imputer" if np.isnan(settings.get("replaced_value_float", 0)):
+            return chain
         case "Log" if chain.layers and chain.layers[-1].transfer == "softmax":
             return _Answer(chain)
         case "Log":
@@ -232,9 +265,20 @@ def _on_constants(op: str, constants: list[Array], settings: dict[str, Any]) -> 
             return np.expand_dims(first, tuple(np.ravel(axes)))
         case "Gather" if max(each.size for each in constants) <= MAX_WIDTH:
             return np.asarray(first.take(constants[1], axis=settings.get("axis", 0)))
+        case "Slice" if first.ndim == 1:
+            return first[_span(constants[1:], along=(0, -1))]
         case "Concat" if sum(each.size for each in constants) <= MAX_NUMBERS:
             return np.concatenate(constants, axis=settings["axis"])
     raise InputError("this use of the operator is not part of a dense network")
+
+
+def _span(bounds: list[Array], along: tuple[int, int]) -> slice:
+    """Read a Slice node's starts, ends, axes and steps. It must take every other axis whole."""
+    starts, ends, axes, steps = (each.ravel().tolist() for each in (*bounds, _ABSENT, _ABSENT)[:4])
+    spans = dict(zip(axes or range(len(starts)), map(slice, starts, ends, steps or [1] * len(ends)), strict=True))
+    if any(axis not in along and (s.start, s.step, s.stop >= _TO_THE_END) != (0, 1, True) for axis, s in spans.items()):
+        raise InputError("it leaves readings out")
+    return next((spans[axis] for axis in along if axis in spans), slice(None))
 
 
 def _outputs(outputs: list[Value]) -> Traced:

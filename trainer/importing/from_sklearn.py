@@ -9,6 +9,7 @@ import numpy as np
 from sklearn import preprocessing
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
@@ -28,6 +29,7 @@ _STEPS = (
     preprocessing.MaxAbsScaler,
     preprocessing.RobustScaler,
     PCA,
+    SimpleImputer,
 )
 _PROBES = np.array([0, 0.02, 0.7, 13, 900, 1e6, 1e12, 1e13])
 
@@ -73,11 +75,17 @@ def _steps(estimator: Any) -> list[Any]:
 def _transformed(step: Any, chain: Chain) -> Chain:
     if isinstance(step, preprocessing.FunctionTransformer):
         return _logarithm(step, chain)
+    if isinstance(step, SimpleImputer) and (step.add_indicator or _is_number(step.missing_values)):
+        raise InputError("it changes complete readings")
     if getattr(step, "clip", False):
         raise InputError("it clips, and a model here only scales")
     # A large probe keeps the small slope of a scaler on ppm clear of its offset's rounding.
     mapped = np.asarray(step.transform(np.vstack([np.zeros(chain.width), 1024 * np.eye(chain.width)])), np.float64)
     return chain.mapped((mapped[1:] - mapped[0]).T / 1024, mapped[0])
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number) and not np.isnan(value)
 
 
 def _logarithm(step: Any, chain: Chain) -> Chain:

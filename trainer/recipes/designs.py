@@ -60,7 +60,7 @@ class Design:
             return replace(self, features="log", size=self.size if fixed else (16,))
         if size != self.size:
             return replace(self, size=size, tuned=self.tuned and size[0] >= _BUILT_IN_NEURONS)
-        return None if options.features or self.features == "log" else replace(self, features="log")
+        return None if options.features or self.features == "log" else replace(self, features="log", tuned=False)
 
     def fit(self, samples: Samples, options: TrainingOptions, start: Start | None = None) -> Network:
         features = (
@@ -110,12 +110,14 @@ def _scaling(features: Features, ppm: Floats) -> tuple[Floats, Floats]:
 
 
 def first_designs(options: TrainingOptions, samples: Samples, start: Start | None = None) -> list[Design]:
-    """Return the largest designs of each kind that the options leave open, or the built-in one if they allow it."""
+    """Return the largest designs of each kind that the options leave open, or just one MLP to go on from `start`."""
     check_choice("transfer function", options.transfer or "tanh", TRANSFERS)
     features = options.features or (BUILT_IN if start and {*start.network.gases} <= {*samples.gases} else "steps")
-    if start and features == BUILT_IN and "mlp" in options.kinds and not (options.hidden or options.transfer):
+    neurons, *deeper = options.hidden or (_NEURONS,)
+    holds_built_in = not deeper and neurons >= _BUILT_IN_NEURONS and options.transfer in (None, "tanh")
+    if start and features == BUILT_IN and "mlp" in options.kinds and holds_built_in:
         nothing_new = len(samples.gases) == len(start.network.gases) and samples.kept == samples.classes
-        neurons = _BUILT_IN_NEURONS if nothing_new else _NEURONS
+        neurons = _BUILT_IN_NEURONS if nothing_new and not options.hidden else neurons
         return [Design("mlp", features, (neurons,), _TUNING_DECAY, noisy=True, tuned=True)]
     flat = options.centres or min(8, max(1, 72 // len(samples.classes)))
     designs = [
@@ -124,6 +126,9 @@ def first_designs(options: TrainingOptions, samples: Samples, start: Start | Non
         Design("rbf", features, (flat,), 0.03),
         Design("hrbf", features, (options.centres,) if options.centres else (16, 8, 4), 0.03),
     ]
+    if start and "mlp" in options.kinds:
+        # Held-out rows cannot tell which candidate best keeps the classes that they lack.
+        return designs[:1]
     return [design for design in designs if design.kind in options.kinds and _worth_trying(design, options, samples)]
 
 

@@ -42,7 +42,9 @@ def fit_field(
     start: Start | None = None,
 ) -> tuple[Network, dict[str, Any]]:
     """Return the best network for which `accept` gives no reason to refuse, and its settings."""
-    splits = _splits(samples, options.seed)
+    # A lone design that learns from the built-in model's calibrated probabilities leaves nothing to choose.
+    settled = start and options.kind != "adaptive-mlp" and len(first_designs(options, samples, start)) == 1
+    splits = [] if settled else _splits(samples, options.seed)
     trials = _first_trials(samples, splits, options, start, progress)
 
     def best_first() -> Iterator[tuple[Trial, Network]]:
@@ -97,7 +99,7 @@ def _splits(samples: Samples, seed: int) -> Splits:
 
 def _try(design: Design, splits: Splits, options: TrainingOptions, start: Start | None) -> Trial:
     """Find the sharpness with the least held-out log loss, and that loss with the rows weighted as in training."""
-    if not splits or design.tuned:  # it has no rival, and starts from calibrated probabilities
+    if not splits:
         return Trial(design, 0.0, 1.0)
     plain, weighted = np.zeros((2, len(SHARPNESS)))
     for training, held in splits:

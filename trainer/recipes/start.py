@@ -3,7 +3,7 @@
 Its training rows cannot ship. Made-up readings that it has labelled take their place beside the user's own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from dgaforge.trainer.classes import NORMAL, meanings, ordered
 from dgaforge.trainer.estimators.training_rows import Rows
 from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.features import Feature, Features
-from dgaforge.trainer.gases import Floats, Mask
+from dgaforge.trainer.gases import Floats, Ints, Mask
 from dgaforge.trainer.network import DenseLayer, Network
 from dgaforge.trainer.recipes import levels
 from dgaforge.trainer.recipes.population import Cloud, draw_faults
@@ -26,9 +26,11 @@ _ENOUGH = 6
 # Against a large table, a class that it lacks still gets this share of the weight.
 _LEAST_SHARE = 0.03
 # If it gets this share of a class wrong, those rows displace the made-up faults within reach, in natural logarithms.
-# Rows of a class that it does not know reach further, and displace healthy readings too.
+# Rows of a class that it does not know reach further among faults, and displace healthy readings too.
 _DISPUTED = 0.5
 _REACH, _OWN_REACH = 1.0, 2.0
+# A made-up reading clearly belongs to a class that has this probability.
+_CLEAR = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,32 +69,27 @@ class Start:
 
     def rehearsal(self, samples: Samples, seed: int) -> Rows:
         """Return made-up readings in ppm, with the built-in model's probabilities as their targets."""
-        generator, mapping = np.random.default_rng(seed), self._mapping(samples.classes)
-        parts = (
-            draw_faults(self.faults, _COUNTS[0], generator),
-            levels.below(self.limits, _COUNTS[1], generator),
-            levels.above(self.limits, _COUNTS[2], generator),
-        )
-        made = np.vstack(parts)
-        targets = self.network.classify(made)[0] @ mapping
-        weight = np.concatenate([np.full(len(x), total / len(x)) for x, total in zip(parts, _WEIGHTS, strict=True)])
-        mass, taught = weight @ targets, mapping.any(axis=0)
+        (ppm, targets, weight, healthy), taught = self._made_up(samples, seed), self._taught(samples)
+        mass = weight @ targets
         rows, missed = samples.truth.sum(axis=0), self._missed(samples) @ samples.truth
         fading = np.where(np.array(samples.classes) == NORMAL, 1, 1 / (1 + (missed / _ENOUGH) ** 2))
         wanted = np.maximum(_LEAST_SHARE * len(samples) - rows, mass * fading)
         weight *= targets[:, taught] @ (wanted[taught] / mass[taught])
-        # Gases that the built-in model does not read come from the user's rows of its classes.
-        ppm = generator.choice(
-            samples.ppm[samples.truth[:, taught].any(axis=1) | ~samples.truth[:, taught].any()], len(made)
-        )
-        for column, gas in enumerate(self.network.gases):
-            if gas in samples.gases:
-                ppm[:, samples.gases.index(gas)] = made[:, column]
-        healthy = (made <= self.limits).all(axis=1)
         own = samples.ppm[samples.truth[:, ~taught].any(axis=1)]
         disputed = samples.ppm[samples.truth[:, missed > _DISPUTED * rows].any(axis=1)]
-        displaced = _near(ppm, own, _OWN_REACH) | (_near(ppm, disputed, _REACH) & ~healthy)
+        displaced = np.where(
+            healthy, _near(ppm, own, _REACH), _near(ppm, own, _OWN_REACH) | _near(ppm, disputed, _REACH)
+        )
         return Rows(ppm, targets, weight).take(~displaced)
+
+    def retention(self, samples: Samples, classify: Callable[[Floats], Ints], seed: int) -> dict[str, float]:
+        """For each kept class, return the share of its clear made-up readings to which `classify` gives that index.
+
+        They are drawn afresh, so a model that was trained with `seed` has seen none.
+        """
+        ppm, targets, _, _ = self._made_up(samples, seed + 1)
+        given, clear = classify(ppm), targets.T > _CLEAR
+        return {name: float(np.mean(given[clear[i]] == i)) for i, name in enumerate(samples.classes) if clear[i].any()}
 
     def with_range(self, network: Network) -> Network:
         """Widen the range flag of `network` to what the built-in model has seen."""
@@ -101,6 +98,28 @@ class Start:
             at = np.array(network.gases) == gas
             low[at], high[at] = np.minimum(low[at], least), np.maximum(high[at], most)
         return replace(network, low=low, high=high)
+
+    def _made_up(self, samples: Samples, seed: int) -> tuple[Floats, Floats, Floats, Mask]:
+        """Return readings of the user's gases, the built-in model's probabilities, weights, and which are healthy."""
+        generator = np.random.default_rng(seed)
+        parts = (
+            draw_faults(self.faults, _COUNTS[0], generator),
+            levels.below(self.limits, _COUNTS[1], generator),
+            levels.above(self.limits, _COUNTS[2], generator),
+        )
+        made = np.vstack(parts)
+        weight = np.concatenate([np.full(len(x), total / len(x)) for x, total in zip(parts, _WEIGHTS, strict=True)])
+        # Gases that the built-in model does not read come from the user's rows of its classes.
+        known = samples.truth[:, self._taught(samples)].any(axis=1)
+        ppm = generator.choice(samples.ppm[known | ~known.any()], len(made))
+        for column, gas in enumerate(self.network.gases):
+            if gas in samples.gases:
+                ppm[:, samples.gases.index(gas)] = made[:, column]
+        targets = self.network.classify(made)[0] @ self._mapping(samples.classes)
+        return ppm, targets, weight, np.asarray((made <= self.limits).all(axis=1))
+
+    def _taught(self, samples: Samples) -> Mask:
+        return np.asarray(self._mapping(samples.classes).any(axis=0))
 
     def _missed(self, samples: Samples) -> Floats:
         """Mark with a one each row that the built-in model gets wrong, or cannot read. Faults go by their type."""
