@@ -32,8 +32,7 @@ DESCRIPTIONS = {
     "ED-CD": "discharge with cellulose degradation",
 }
 
-# SCADA systems and devices' logs hold these numbers, so none may ever change.
-NO_CODE = 0
+# SCADA systems and devices' logs hold these numbers, so none may ever change. Zero means no class.
 CODES = {
     "N": 1,
     "PD": 2,
