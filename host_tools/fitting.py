@@ -85,16 +85,18 @@ def cross_validated(
     seen = trained_on(built_in, samples)
     blind = not {*built_in.gases} <= {*samples.gases}
     tainted = (seen | blind) & bool(samples.kept)
-    # A score on a small remnant would say little, so most of a table is answered without the built-in model instead.
+    # A score on a small remnant would say little, so then every row is scored.
     scored = ~tainted | (tainted.mean() > 0.5)
     if tainted.any():
-        remedy = "so models trained from scratch answer for them" if scored.all() else "so they are not scored"
         cause = f"The built-in model was trained on {counted(tainted.sum(), 'row')} or their relatives"
         doubt = "Without all five fault gases, any of these rows may have trained the built-in model"
-        notes.append(f"{doubt if blind else cause}, {remedy}.")
+        twice = "so they are scored both with its help and from scratch, and the less accurate result is shown"
+        notes.append(f"{doubt if blind else cause}, {twice if scored.all() else 'so they are not scored'}.")
 
     def answered(fold: Ints) -> Answers:
-        return out_of_fold(samples, fold, fitter.classifier, tainted & scored)
+        """The built-in model may remember a row, and a model from scratch has fewer classes to confuse it with."""
+        ways = [None, tainted] if (tainted & scored).any() else [None]
+        return min((out_of_fold(samples, fold, fitter.classifier, way) for way in ways), key=lambda x: x.right.sum())
 
     fold = grouped_folds(samples.labels, samples.groups, fitter.options.folds, fitter.options.seed)
     answers = answered(fold)

@@ -159,3 +159,13 @@ def test_a_layer_that_can_hold_the_built_in_network_starts_from_its_weights():
 def test_own_names_alone_say_that_healthy_oil_is_unknown():
     notes = read_samples(table(("joint", "core"), like=("T1", "T3")), TrainingOptions(), None)[1]
     assert "Healthy oil will get one of them too" in notes[-1]
+
+
+def test_models_from_scratch_do_not_flatter_the_one_that_is_saved():
+    """Two of these faults have so little gas that the saved model calls them N, a class unknown from scratch."""
+    data = table(("T1", "T3"), rows=20)
+    data = {gas: np.r_[data[gas][:2] / 500, data[gas][2:]] for gas in FAULT_GASES[1:]} | {"label": data["label"]}
+    result = train(data, replace(TWO_FOLDS, kind="mlp"))
+    assert result.model.predict(result.evaluation.answers.samples.ppm[:2]).tolist() == ["N", "N"]
+    assert result.evaluation.summary.scores.overall.accuracy.value <= 0.9
+    assert sum(counts[0] for counts in result.evaluation.summary.scores.confusion.values()) == 2
