@@ -18,7 +18,7 @@ def _table(title, header, rows):
 
 def _row(register):
     kind = register.kind + (f" × {register.count}" if register.count > 1 else "")
-    limits = " ({:,} to {:,})".format(*register.limits) if register.limits else ""
+    limits = " ({:,} to {:,})".format(*register.limits) if len(set(register.limits or ())) > 1 else ""
     access = ", ".join(_ACCESS[flag] for flag in register.access)
     unit = register.unit
     details = [
@@ -26,7 +26,7 @@ def _row(register):
         register.labels and f"In order: {', '.join(register.labels)}",
         unit.name and f"In {'' if unit.scale == 1 else f'{unit.scale:g} '}{unit.name}",
         not unit.name and unit.scale != 1 and f"{1 / unit.scale:.0f} is 1",
-        register.missing is not None and f"0x{register.missing:X} is none",
+        register.missing is not None and (f"0x{register.missing:X}" if register.missing else "0") + " is none",
         register.codes and f"Codes: {', '.join(' '.join(code) for code in register.codes)}",
     ]
     return register.address, f"`{register.name}`", kind, access, ". ".join(filter(None, details))
@@ -40,7 +40,7 @@ def page():
         text += _table(title, ["Address", "Name", "Type", "Access", "Meaning"], map(_row, block.registers))
     rows = [(code, f"{name}, {describe(name)}") for name, code in CODES.items()]
     rows += [(f"{OWN_CODES[0]} to {OWN_CODES[-1]}", "a class of your own, by its name")]
-    return text + _table("Class codes", ["Value", "Meaning"], rows)
+    return text + _table("What each class code means", ["Value", "Meaning"], rows)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ BOARDS = ("nrf51", "stm32f405", "fe310", "atmega328p", "stm32g0b1")
 BOARD_FILE = "board.json"
 VERSION = 2  # it added keys, which release 0.1.0 would pass over
 NAME_BYTES = 32  # of `vendor` and `product`, in UTF-8
-SERIAL_BYTES = 12  # DGA_SERIAL_BYTES in dga_port.h
 PROGRAM_SIZES = (1, 2, 4, 8, 16, 32)
 WORD = 4  # bytes; ports program no less at a time
 

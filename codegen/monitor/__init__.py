@@ -2,6 +2,5 @@
 
 from dgaforge.codegen.monitor.render import render_monitor
 from dgaforge.codegen.monitor.rule import VERDICTS
-from dgaforge.codegen.monitor.single import single_verdicts
 
-__all__ = ["VERDICTS", "render_monitor", "single_verdicts"]
+__all__ = ["VERDICTS", "render_monitor"]

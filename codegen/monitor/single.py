@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.rule import C2H6, CO, CO2, READ_GASES, Gravity, Judgement, Paper, Reason, Verdict
+from dgaforge.codegen.monitor.rule import C2H6, CO, CO2, READ_GASES, Gravity, Paper, Reason, Verdict
 from dgaforge.codegen.monitor.settings import DEFAULTS, required_gases
 from dgaforge.codegen.monitor.state import limits_of
 from dgaforge.trainer.gases import MAX_UNITS, MISSING, Ints, to_units
@@ -52,8 +52,3 @@ def single_judgements(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] 
     paper = np.select([~measured[CO] | (co2 == 0), involved, ageing], papers, Paper.NONE)
     none = np.zeros(count, dtype=np.int64)
     return np.column_stack([verdict, alarm, none, reason, culprit, amount, none, paper])
-
-
-def single_verdicts(ppm: Mapping[str, ArrayLike], settings: Mapping[str, int] = DEFAULTS) -> NDArray[np.uint8]:
-    """Return an index into `VERDICTS` for each reading, taken as confirmed."""
-    return single_judgements(ppm, settings)[:, Judgement._fields.index("verdict")].astype(np.uint8)

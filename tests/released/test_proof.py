@@ -6,7 +6,7 @@ from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.proof.check import check
 from dgaforge.host_tools.proof.verify import verify
 from tests.released.frozen import unpack
-from tests.support import dgaforge
+from tests.support import dgaforge, need
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +17,11 @@ def released(tmp_path_factory):
 def test_a_library_passes_check(released):
     result = check(released / "library", saved=released / "vectors.csv").result
     assert result.passed and "0.1.0" in result.monitor.not_checked
+
+
+def test_a_core_passes_check(released):
+    need("iverilog", "vvp")
+    assert check(released / "core", count=100).result.passed
 
 
 def test_a_build_folder_passes_check(released):

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from dgaforge.codegen.monitor import single_verdicts
-from dgaforge.codegen.monitor.rule import DAY, READ_GASES, Verdict
+from dgaforge.codegen.monitor.rule import DAY, READ_GASES, Judgement, Verdict
+from dgaforge.codegen.monitor.single import single_judgements
 from tests.alarms import ARTEFACTS, LAID_FAULTS, MONITORS, days_to_fault, fleet, onsets, quiet_stretches
 from tests.histories import judge, real
 from tests.support import real_data
@@ -45,4 +45,5 @@ def test_a_fleets_jumps_are_faults_and_its_flat_samples_are_not():
 
 def test_confirmed_faults_are_faults():
     table = pl.read_csv(real_data("tc10.csv"), infer_schema_length=None)
-    assert (single_verdicts({gas: table[gas].to_numpy() for gas in READ_GASES}) == Verdict.FAULT).sum() >= 113
+    judged = Judgement(*single_judgements({gas: table[gas].to_numpy() for gas in READ_GASES}).T)
+    assert (judged.verdict == Verdict.FAULT).sum() >= 113
