@@ -15,7 +15,7 @@ from dgaforge.trainer.evaluation.rivalry import Rivalry, rivalry
 from dgaforge.trainer.evaluation.samples import Samples
 from dgaforge.trainer.evaluation.scores import Answers
 from dgaforge.trainer.evaluation.summary import Evaluation, summarise
-from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold
+from dgaforge.trainer.evaluation.validation import Classifier, out_of_fold, unflattering
 from dgaforge.trainer.gases import Floats, Ints, Mask, to_units
 from dgaforge.trainer.network import Network
 from dgaforge.trainer.progress import Progress
@@ -90,13 +90,14 @@ def cross_validated(
     if tainted.any():
         cause = f"The built-in model was trained on {counted(tainted.sum(), 'row')} or their relatives"
         doubt = "Without all five fault gases, any of these rows may have trained the built-in model"
-        twice = "so they are scored both with its help and from scratch, and the less accurate result is shown"
+        twice = "so they are scored both with its help and from scratch, and the lower result is shown"
         notes.append(f"{doubt if blind else cause}, {twice if scored.all() else 'so they are not scored'}.")
 
     def answered(fold: Ints) -> Answers:
-        """The built-in model may remember a row, and a model from scratch has fewer classes to confuse it with."""
-        ways = [None, tainted] if (tainted & scored).any() else [None]
-        return min((out_of_fold(samples, fold, fitter.classifier, way) for way in ways), key=lambda x: x.right.sum())
+        aided = out_of_fold(samples, fold, fitter.classifier)
+        if not (tainted & scored).any():
+            return aided
+        return unflattering(aided, out_of_fold(samples, fold, fitter.classifier, tainted))
 
     fold = grouped_folds(samples.labels, samples.groups, fitter.options.folds, fitter.options.seed)
     answers = answered(fold)

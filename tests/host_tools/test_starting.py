@@ -14,6 +14,9 @@ from dgaforge.host_tools.training import evaluate, read_samples, train
 from dgaforge.trainer.classes import IEC_CLASSES, meanings
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.evaluation.fingerprints import fingerprints, with_rounded
+from dgaforge.trainer.evaluation.samples import Samples
+from dgaforge.trainer.evaluation.scores import Answers
+from dgaforge.trainer.evaluation.validation import unflattering
 from dgaforge.trainer.gases import FAULT_GASES
 from dgaforge.trainer.recipes.options import TrainingOptions
 from tests.benchmarks import own_rows
@@ -169,3 +172,17 @@ def test_models_from_scratch_do_not_flatter_the_one_that_is_saved():
     assert result.model.predict(result.evaluation.answers.samples.ppm[:2]).tolist() == ["N", "N"]
     assert result.evaluation.summary.scores.overall.accuracy.value <= 0.9
     assert sum(counts[0] for counts in result.evaluation.summary.scores.confusion.values()) == 2
+
+
+def test_a_teacher_that_remembers_the_rows_does_not_lift_the_fault_type():
+    """The aided answers rank every fault right but call two rows N. The unaided ones get the last type wrong."""
+    samples = Samples.of(np.arange(20).reshape(4, 5), FAULT_GASES, ["T1", "T3", "T1", "T3"], ("N", "T1", "T3"))
+    aided, unaided = (
+        Answers(samples, np.array(rows), np.argmax(rows, axis=1))
+        for rows in (
+            [[0.8, 0.2, 0], [0.8, 0, 0.2], [0, 1, 0], [0, 0, 1]],
+            [[0, 1.0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 0]],
+        )
+    )
+    scores = unflattering(aided, unaided).accuracy()
+    assert (scores.fault_type.value, scores.accuracy.value) == (0.75, 0.25)

@@ -35,3 +35,20 @@ def out_of_fold(
         elif len(columns):
             probability[np.ix_(held, columns)], predicted[held] = 1, columns[0]
     return Answers(samples, probability, predicted, flagged)
+
+
+def unflattering(aided: Answers, unaided: Answers) -> Answers:
+    """Stand in for a model whose teacher may remember the rows, by the answers with fewer fault types right.
+
+    Models without that teacher lack its further classes, so the mistakes that those cause are added to theirs.
+    """
+    further = ~aided.samples.truth.any(axis=0)
+    taken = aided.probability * further
+    probability = taken + unaided.probability * (1 - taken.sum(axis=1, keepdims=True))
+    predicted = np.where(aided.called[:, further].any(axis=1), aided.predicted, unaided.predicted)
+
+    def merit(answers: Answers) -> list[float]:
+        scores = answers.accuracy()
+        return [score.value for score in (scores.fault_type, scores.accuracy) if score]
+
+    return min(aided, replace(unaided, probability=probability, predicted=predicted), key=merit)
