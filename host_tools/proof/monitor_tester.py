@@ -74,18 +74,18 @@ class MonitorTester:
             most = -(-min(_MOST, len(words) - at) // _GROUP)
             reply = self._batches.send(2 * _GROUP, most, partial(self._send, words, at))
             last = reply.done == len(words)
-            if not self._fits(reply, heard) or (last and reply.digest != wanted):
+            if not self._fits(reply, heard) or reply.done <= at or (last and reply.digest != wanted):
                 doubted, reply = reply, _Progress(*self._device.read(*_NAMES).values())
                 self._device.bus.quality.damaged += reply != doubted  # or it was late
             if at and not reply.done and not reply.heard:
                 raise restarted(self._device)
-            if not self._fits(reply, heard) or reply.done <= at:
+            if not self._fits(reply, heard):
                 self._device.bus.quality.damaged += 1
                 at, attempts = 0, attempts + 1
             elif reply.done == len(words):
                 return reply.digest
-            else:
-                at = reply.done
+            else:  # this goes back, if a late reply to a longer start had put `at` ahead of the device
+                at, attempts = reply.done, attempts + (reply.done <= at)
         raise LineError(f"The device at {self._device.connection} does not hear the monitor's test as it was sent.")
 
     @staticmethod
@@ -94,7 +94,7 @@ class MonitorTester:
 
     def _send(self, words: list[int], at: int, groups: int, once: bool) -> _Progress:
         def current(reply: Words) -> bool:
-            return not 0 < reply[0] <= at
+            return not 0 < reply[0] == at
 
         size = REGISTERS[_NAMES[-1]].end - _REPLY.address
         sent = trial_request(at, words[at : at + min(groups * _GROUP, _MOST)])
