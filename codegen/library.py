@@ -44,13 +44,18 @@ _TAKEN = {
 _EXAMPLE_PPM = dict(zip(GASES, (120, 95, 30, 210, 4.5, 400, 3500, 9000, 55000), strict=True))
 
 
-def check_name(name: str) -> None:
+def check_prefix(name: str) -> None:
     """Refuse a prefix that cannot start identifiers and file names. It never stands alone, so a keyword will do."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", name) or len(name) > MAX_NAME:
         raise InputError(
             f"The name {name!r} cannot be a prefix in C or Verilog. Use up to {MAX_NAME} ASCII letters and digits, "
             "a letter first, with single underscores between words."
         )
+
+
+def check_name(name: str) -> None:
+    """Refuse a name for a new C library, also if its header would hide another."""
+    check_prefix(name)
     for owner, pattern in _TAKEN.items():
         if re.fullmatch(pattern, name, re.IGNORECASE):
             raise InputError(f"The name {name!r} is taken by {owner}. Try dga_{name.lower()}.")
@@ -104,7 +109,7 @@ def with_manifest(files: Mapping[str, str], model: Model, language: str, cpu: st
 
 def render_vectors(model: Model, gas: Units, expected: Result, name: str, *, header: bool) -> str:
     """Return a C file, or a header, that holds test vectors and a function that runs them."""
-    check_name(name)
+    check_prefix(name)
     readings, probabilities = ", ".join(["%du"] * len(model.gases)), ", ".join(["%du"] * len(model.classes))
     form = "{{" + readings + "}, {{" + probabilities + "}, %d, %d}}"
     table = np.column_stack([gas, expected.probability, expected.class_index, expected.flags])

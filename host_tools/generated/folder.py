@@ -55,7 +55,7 @@ def generate(
     else:
         from dgaforge.codegen.verilog import render_verilog
 
-        library.check_name(name)
+        library.check_prefix(name)
         files = library.with_manifest(with_notice(render_verilog(model, name), notice), model, language, None, name)
     _refuse_other_work(folder, name)
     write_folder(folder, files)
@@ -88,7 +88,7 @@ def _parse_manifest(content: str | bytes) -> tuple[str, dict[str, Any]]:
             cause = f"has format version {manifest['version']}, which is too new. Upgrade dgaforge."
         else:
             fields = {key: manifest[key] for key in ("language", "cpu", "name", "sha256")}
-            library.check_name(fields["name"])
+            library.check_prefix(fields["name"])
             known = fields["cpu"] in {"c": CORES, "verilog": [None]}[fields["language"]]
             if manifest["format"] == library.FORMAT and known and isinstance(fields["sha256"], dict):
                 return manifest["model"], fields

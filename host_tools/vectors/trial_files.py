@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from dgaforge.codegen.library import check_name
+from dgaforge.codegen.library import check_prefix
 from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.monitor.rule import RULE_VERSION
 from dgaforge.codegen.monitor.settings import SETTINGS
@@ -89,7 +89,7 @@ def write_monitor_vectors(
     """Write CSV, or C for the library called `name`, as the file's extension says."""
     path, model = Path(path), load_model(model)
     extension = extension_of(path)
-    check_name(name)
+    check_prefix(name)
     trials = reference_trials(model, count, seed)
     if extension != ".csv":
         write_file(path, render_trials(model, trials, name, header=extension == ".h"))
