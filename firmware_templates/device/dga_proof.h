@@ -5,6 +5,10 @@
 
 #include "dga_map.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef struct {
     uint32_t measured_crc;          /* of the model's constants */
     uint32_t image_crc, image_size; /* of all code and constants */
@@ -24,5 +28,9 @@ void dga_proof_step(void);
 /* FNV-1a over 16-bit words. Begin with a `hash` of DGA_SEAL_START. */
 #define DGA_SEAL_START 2166136261u
 uint32_t dga_proof_seal(uint32_t hash, const uint16_t *words, uint16_t count);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
