@@ -120,7 +120,7 @@ def load_build(folder: Path) -> Build:
             raise ValueError(f"{data['generator']} wrote it, which is newer than this release")
         names = (str(data[key]) for key in ("generator", "board", "model"))
         if type(data["base"]) is not int or not 0 <= data["base"] <= 0xFFFF:
-            raise ValueError("its base is no Modbus address")
+            raise ValueError("its base is not a Modbus address")
         details = data["base"], str(data["compiler"]), Footprint(**data["footprint"]), dict(data["sha256"])
         build = Build(
             Path(folder), next(names), next(names), next(names), *details, dict(data.get("update", {})) or None

@@ -15,6 +15,7 @@ from dgaforge.codegen.device.update_registers import LONGEST_TRIAL_SECONDS, TRIA
 from dgaforge.host_tools.field.log import read_log
 from dgaforge.host_tools.firmware.mcuboot import Key
 from dgaforge.host_tools.link.bus import RefusedError
+from dgaforge.host_tools.proof.monitor_tester import trial_request
 from dgaforge.host_tools.update.offer import Offer
 from dgaforge.host_tools.update.transfer import chunk_words, order, read_standing, send
 from tests.firmware_templates.boot.chip import HERE, Chip, Down, crypto, image, slots_of, sources_of
@@ -132,9 +133,9 @@ def test_an_equal_or_newer_release_stays_once_confirmed(chip, release):
 
 def keep_testing(chip, _):
     for seconds in range(0, 2 * LONGEST_TRIAL_SECONDS, TRIAL_SECONDS - 1):
-        chip.write(
-            **({"test_tag": 1} if seconds < LONGEST_TRIAL_SECONDS / 2 else {"trial_at": 0, "trial_data": (seconds,)})
-        )
+        at, check, *data = trial_request(0, [seconds])
+        trial = {"trial_at": at, "trial_check": check, "trial_data": tuple(data)}
+        chip.write(**({"test_tag": 1} if seconds < LONGEST_TRIAL_SECONDS / 2 else trial))
         try:
             chip.wait(TRIAL_SECONDS - 1)
         except Down:

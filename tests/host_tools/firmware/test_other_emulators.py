@@ -14,7 +14,7 @@ from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.verify import verify
-from tests.boards import built, qemu
+from tests.boards import MACHINES, built, qemu
 from tests.support import ROOT, dgaforge, need
 
 WRITES_STORAGE = ("nrf51", "atmega328p")  # in these emulators
@@ -33,7 +33,7 @@ def running(build):
 
 
 @pytest.mark.parametrize("count", [120, pytest.param(1000, marks=pytest.mark.full)])
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize("board", [board for board in BOARDS if board in (*MACHINES, "atmega328p")])
 def test_verifies_and_answers_mbpoll_and_pymodbus(board, count):
     need("mbpoll")
     build = built(board)

@@ -22,11 +22,16 @@ def flipped(folder, offset, bit):
     return bytes(image)
 
 
-@cache
-def rounding_down(folder):
+def sources_that_round_down(*arguments):
     """The softmax drops the half that makes it round to the nearest."""
-    built = load_build(folder)
-    sources = render_firmware(built.model, built.board)
+    sources = render_firmware(*arguments)
     sources[KERNEL], changes = re.subn(r"\b8192u\b", "0u", sources[KERNEL])
     assert changes
+    return sources
+
+
+@cache
+def rounding_down(folder):
+    built = load_build(folder)
+    sources = sources_that_round_down(built.model, built.board)
     return to_binary(read_image(compile_sources(sources, built.board), built.board.cpu))

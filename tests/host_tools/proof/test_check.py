@@ -118,7 +118,7 @@ def test_windows_line_endings_are_no_edit(folder):
         (folder / path).write_bytes(content.replace(b"\n", b"\r\n"))
     assert open_library(folder).edited() == []
     generate(example("elliott"), folder)
-    assert not list(folder.rglob("*.bak"))
+    assert [path.name.rsplit(".", 2)[0] for path in folder.rglob("*.bak")] == ["model.json"]  # a trained model is kept
     assert open_library(folder).model.identity == example("elliott").identity
 
 

@@ -1,12 +1,12 @@
 import hashlib
-from functools import partial
 
 import pytest
 
 from dgaforge.host_tools import make as making
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
+from dgaforge.host_tools.proof import firmware_check
 from dgaforge.trainer.errors import CheckError, UnavailableError
-from tests.host_tools.link.spoiled import rounding_down
+from tests.host_tools.link.spoiled import sources_that_round_down
 from tests.models import example
 from tests.pages import Read
 from tests.support import dgaforge
@@ -27,7 +27,7 @@ def test_make_records_the_hashes_the_tools_and_the_emulator(made):
 
 
 def test_make_reports_wrong_answers(made, tmp_path, monkeypatch):
-    monkeypatch.setattr(making, "VirtualBoard", partial(VirtualBoard, image=rounding_down(made.build.folder)))
+    monkeypatch.setattr("dgaforge.host_tools.firmware.build.render_firmware", sources_that_round_down)
     failed = making.make(tmp_path, model=made.model)
     page = Read(failed.report)
     assert (page.tone, page.conclusion) == ("fault", "Failed on a virtual nrf51")
@@ -36,10 +36,10 @@ def test_make_reports_wrong_answers(made, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("error", "word"), [(CheckError, "Failed"), (UnavailableError, "Not verified")])
 def test_make_reports_a_board_that_does_not_run(error, word, made, tmp_path, monkeypatch):
-    def broken(folder):
+    def broken(folder, **options):
         raise error("It did not start.")
 
-    monkeypatch.setattr(making, "VirtualBoard", broken)
+    monkeypatch.setattr(firmware_check, "VirtualBoard", broken)
     failed = making.make(tmp_path, model=made.model)
     assert Read(failed.report).conclusion.startswith(word)
     with pytest.raises(error, match="It did not start"):

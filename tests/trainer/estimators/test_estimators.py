@@ -111,7 +111,7 @@ def test_classes_without_rows_are_never_the_answer(output):
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (MLPClassifier(transfer="relu"), "no transfer function 'relu'"),
+        (MLPClassifier(transfer="gelu"), "no transfer function 'gelu'"),
         (MLPClassifier(algorithm="adam"), "Choose from lbfgs, trainbr"),
         (MLPClassifier(algorithm="trainlm"), "squared"),
         (MLPClassifier(hidden=(4, 0)), "hidden layer is 0"),
