@@ -151,7 +151,7 @@ class Monitor(State):
         live = []
         for gas, track in enumerate(tracks):
             if values[gas] != MISSING:
-                first = track.count < CONFIRMING
+                first = track.count < (CONFIRMING if confirmed else rule.WINDOW)  # a baseline needs a true median
                 track.measure_noise(values[gas], now.lab)
                 track.add_sample(values[gas], confirmed)
                 if track.count >= CONFIRMING:

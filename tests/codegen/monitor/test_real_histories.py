@@ -25,7 +25,7 @@ def test_faults_laid_on_them_are_caught_and_artefacts_are_not(every):
     assert len(stretches) >= 5 and np.mean(caught) >= 0.95 and np.mean(false) <= 0.05
 
 
-@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 40), marks=pytest.mark.full)])
+@pytest.mark.parametrize("seeds", [range(7), pytest.param(range(7, 40), marks=pytest.mark.full)])
 def test_noisy_acetylene_does_not_make_the_verdict_flap(seeds):
     _, time, ppm = real("monitor-u5a.csv")
     for seed in seeds:
