@@ -156,23 +156,25 @@ def _by_register(register: int, *, linked: bool) -> Flow:
 
 def avr(address: int, word: int, before: list[int]) -> Instruction:
     """A call's return address is left to the caller, as its size depends on the chip."""
-    op = word & 0xFFFF
+    op, previous = word & 0xFFFF, before[-1] if before else 0
+    skipped = previous & 0xFC00 == 0x1000 or previous & 0xFC08 == 0xFC00 or previous & 0xFD00 == 0x9900
+    jump = Flow.BRANCH if skipped else Flow.JUMP  # after cpse, sbrc, sbrs, sbic or sbis, the code may run on
     if op & 0xFE0C == 0x940C:
         target = 2 * ((op >> 4 & 31) << 17 | (op & 1) << 16 | word >> 16)
-        return Instruction(4, Flow.CALL if op & 2 else Flow.JUMP, target)
+        return Instruction(4, Flow.CALL if op & 2 else jump, target)
     if op & 0xFC0F == 0x9000:  # lds, sts
         return Instruction(4)
     if op == 0xD000:  # a call of the next instruction only makes room
         return Instruction(2, growth=3)
     if op >> 13 == 0b110:
-        return Instruction(2, Flow.CALL if op & 0x1000 else Flow.JUMP, address + 2 + 2 * signed(op, 12))
+        return Instruction(2, Flow.CALL if op & 0x1000 else jump, address + 2 + 2 * signed(op, 12))
     if op >> 11 == 0b11110:
         return Instruction(2, Flow.BRANCH, address + 2 + 2 * signed(op >> 3, 7))
     if op & 0xFE0F == 0x920F:
         return Instruction(2, growth=1)
     if op & 0xFE0F == 0xBE0D:  # out to the stack pointer's low byte
         return Instruction(2, growth=_avr_frame([earlier & 0xFFFF for earlier in before]) if op == 0xBFCD else None)
-    flows = {0x9508: Flow.RETURN, 0x9518: Flow.RETURN_FROM_INTERRUPT}
+    flows = {0x9508: Flow.NEXT if skipped else Flow.RETURN, 0x9518: Flow.RETURN_FROM_INTERRUPT}
     flows |= dict.fromkeys((0x9409, 0x9419), Flow.JUMP_BY_REGISTER) | dict.fromkeys(
         (0x9509, 0x9519), Flow.CALL_BY_REGISTER
     )
