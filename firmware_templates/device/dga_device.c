@@ -40,7 +40,8 @@ void dga_device_init(void)
     while (dga_proof.self_tests == 0u) {
         dga_proof_step();
     }
-    if (!dga_replay_self_test()) { /* only now, since a master may be using its scratch state later */
+    /* Only now, since a master may be using its scratch state later. */
+    if (dga_may_classify() && !dga_replay_self_test()) {
         dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
     }
     dga_live_poll(0, dga_proof.failures == 0u);

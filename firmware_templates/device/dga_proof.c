@@ -63,9 +63,14 @@ static bool measure_image(void)
     return true;
 }
 
+bool dga_may_classify(void)
+{
+    return (dga_proof.failures & DGA_STATUS_CONSTANTS_DAMAGED) == 0u;
+}
+
 static bool try_classifier(void)
 {
-    if (!dga_known_answer(pass.item)) {
+    if (dga_may_classify() && !dga_known_answer(pass.item)) {
         dga_proof.failures |= DGA_STATUS_KNOWN_ANSWER_FAILED;
     }
     return ++pass.item == DGA_KNOWN_ANSWER_COUNT;
@@ -121,7 +126,7 @@ uint8_t dga_proof_write(dga_proof_writable_t first, uint8_t count, const uint16_
 {
     switch (first) {
     case DGA_WRITE_TEST_TAG:
-        return answer(count, words);
+        return dga_may_classify() ? answer(count, words) : DGA_EXCEPTION_FAILED;
     case DGA_WRITE_TEST_GAS:
         break;
     }

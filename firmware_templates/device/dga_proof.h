@@ -3,6 +3,8 @@
 #ifndef DGA_PROOF_H
 #define DGA_PROOF_H
 
+#include <stdbool.h>
+
 #include "dga_map.h"
 
 #ifdef __cplusplus
@@ -24,6 +26,10 @@ extern dga_proof_t dga_proof;
 
 /* Checks a slice of the constants or of the whole image, or one known answer. */
 void dga_proof_step(void);
+
+/* Damaged constants could send the classifier outside its tables, and a crash would stop the alarm too. So once they
+   are found, nothing calls it. */
+bool dga_may_classify(void);
 
 /* FNV-1a over 16-bit words. Begin with a `hash` of DGA_SEAL_START. */
 #define DGA_SEAL_START 2166136261u

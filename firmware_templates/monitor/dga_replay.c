@@ -58,7 +58,7 @@ uint8_t dga_replay_write(dga_replay_writable_t first, uint8_t count, const uint1
 {
     switch (first) {
     case DGA_WRITE_REPLAY_STEP:
-        return step(count, words);
+        return dga_may_classify() ? step(count, words) : DGA_EXCEPTION_FAILED;
     case DGA_WRITE_REPLAY_MODE:
     case DGA_WRITE_REPLAY_TIME:
     case DGA_WRITE_REPLAY_GAS:
@@ -133,6 +133,9 @@ uint8_t dga_trial_write(dga_trial_writable_t first, uint8_t count, const uint16_
     case DGA_WRITE_TRIAL_AT:
         if (count < 2u) {
             break;
+        }
+        if (!dga_may_classify()) {
+            return DGA_EXCEPTION_FAILED;
         }
         /* Damage can pass the frame's CRC, and one wrong word would spoil the rest of the trial. */
         if (words[1] == (uint16_t)dga_proof_seal(words[0], &words[2], (uint16_t)(count - 2u))) {

@@ -119,6 +119,9 @@ class _Run:
             return
         self._note_health(device)
         result.limits = findings.read_limits(device)
+        if any(check.name == "constants" and not check.passed for check in result.checks):
+            self.note(*(NotChecked(name, "a device does not run damaged constants") for name in ("outputs", "monitor")))
+            return
         self.note(*findings.check_diagnosis(device, self._model), findings.untouched(identity))
         batches, total = Batches(device.bus), len(rows) + sum(len(trial.actions) for trial in self._trials)
         self._classify(device, batches, rows, lambda done: progress(done, total))

@@ -306,8 +306,8 @@ def decay(site: Site) -> None:
     """A flipped bit is found within one pass of the self-test and stops the diagnoses. Dead storage is reported."""
     board, master, twin = site.board, site.master, site.twin
     answer_size = 4 * (len(twin.model.gases) + len(twin.model.classes) // 2 + 1)
-    symbols = {Status.IMAGE_DAMAGED: "dga_objects", Status.CONSTANTS_DAMAGED: "dga_constants"}
-    for bit, symbol in (symbols | {Status.KNOWN_ANSWER_FAILED: "dga_answers"}).items():
+    symbols = {Status.IMAGE_DAMAGED: "dga_objects", Status.KNOWN_ANSWER_FAILED: "dga_answers"}
+    for bit, symbol in (symbols | {Status.CONSTANTS_DAMAGED: "dga_constants"}).items():  # which ends known answers
         if (address := board.address_of(symbol)) is None:
             continue
         address += 3 + answer_size * (bit == Status.KNOWN_ANSWER_FAILED)  # the top of a word, and not the first answer

@@ -55,6 +55,16 @@ def test_one_flipped_weight_bit_fails(folder):
         assert "constants in flash are damaged" in dgaforge("status", "--port", board.port, status=1).stderr
 
 
+def test_constants_that_would_crash_the_classifier_leave_the_device_running(folder, model):
+    image = bytearray(flipped(folder, 0, 0))
+    start = next(at for at, byte in enumerate((folder / "firmware.bin").read_bytes()) if byte != image[at])
+    image[start : start + constants_size(folder)] = b"\x7f" * constants_size(folder)
+    with VirtualBoard(folder, image=bytes(image)) as board:
+        assert "constants" in failed(verify(model, Connection(board.port), count=1))
+        board.sense(H2=900, CH4=300, C2H6=50, C2H4=400, C2H2=600)
+        assert board.pins == {"alarm": True, "health": False}
+
+
 @pytest.mark.full
 def test_no_flipped_bit_of_the_constants_passes(folder, model):
     for offset in range(0, constants_size(folder), 7):
