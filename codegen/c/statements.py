@@ -245,10 +245,11 @@ class Statements:
         leave = ["if (out == last) {", "    break;", "}"]
         if isinstance(block.rows, Field):  # another stage may have an even number
             second += ["if (&out[1] == last) {", "    break;", "}"]
+        last = "first" if number(block.rows) == "1u" else f"&first[{number(block.rows)} - 1u]"
         return start, [
             *before,
             f"{_output(block)} *out = first;",
-            f"const {_output(block)} *const last = &first[{number(block.rows)} - 1u];",
+            f"const {_output(block)} *const last = {last};",
             "for (;;) {",
             *_indented([*sums, *first, *leave, *second, "out += 2;"]),
             "}",
