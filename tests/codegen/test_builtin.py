@@ -9,22 +9,14 @@ from tests.benchmarks import builtin_model
 from tests.benchmarks.builtin_model import TYPICAL, WATCH
 from tests.benchmarks.limits import report
 from tests.support import real_data
+from tests.textbook import TEXTBOOK
 
 
 def test_the_built_in_model():
     model = load_model()
     assert (model.gases, model.classes) == (FAULT_GASES, IEC_CLASSES)
     assert constants_size(model.program) <= 2000
-    textbook = {
-        "N": (10, 12, 5, 1, 0),
-        "PD": (2000, 100, 30, 1, 0),
-        "D1": (300, 60, 10, 40, 200),
-        "D2": (500, 200, 25, 250, 300),
-        "T1": (29, 204, 264, 17, 0),
-        "T2": (754, 2647, 1127, 2590, 6),
-        "T3": (555, 1050, 489, 3520, 29),
-    }
-    assert model.predict(list(textbook.values())).tolist() == list(textbook)
+    assert model.predict(list(TEXTBOOK.values())).tolist() == list(TEXTBOOK)
 
 
 def test_the_built_in_model_does_not_call_a_great_deal_of_one_gas_normal():

@@ -22,16 +22,8 @@ from dgaforge.trainer.recipes.options import TrainingOptions
 from tests.benchmarks import own_rows
 from tests.benchmarks.limits import report
 from tests.support import dgaforge, real_data
+from tests.textbook import TEXTBOOK
 
-TEXTBOOK = {
-    "N": (10, 12, 5, 1, 0),
-    "PD": (2000, 100, 30, 1, 0),
-    "D1": (300, 60, 10, 40, 200),
-    "D2": (500, 200, 25, 250, 300),
-    "T1": (29, 204, 264, 17, 0),
-    "T2": (754, 2647, 1127, 2590, 6),
-    "T3": (555, 1050, 489, 3520, 29),
-}
 TWO_FOLDS = TrainingOptions(folds=2)
 
 
