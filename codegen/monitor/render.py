@@ -1,12 +1,13 @@
 """The monitor's C sources, for the library."""
 
+from itertools import pairwise, product
 from typing import TYPE_CHECKING, get_type_hints
 
 from dgaforge.codegen import templates
 from dgaforge.codegen.monitor import rule, upgrade
 from dgaforge.codegen.monitor.settings import RELEASED_COUNT, SETTINGS, default_settings
 from dgaforge.codegen.monitor.words import PAPER_WORDS, REASON_WORDS
-from dgaforge.trainer.classical.triangles import OPEN, TRIANGLE_1, Zone
+from dgaforge.trainer.classical.triangles import OPEN, TRIANGLE_1
 from dgaforge.trainer.gases import FAULT_GASES, GASES, MAX_UNITS, UNITS_PER_PPM
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def render_monitor(model: "Model", name: str = "dga") -> dict[str, str]:
         "papers": PAPER_WORDS,
         "zones": rule.ZONES,
         "triangle": TRIANGLE_1.gases,
-        "zone_tests": [(zone.name, _zone_tests(zone)) for zone in TRIANGLE_1.zones],
+        "zone_tests": _zone_tests(),
     }
     return {
         f"{name}_monitor.{suffix}": templates.render(f"monitor/dga_monitor.{suffix}.j2", name, **context)
@@ -55,11 +56,27 @@ def _constants() -> list[tuple[str, str, str]]:
     return constants
 
 
-def _zone_tests(zone: Zone) -> list[str]:
-    tests = []
-    for gas, (low, high) in zone.ranges.items():
-        if low > 0:
-            tests.append(f"reaches({gas.lower()}, sum, {low}u)")
-        if high < OPEN:
-            tests.append(f"!reaches({gas.lower()}, sum, {high}u)")
-    return tests
+def _zone_tests() -> list[tuple[str, list[str]]]:
+    """Return the zones in turn, each with only the tests that those before it leave open. The last needs none."""
+    gases, zones = TRIANGLE_1.gases, TRIANGLE_1.zones
+    ends = [sorted({0, OPEN, *(end for zone in zones for end in zone.ranges.get(gas, ()))}) for gas in gases]
+    cells = [  # the parts into which all borders cut the triangle, each by its least percentages
+        {gas: low for gas, (low, _) in zip(gases, box, strict=True)}
+        for box in product(*map(pairwise, ends))
+        if sum(low for low, _ in box) <= 100 < sum(high for _, high in box)
+    ]
+
+    def within(tests: list[tuple[str, int, bool]]) -> list[dict[str, int]]:
+        return [cell for cell in cells if all((cell[gas] >= end) == above for gas, end, above in tests)]
+
+    found = []
+    while len({zone.name for zone in zones}) > 1:
+        zone, zones = zones[0], zones[1:]
+        tests = [(gas, end, end == pair[0]) for gas, pair in zone.ranges.items() for end in pair]
+        own = within(tests)
+        for test in tests.copy():
+            if within(fewer := [other for other in tests if other != test]) == own:
+                tests = fewer
+        cells = [cell for cell in cells if cell not in own]
+        found.append((zone.name, [f"{'!' * (not up)}reaches({gas.lower()}, sum, {end}u)" for gas, end, up in tests]))
+    return [*found, (zones[0].name, [])]
