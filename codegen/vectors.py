@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import permutations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -108,7 +109,19 @@ def _extremes(program: ir.Program, count: int, random: np.random.Generator) -> I
     ]
     drawn = np.stack(mixed, axis=1).reshape(-1, width)
     # The corners come early, so that even a short run has some.
-    return np.vstack([uniform, drawn[:6], _flag_cases(program), drawn[6:]])[:count]
+    return np.vstack([uniform, drawn[:6], _flag_cases(program), _clamp_cases(program), drawn[6:]])[:count]
+
+
+def _clamp_cases(program: ir.Program) -> Ints:
+    """A clamped gas in a total that is on, or one below, each of eight steps of its logarithm."""
+    cases, grain = [], 1 << MAX_UNITS.bit_length() - 1 - ir.MANTISSA_BITS
+    for total in program.logs.totals:
+        for clamped, other in permutations(total, 2):
+            rest = -(MAX_UNITS + len(total) * program.logs.offset) % grain + MAX_UNITS // 8 // grain * grain
+            for step, below in product(range(8), (0, 1)):
+                cases.append(case := [0] * len(program.gases))
+                case[clamped], case[other] = MAX_UNITS + 1, rest + step * grain - below
+    return np.array(cases, dtype=np.int64).reshape(-1, len(program.gases))
 
 
 def _flag_cases(program: ir.Program) -> Ints:

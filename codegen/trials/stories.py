@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 from itertools import combinations, count, islice, product
 from random import Random
-from typing import TypeVar, get_type_hints
+from typing import Literal, TypeVar, get_type_hints
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.rule import CO, CO2, DAY, HOUR
@@ -20,7 +20,7 @@ from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING
 
 Choice = TypeVar("Choice")
 
-CHOSEN = "chosen.json"  # pairs of a seed and a length, the most telling first
+CHOSEN = "chosen.json"  # pairs of a seed and a length, the most telling first; see `tests/mutation/choose.py`
 LENGTH = 100  # the most actions in a story
 
 _UNITS = {name: hint.__metadata__[0] for name, hint in sorted(get_type_hints(rule, include_extras=True).items())}
@@ -31,9 +31,13 @@ _PERCENTS = sorted({end for zone in TRIANGLE_1.zones for ends in zone.ranges.val
 _EXTREMES = (0, 1, MAX_UNITS - 1, MAX_UNITS, MAX_UNITS + 1, 1 << 31, MISSING - 1)
 
 
-def chosen_seeds() -> list[tuple[int, int]]:
-    """Return the seed and length of stories that between them reach the whole rule: see `tests/mutation/choose.py`."""
-    return [(seed, length) for seed, length in json.loads((files(__package__) / CHOSEN).read_bytes())]
+def chosen_stories(place: Literal["device", "library"]) -> list[list[Action]]:
+    """Return the stories that a device has time for, or the further ones for a library."""
+    return [story(seed, length) for seed, length in json.loads((files(__package__) / CHOSEN).read_bytes())[place]]
+
+
+def fixed_stories() -> list[list[Action]]:
+    return [every_setting(), every_zone()]
 
 
 def every_setting() -> list[Action]:
@@ -83,6 +87,7 @@ class _Teller:
         self.time = self.pick([0, 0, 1_900_000_000, WRAP - 20 * DAY])
         self.gap, self.marks = DAY, 0
         self.echoing = seed % 40 == 9  # a master that polls twice as often as the sensor measures
+        self.theme = self.pick([_TIMES, [self.pick(_TIMES)]])  # half of the stories dwell on one of the rule's times
 
     def below(self, bound: int) -> int:
         return int(self.random() * bound)
@@ -130,8 +135,9 @@ class _Teller:
 
     def pace(self) -> int:
         whole = self.pick([1, 600, HOUR, 12 * HOUR, DAY, DAY, 2 * DAY, 2 * DAY, 2 * DAY, 5 * DAY, 10 * DAY, 200 * DAY])
-        time = self.pick(_TIMES)
-        return self.pick([whole, whole, whole, self.near(time), self.near(time // self.pick([2, 3, 5, 6, 7]))])
+        time = self.pick(self.theme)
+        part = self.near(time // self.pick([2, 3, 5, 6, 7]))
+        return self.pick([whole] * (3 if self.theme is _TIMES else 1) + [self.near(time), part])
 
     def set(self, code: Code, name: str, value: int) -> Action:
         low, high = SETTINGS[name].limits
@@ -191,10 +197,12 @@ class _Teller:
 
     def change_gain(self) -> Iterator[Action]:
         """Degassed oil, or a sensor whose gain changed."""
-        eighths = self.pick([1, 4, 4, 6, 7, 7, 9, 9, 10, 12, 16, 24])
+        eighths = self.pick([1, 3, 4, 4, 6, 7, 7, 9, 9, 10, 12, 16, 24])
         for gas in {*self.moving, CO, CO2}:
             if self.gas[gas] != MISSING:
                 self.put(gas, self.near(self.gas[gas] * self.pick([eighths] * 6 + [eighths + 1, 8, 0]) // 8))
+        if self.below(4) == 0:  # and one gas sinks out of sight
+            self.gas[self.pick(self.moving)] = 0
         return self.hold(self.pick([1, 3, 4, 5]))
 
     def fail(self) -> Iterator[Action]:

@@ -9,6 +9,14 @@ extern "C"
 #endif
     unsigned char FUNCTION(const void *input, void *output);
 
+/* So that reading a variable which was never written shows. */
+static __attribute__((noinline)) void paint_stack(void)
+{
+    unsigned char stack[2048];
+    memset(stack, PAINT, sizeof stack);
+    __asm__ volatile("" : : "r"(stack) : "memory");
+}
+
 int main(int count, char **paths)
 {
     static uint64_t input[INPUT_SIZE / 8 + 1], output[OUTPUT_SIZE / 8 + 1];
@@ -17,8 +25,10 @@ int main(int count, char **paths)
     if (from == NULL || to == NULL) {
         return 1;
     }
+    memset(input, PAINT, sizeof input); /* so that reading past an input shows */
     for (long row = 0; row < ROWS && fread(input, 1, INPUT_SIZE, from) == INPUT_SIZE; row++) {
         memset(output, PAINT, sizeof output);
+        paint_stack();
         const unsigned char returned = FUNCTION(input, output);
         fwrite(output, 1, OUTPUT_SIZE, to);
         fputc(returned, to);

@@ -9,7 +9,7 @@ from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
 from dgaforge.host_tools.cores.compilers import own_compiler
 from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 from dgaforge.host_tools.generated.folder import Library, open_library
-from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, LibraryCheck, check_library
+from dgaforge.host_tools.proof.library_check import LibraryCheck, check_library, default_count
 from dgaforge.host_tools.proof.verification import Verification
 from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors
 from dgaforge.host_tools.vectors.trial_files import choose_standard
@@ -106,7 +106,7 @@ def check(
         if for_verilog:
             raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
         compiler = own_compiler(cpu or library.cpu, cc, "-O2" if cflags is None else cflags)
-        count = DEFAULT_COUNT if count is None else count
+        count = default_count(compiler) if count is None else count
         chosen = choose_standard(library.model, count=count, seed=seed or 0, saved=saved, history=history)
         named = {"--cc": cc, "--cflags": cflags, "--cpu": cpu}
         options = [*(f"{name}={value}" for name, value in named.items() if value is not None), *chosen.words]

@@ -20,8 +20,12 @@ from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.wording import counted
 
-DEFAULT_COUNT = 2000
 _SHOWN = 3
+
+
+def default_count(compiler: Compiler) -> int:
+    """A slip in one rounding may show in one reading of 20,000. This computer has time for that, an emulator not."""
+    return 100_000 if compiler.cpu == "portable" else 2000
 
 
 @dataclass(frozen=True)
@@ -95,19 +99,20 @@ def check_library(
         raise InputError(f"{library.folder} holds Verilog, not C.")
     model, name = library.model, library.name
     compiler = compiler or find_compiler(library.cpu).with_flags("-O2")
-    vectors = vectors or reference_vectors(model, DEFAULT_COUNT)
+    vectors = vectors or reference_vectors(model, default_count(compiler))
     sources = _sources(library)
     classifier = {file: text for file, text in sources.items() if file == f"{name}.c" or file.endswith(".h")}
+    not_checked = _why_not_the_monitor(library)
+    probe = Probe([] if not_checked else trials or reference_trials(model))
     if compiler.cpu == "portable":
         image = cost = None
+        answers, stack = _ask(compiler, sources, name, probe)  # first, since a short run shows an endless loop sooner
         actual = run_kernel_on_host(compiler, classifier, model, vectors.gas, name)
     else:
         image = link(compiler, classifier, f"{name}_classify")
         actual = run_kernel(image, model, vectors.gas, name, progress)
         cost = measure_kernel(image, model, name)
-    not_checked = _why_not_the_monitor(library)
-    probe = Probe([] if not_checked else trials or reference_trials(model))
-    answers, stack = _ask(compiler, sources, name, probe)
+        answers, stack = _ask(compiler, sources, name, probe)
     monitor = (
         MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, [library.folder, *options])
     )

@@ -56,7 +56,7 @@ def verify(
     if build:
         connection = connection.suited(build.board.parities, build.base)
     standard = choose_standard(
-        model, count=count, seed=seed, saved=Path(saved) if saved else None, history=history, only_chosen=True
+        model, count=count, seed=seed, saved=Path(saved) if saved else None, history=history, for_device=True
     )
     rows = range(len(standard.vectors.gas) if history is None else 1)
     if only is not None:

@@ -16,7 +16,7 @@ from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
 from dgaforge.codegen.trials.answers import FIELDS, Trial, answer_trials
 from dgaforge.codegen.trials.c_trials import render_trials
-from dgaforge.codegen.trials.stories import chosen_seeds, every_setting, every_zone, story
+from dgaforge.codegen.trials.stories import chosen_stories, fixed_stories, story
 from dgaforge.host_tools.system.spreadsheet import write_csv
 from dgaforge.host_tools.vectors.saved import (
     SavedVectors,
@@ -42,10 +42,13 @@ _CALLS = {code.name.lower(): code for code in Code if code >= Code.START}
 _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
 
 
-def reference_trials(model: Model, count: int | None = None, seed: int = 0, *, extra: int = EXTRA) -> list[Trial]:
-    """Return the histories that were chosen to reach the whole rule, and `extra` new ones; or `count` in all."""
-    stories = [*(story(*chosen) for chosen in chosen_seeds()), every_setting(), every_zone()]
-    count = len(stories) + extra if count is None else count
+def reference_trials(model: Model, count: int | None = None, seed: int = 0, *, for_device: bool = False) -> list[Trial]:
+    """Return the histories that were chosen to reach the whole rule, and some new ones; or `count` in all.
+
+    `for_device` keeps only the first of them, which a serial line has time for.
+    """
+    stories = chosen_stories("device") + fixed_stories() + ([] if for_device else chosen_stories("library"))
+    count = len(stories) + (0 if for_device else EXTRA) if count is None else count
     if not 1 <= count <= MAX_HISTORIES or seed < 0:
         raise InputError(f"The number of histories must be from 1 to {MAX_HISTORIES:,}, and the seed not negative.")
     stories += [story((seed + 1) << 32 | number) for number in range(count - len(stories))]
@@ -68,14 +71,14 @@ def choose_standard(
     seed: int = 0,
     saved: Path | None = None,
     history: int | None = None,
-    only_chosen: bool = False,
+    for_device: bool = False,
 ) -> Standard:
     """A `saved` file replaces the vectors of its own kind. `history` keeps only the one of that number."""
     if saved and _holds_trials(saved):
         vectors, trials = reference_vectors(model, count), read_trials(saved, model)
     else:
         vectors = read_vectors(saved, model) if saved else reference_vectors(model, count, seed)
-        trials = reference_trials(model, None, seed, extra=0 if only_chosen and not history else EXTRA)
+        trials = reference_trials(model, None, seed, for_device=for_device and not history)
     if history is not None:
         if history not in (numbers := [trial.number for trial in trials]):
             raise InputError(f"There is no history {history}; they are numbered {min(numbers)} to {max(numbers)}.")

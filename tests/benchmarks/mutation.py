@@ -1,6 +1,7 @@
-"""How many one-token changes `check` and `make` catch: `python -m tests.benchmarks.mutation [LIBRARY FIRMWARE [SEED]]`.
+"""How many one-token changes `check` and `make` catch. It prints those that are missed, and needs GCC and TinyCC.
 
-It draws so many mutants of each, and prints those that are missed. It needs GCC, and takes about ten minutes.
+`python -m tests.benchmarks.mutation library` tries every change to a library, and
+`python -m tests.benchmarks.mutation firmware COUNT SEED` draws so many changes to the firmware.
 """
 
 import random
@@ -9,28 +10,32 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.mutation.trying import CAUGHT, MISSED, InFirmware, InLibrary
+from tests.mutation.trying import CAUGHT, MISSED, InFirmware, Screened
 
 
-def measure(subject, count, seed):
-    every = subject.mutants()
+def measure(title, subject, changes):
     outcomes = Counter()
-    for mutant in random.Random(seed).sample(every, min(count, len(every))):
+    for mutant in changes:
         outcome = subject.outcome(mutant)
         outcomes[outcome] += 1
-        print(outcome, mutant, file=sys.stderr, flush=True)
         if outcome == MISSED:
             print(f"    {mutant}", flush=True)
     share = outcomes[CAUGHT] / (outcomes[CAUGHT] + outcomes[MISSED])
-    print(f"{type(subject).__name__}: {share:.1%} caught. Of {len(every)} mutants: {dict(outcomes)}", flush=True)
+    print(f"{title}: {share:.1%} caught. Of {len(changes)} mutants: {dict(outcomes)}", flush=True)
 
 
-def main(library=400, firmware=150, seed=0):
-    with tempfile.TemporaryDirectory() as scratch:
-        for subject, count in ((InLibrary, library), (InFirmware, firmware)):
-            if count:
-                measure(subject(Path(scratch)), count, seed)
+def library(folder):
+    for name, kind in (("built-in", None), ("hrbf", "hrbf")):
+        subject = Screened(folder / name, kind)
+        measure(f"{name}, usual kinds", subject, subject.mutants())
+        measure(f"{name}, held-out kinds", subject, subject.mutants(held_out=True))
+
+
+def firmware(folder, count=150, seed=0):
+    subject = InFirmware(folder)
+    measure("firmware", subject, random.Random(int(seed)).sample(subject.mutants(), int(count)))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as scratch:
+        {"library": library, "firmware": firmware}[sys.argv[1]](Path(scratch), *sys.argv[2:])

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 _NOT_CODE = re.compile(
     r'/\*.*?\*/|"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])\'|^#\s*(?:include|if|elif|error).*?$', re.S | re.M
@@ -12,10 +13,14 @@ _BINARY = {
     **{"+": "-", "-": "+", "*": "+", "/": "*", "%": "/", "<<": ">>", ">>": "<<", "&": "|", "|": "&", "^": "|"},
     **{"+=": "-=", "-=": "+=", "|=": "&=", "^=": "|=", "<<=": ">>=", ">>=": "<<="},
 }
-_OTHER = {"++": "--", "--": "++", "!": "", "~": "", "true": "false", "false": "true"}
+_USUAL = _BINARY | {"++": "--", "--": "++", "!": "", "~": "", "true": "false", "false": "true"}
+_HELD_OUT = {
+    **{"<": [">"], ">": ["<"], "<=": [">=", "=="], ">=": ["<=", "=="], "least": ["most"], "most": ["least"]},
+    **{"*": ["/"], "+": ["*"], "|": ["^"], "+=": ["="], "-=": ["="], "|=": ["="], "^=": ["="]},
+}
 _TOKEN = re.compile(
-    rf"(?<= )(?P<binary>{'|'.join(map(re.escape, _BINARY))})(?=\s)"
-    r"|(?P<other>\+\+|--|!(?!=)|~|\btrue\b|\bfalse\b)"
+    rf"(?<= )(?:{'|'.join(map(re.escape, _BINARY))})(?=\s)"
+    r"|\+\+|--|!(?!=)|~|\btrue\b|\bfalse\b|(?<!uint32_t )\b(?:least|most)(?=\()"
     r"|\b(?P<number>0x[0-9A-Fa-f]+|\d+)(?=u?\b)"
 )
 
@@ -37,17 +42,30 @@ class Mutant:
         return f"{self.function or self.file.removeprefix('src/')}: {self.line}"
 
 
-def mutants(sources, file):
+def explained(file="no_effect.txt"):
+    """The mutants that the file lists under its reasons."""
+    lines = Path(__file__).with_name(file).read_text(encoding="utf-8").splitlines()
+    return {line.strip() for line in lines if line.startswith(" ")}
+
+
+def mutants(sources, file, *, held_out=False):
+    """Yield the usual changes, for which the vectors are chosen, or else the kinds that are held out of that choice."""
     code = _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), sources[file])
     for token in _TOKEN.finditer(code):
         old, start = token[0], token.start()
-        if token["number"]:
-            value = int(old, 0) + 1 if int(old, 0) != 0xFFFFFFFF else 0xFFFFFFFE
-            new = hex(value) if old.startswith("0x") else str(value)
-        else:
-            new = (_BINARY if token["binary"] else _OTHER)[old]
         before, after = code[:start].rpartition("\n")[2], code[token.end() :].partition("\n")[0]
         heads = _HEAD.findall(code, code.rfind("\n}", 0, start) + 1, start)
-        yield Mutant(
-            file, start, old, new, heads[-1] if heads else "", " ".join(f"{before}[{old} -> {new}]{after}".split())
-        )
+        for new in _numbers(old, held_out) if token["number"] else _operators(old, held_out):
+            line = " ".join(f"{before}[{old} -> {new}]{after}".split())
+            yield Mutant(file, start, old, new, heads[-1] if heads else "", line)
+
+
+def _operators(old, held_out):
+    return _HELD_OUT.get(old, []) if held_out else [_USUAL[old]] if old in _USUAL else []
+
+
+def _numbers(old, held_out):
+    """One more and one less; or zero and the double, where those are something else."""
+    value = int(old, 0)
+    values = ([0, 2 * value] if value > 1 else []) if held_out else [value + 1, value - 1]
+    return [hex(new) if old.startswith("0x") else str(new) for new in values if 0 <= new <= 0xFFFFFFFF]

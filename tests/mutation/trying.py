@@ -6,27 +6,26 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from dgaforge.codegen.library import render_sources
 from dgaforge.codegen.model import load_model
-from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler
+from dgaforge.host_tools.cores.compilers import CompileError, Compiler, find_compiler, own_compiler
 from dgaforge.host_tools.firmware.build import build, compile_sources
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
 from dgaforge.host_tools.generated.folder import generate
-from dgaforge.host_tools.proof.library_check import DEFAULT_COUNT, check_library
+from dgaforge.host_tools.proof.library_check import check_library, default_count
 from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
+from dgaforge.host_tools.proof.probe import Probe
 from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.vectors.saved import reference_vectors
 from dgaforge.host_tools.vectors.trial_files import reference_trials
 from dgaforge.trainer.errors import CheckError
-from tests.mutation.mutants import mutants
+from tests.models import example
+from tests.mutation.mutants import explained, mutants
+from tests.mutation.screening import Screen, classifier_rows, probe_rows
 
 CAUGHT, MISSED, NO_EFFECT, INVALID = "caught", "missed", "no effect", "does not compile"
-REASONS = Path(__file__).with_name("no_effect.txt")
-
-
-def explained():
-    """The mutants that no_effect.txt lists under its reasons."""
-    lines = REASONS.read_text(encoding="utf-8").splitlines()
-    return {line.strip() for line in lines if line.startswith(" ")}
 
 
 @dataclass(frozen=True)
@@ -63,10 +62,10 @@ def verify_virtually(firmware):
 
 
 class Subject:
-    files = ()
+    files, known = (), explained()
 
-    def mutants(self):
-        return [mutant for file in self.files for mutant in mutants(self.sources, file)]
+    def mutants(self, *, held_out=False):
+        return [mutant for file in self.files for mutant in mutants(self.sources, file, held_out=held_out)]
 
     def outcome(self, mutant):
         try:
@@ -75,32 +74,48 @@ class Subject:
             return INVALID
         except CheckError:  # a crash, or an endless loop
             return CAUGHT
-        return NO_EFFECT if outcome == MISSED and str(mutant) in explained() else outcome
+        return NO_EFFECT if outcome == MISSED and str(mutant) in self.known else outcome
 
 
 class InLibrary(Subject):
-    """The default library of the built-in model, under the default vectors. GCC at -O0 compiles it fastest."""
+    """The built-in model's library, or an example's classifier, under the default compiler and vectors of `check`."""
 
-    files = ("src/dga.c", "src/dga_monitor.c")
+    files = ("dga.c", "dga_monitor.c")
 
-    def __init__(self, folder):
-        model = load_model()
-        self.library = generate(model, folder / "library")
-        self.sources = {name: self.library.read(name) for name in self.files}
-        self.vectors, self.trials = reference_vectors(model, DEFAULT_COUNT), reference_trials(model)
-        self.compiler = remembering(find_compiler("portable", "gcc").with_flags("-O0"), folder / "objects")
+    def __init__(self, folder, kind=None):
+        model, compiler = example(kind) if kind else load_model(), own_compiler("portable")
+        if kind:  # all models have the same monitor
+            self.files, self.known = ["dga.c"], self.known | explained(f"no_effect_{kind}.txt")
+        self.library, self.sources = generate(model, folder / "library"), render_sources(model)
+        self.vectors, self.trials = reference_vectors(model, default_count(compiler)), reference_trials(model)
+        self.compiler = remembering(compiler, folder / "objects")
         assert self.attempt(self.sources, None) == MISSED
         self.optimised = {file: self._optimised(file) for file in self.files}
 
     def attempt(self, sources, file):
-        for name, text in sources.items():
-            (self.library.folder / name).write_text(text, encoding="utf-8")
+        for name in self.files:
+            (self.library.folder / "src" / name).write_text(sources[name], encoding="utf-8")
         if not check_library(self.library, self.compiler, self.vectors, trials=self.trials).passed:
             return CAUGHT
         return NO_EFFECT if file and self._optimised(file) == self.optimised[file] else MISSED
 
     def _optimised(self, file):
-        return find_compiler("portable", "gcc").run("-O2", "-w", "-S", file, "-o", "-", cwd=self.library.folder)
+        return find_compiler("portable", "gcc").run("-O2", "-w", "-S", file, "-o", "-", cwd=self.library.folder / "src")
+
+
+class Screened(InLibrary):
+    """The same, but `check` itself gets only the mutants whose fate may depend on the compiler."""
+
+    def __init__(self, folder, kind=None):
+        super().__init__(folder, kind)
+        probe = Probe(self.trials)
+        asked = probe_rows(self.sources, probe)
+        rows = {"dga.c": np.concatenate([classifier_rows(self.vectors), asked]), "dga_monitor.c": asked}
+        self.screens = {file: Screen(folder / file, self.sources, file, probe, rows[file]) for file in self.files}
+
+    def outcome(self, mutant):
+        caught = self.screens[mutant.file].surely_catches(mutant.apply(self.sources)[mutant.file])
+        return CAUGHT if caught else NO_EFFECT if str(mutant) in self.known else super().outcome(mutant)
 
 
 class InFirmware(Subject):

@@ -44,7 +44,7 @@ def test_the_built_in_model_passes_with_no_option(tmp_path):
     assert {"src/dga.h", "src/dga.c", "src/dga_monitor.c", "model.json"} <= set(made["files"])
     report = dgaforge("check", tmp_path).stdout
     assert made["model"] in report
-    assert "2,000 of 2,000 match" in report
+    assert "100,000 of 100,000 match" in report
 
 
 def test_the_users_compiler_and_flags_are_the_ones_used(folder):

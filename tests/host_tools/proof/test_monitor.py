@@ -61,7 +61,7 @@ def image_with(folder, file, pattern, replacement):
 def test_the_histories_take_every_branch_of_the_monitor(model, library):
     """If this fails after a change to the rule, run `python -m tests.mutation.choose`."""
     need("gcc", "gcov")
-    folder, probe = library / "src", Probe(reference_trials(model))
+    folder, probe = library / "src", Probe(reference_trials(model, for_device=True))
     sizes = {"ROWS": len(probe.questions), "INPUT_SIZE": probe.questions[0].nbytes, "OUTPUT_SIZE": 4 * len(FIELDS)}
     macros = [f"-D{name}={value}" for name, value in (sizes | {"FUNCTION": "dga_probe", "PAINT": 0}).items()]
     (folder / "probe.c").write_text(probe.source("dga"), encoding="utf-8")
@@ -73,7 +73,6 @@ def test_the_histories_take_every_branch_of_the_monitor(model, library):
     report = json.loads(subprocess.check_output(["gcov", "-b", "-j", "-t", "dga_monitor.c"], cwd=folder))
     text = (folder / "dga_monitor.c").read_text(encoding="utf-8").splitlines()
     (lines,) = (file["lines"] for file in report["files"] if file["file"].endswith("dga_monitor.c"))
-    lines = [line for line in lines if line.get("function_name") != "zone"]  # it repeats tests that cannot fail there
     counts = {line["line_number"]: [line["count"], *(branch["count"] for branch in line["branches"])] for line in lines}
     assert len(counts) > 400
     assert [text[number - 1].strip() for number, counted in counts.items() if 0 in counted] == []
