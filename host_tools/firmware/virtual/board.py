@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from os import PathLike
 from pathlib import Path
 from queue import SimpleQueue
@@ -31,6 +31,12 @@ _LONGEST_WAIT = 0.05  # seconds before the thread looks for an order
 _CRASHES = 3  # in a row, after which a boot loader is not going to help
 _WAKEFUL = 1500  # slices; more than the watchdog allows, so that a hang is named as one
 _BACKLOG = 256  # bytes; the rest waits on the line until the chip has taken these
+
+
+@lru_cache(maxsize=4)
+def _symbols_of(elf: bytes, cpu: str) -> dict[str, int]:
+    """Reading them takes longer than the restart after which they are needed again."""
+    return read_image(elf, cpu).symbols
 
 
 class VirtualBoard:
@@ -200,9 +206,7 @@ class VirtualBoard:
         """Those of the firmware that runs, or none if an update brought one that was not expected."""
         if self._known_symbols is None:
             running = [build for build in self._builds if not self.flash or self.flash.holds(build)]
-            self._known_symbols = (
-                read_image(running[0].elf.read_bytes(), running[0].board.cpu).symbols if running else {}
-            )
+            self._known_symbols = _symbols_of(running[0].elf.read_bytes(), running[0].board.cpu) if running else {}
         return self._known_symbols
 
     def _address(self, function: str) -> int:

@@ -15,10 +15,11 @@ from dgaforge.codegen.monitor.rule import DAY, HOUR, MINUTE, Replay, Verdict
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import NO_GAS, Action, Code, encode
 from dgaforge.codegen.trials.answers import FIELDS, answer_trials
+from dgaforge.host_tools.proof.live_path.kept import OWN_BUDGETS, Gas
 from dgaforge.host_tools.proof.live_path.map_scenes import SAMPLE, move
 from dgaforge.host_tools.proof.live_path.master import ADDRESS, FAILED, VALUE, Wrong, expect
 from dgaforge.host_tools.proof.live_path.site import Site
-from dgaforge.host_tools.proof.live_path.twin import CLOCK_SLACK, Gas
+from dgaforge.host_tools.proof.live_path.twin import CLOCK_SLACK
 from dgaforge.host_tools.proof.monitor_tester import trial_request
 from dgaforge.trainer.gases import MISSING
 
@@ -124,10 +125,12 @@ def settings(site: Site) -> None:
         master.write_into("name", 0, words)
         master.compare({"name": stored.rstrip(b"\0").decode()})
         if logged:
+            twin.kept.name = stored
             twin.commit(Event.NAME, *(int.from_bytes(stored[at : at + 4]) for at in range(0, len(stored), 4)))
         site.look(whole=False)
     for address in (247, DEFAULT_ADDRESS):
         line = move(master, address)
+        twin.kept.address, twin.kept.baud, twin.kept.parity = line.values()
         twin.commit(Event.LINE, *line.values())
         site.look(whole=False)
     site.cut_power_while_logging()
@@ -200,6 +203,36 @@ def commissioning(site: Site) -> None:
     twin.forget()
     site.look()
     master.compare({"forget": 0, "acknowledge": 0})
+
+
+def spent_budgets(site: Site) -> None:
+    """When flash has been written too often, all but a fault waits for its turn, and idle power-ups leave no trace."""
+    twin, healthy, high = site.twin, _varied(SAMPLE), _varied((*SAMPLE[:2], 7500, *SAMPLE[3:]))
+    site.cut_power_with_credit(**dict.fromkeys(OWN_BUDGETS, 0))
+    site.wait(CLOCK_SLACK - 1 - twin.uptime)
+    site.set_clock(twin.now + HOUR)
+    for hours in range(rule.WINDOW):
+        site.feed(next(high), twin.now + hours * HOUR, attended=hours == rule.WINDOW - 1)
+    _require(site, Verdict.WATCH)
+    site.feed(NO_GAS)
+    site.cut_power_with_credit(watch=DAY)
+    site.wait(CLOCK_SLACK - twin.uptime)
+    site.set_clock(twin.now + DAY)
+    site.feed(NO_GAS)
+    site.feed(ARCING, whole=True)
+    site.forget()
+    while twin.kept.brief < layout.BRIEF_STARTS:
+        site.cut_power()
+        site.feed(next(healthy), attended=True)
+    time = twin.now + DAY
+    site.feed(next(healthy), time, attended=True)
+    for attended in (True, False):
+        site.cut_power()
+        site.feed(next(healthy), time := time + MINUTE, idle=True, whole=True)
+        site.feed(next(healthy), time := time + MINUTE, idle=True, attended=attended)
+    site.wait_until(rule.SAMPLE_GAP)
+    site.cut_power_with_credit(**{name: layout.BUDGETS[name].seconds[1] for name in OWN_BUDGETS})
+    site.set_clock(time + DAY)
 
 
 def own_sensor(site: Site) -> None:

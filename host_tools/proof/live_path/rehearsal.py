@@ -25,6 +25,7 @@ _ALARM = (
     alarm_scenes.settings,
     alarm_scenes.replay,
     alarm_scenes.commissioning,
+    alarm_scenes.spent_budgets,
     alarm_scenes.own_sensor,
     alarm_scenes.sensor_trouble,
     alarm_scenes.alarm,

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+import zlib
 from collections.abc import Sequence
 from operator import itemgetter
 
@@ -11,13 +12,15 @@ from dgaforge.codegen.device.fields import Value
 from dgaforge.codegen.device.monitor_registers import Event
 from dgaforge.codegen.device.registers import Status
 from dgaforge.codegen.monitor.rule import Judgement
+from dgaforge.host_tools.proof.live_path.kept import Gas, Kept
 from dgaforge.host_tools.proof.live_path.master import Master, Wrong, expect
-from dgaforge.host_tools.proof.live_path.twin import Entry, Gas, Twin
+from dgaforge.host_tools.proof.live_path.twin import Entry, Twin
 from dgaforge.trainer.gases import MISSING
 
 _RECORD = struct.Struct(f"<{layout.LOG_ENTRY_WORDS}I")
 _TAG = re.compile(re.escape(struct.pack("<HB", _RECORD.size - 8, layout.LOG_VERSION)) + b"[LRD]")
-_LONGEST_STEP = 1800  # seconds between two polls of the twin
+_LONGEST_STEP = 1800  # seconds; a board may run a little over in each such leap, which the next one makes up for
+_HEAD = 8  # bytes of a record before its payload
 # All that is done at one time must fit one second of the device's, so that both agree on the uptime.
 _SEARCH_STEP, _EARLY, _LATE = 0.2, 0.02, 0.45
 _QUICK = {register.name for register in layout.VERDICT.registers}
@@ -29,7 +32,8 @@ class Site:
         self.twin = Twin(self.board.build.model)
         self.failures = Status(0)  # bits that the twin knows nothing of
         self._newest = 0  # the number of the latest entry that was compared
-        self._states: set[int] = set()  # the numbers of the stored states
+        self._stored: dict[int, Kept] = {}  # the states that were compared, by their numbers
+        self._seen: set[int] = set()  # the numbers of those in storage, even if they are spoilt
         self._started()
 
     def stored_entries(self) -> list[tuple[int, ...]]:
@@ -57,7 +61,7 @@ class Site:
     def wait(self, seconds: int) -> None:
         end = self.twin.uptime + seconds
         while self.twin.uptime < end:
-            self._reach(min(end, self.twin.uptime + _LONGEST_STEP))
+            self._reach(self.twin.next_moment(min(end, self.twin.uptime + _LONGEST_STEP)))
 
     def wait_until(self, uptime: int) -> None:
         """Look in the second before, and in that second."""
@@ -69,10 +73,10 @@ class Site:
         """Bring the twin up to a board that was advanced by itself."""
         self._reach(self.twin.uptime + math.ceil(self._phase()) + 1)
 
-    def feed(self, gas: Gas, time: int = 0, *, attended: bool = False, whole: bool = False) -> None:
+    def feed(self, gas: Gas, time: int = 0, *, attended: bool = False, idle: bool = False, whole: bool = False) -> None:
         self.master.unlock() if attended else self.master.write(unlock=0)
         self.master.write(reading_time=time, reading_gas=gas)
-        self.twin.take(time, gas, attended=attended)
+        self.twin.take(time, gas, attended=attended, idle=idle)
         self.look(whole=whole)
 
     def sense(self, gas: Gas, *, whole: bool = False) -> None:
@@ -83,14 +87,26 @@ class Site:
     def cut_power(self, *, lose_state: bool = False) -> None:
         for page in self._state_pages() if lose_state else ():
             self.board.storage.erase(page)
+        if lose_state:
+            self._stored.clear()
         self.board.reset()
-        self._started(lost=lose_state)
+        self._started()
+
+    def cut_power_with_credit(self, **seconds: int) -> None:
+        """Rewrite the stored budgets, which only hundreds of writes would spend."""
+        number, memory = max(self._stored), self.board.storage.memory
+        start, end = self._stored_states()[number]
+        self._stored[number].credit |= seconds
+        self._stored[number].write_credit(record := bytearray(memory[start:end]))
+        memory[start : end + 4] = record + zlib.crc32(record).to_bytes(4, "little")
+        self.cut_power()
 
     def cut_power_while_logging(self) -> None:
         """Spoil the state that was stored after the latest change's entry. The one from before it has the change."""
-        self.board.storage.memory[max(self._stored_states().items())[1] + 8] ^= 1
-        self.board.reset()
-        self._started(unlogged=True)
+        number, _ = self._stored.popitem()
+        start, _ = self._stored_states()[number]
+        self.board.storage.memory[start + _HEAD] ^= 1
+        self.cut_power()
 
     def order(self, **values: Value) -> None:
         self.master.unlock()
@@ -129,11 +145,9 @@ class Site:
 
     # ---- Time ----
 
-    def _started(self, *, lost: bool = False, unlogged: bool = False) -> None:
+    def _started(self) -> None:
         """Find the moment at which the device's second turns."""
-        self.twin.start(lost=lost)
-        start = self.twin.events.pop()
-        self.twin.events.append(start._replace(values=(*start.values[:2], int(unlogged), *start.values[3:])))
+        self.twin.start(self._stored[max(self._stored)] if self._stored else None)
         self.master.compare({"uptime": 0, "unlock": 0, "self_tests": 1})
         self._compare_log()
         for _ in range(math.ceil(1 / _SEARCH_STEP)):
@@ -167,16 +181,32 @@ class Site:
         for actual, wanted in zip(events, twin.events, strict=True):
             _compare_entry(actual, wanted)
         twin.events.clear()
-        states = set(self._stored_states())
-        expect("that the state was stored", bool(states - self._states), twin.has_saved)
-        self._states, twin.has_saved = states, False
+        self._compare_states()
 
-    def _stored_states(self) -> dict[int, int]:
-        """Return the offset of each by its number."""
+    def _compare_states(self) -> None:
+        """Every write counts, since one too many wears the flash."""
+        memory, saves, places = self.board.storage.memory, self.twin.saves, self._stored_states()
+        new = sorted(places.keys() - self._seen)
+        if new and len(new) == len(places):  # a small ring may have gone all the way round
+            del saves[: -len(new)]
+        expect("the number of times that the state was stored", len(new), len(saves))
+        for number, kept in zip(new, saves, strict=True):
+            start, end = places[number]
+            for name, value, right in kept.pair(bytes(memory[start + _HEAD : end])):
+                expect(f"in the stored state, {name}", value, right)
+            self._stored[number] = kept
+        self._seen = set(places)
+        saves.clear()
+
+    def _stored_states(self) -> dict[int, tuple[int, int]]:
+        """Return by its number where each starts, and where its payload ends."""
         memory = self.board.storage.memory
         tags = {re.escape(memory[page : page + 4]) + b"(....)" for page in self._state_pages()}
         records = (found for tag in tags for found in re.finditer(tag, memory, re.DOTALL))
-        return {int.from_bytes(found[1], "little"): found.start() for found in records}
+        return {
+            int.from_bytes(found[1], "little"): (found.start(), found.end() + int.from_bytes(found[0][:2], "little"))
+            for found in records
+        }
 
     def _state_pages(self) -> list[int]:
         memory, size = self.board.storage.memory, self.board.build.board.page_size

@@ -1,16 +1,22 @@
 """What the live side of a device should show and log. It is the reference for `dga_live.c` and its registers.
 
-It leaves out what a rehearsal never reaches: all that bounds the wear of flash, and the maker's own calls.
+It leaves out the maker's own calls, and how the log chooses among readings.
 """
 
-from copy import deepcopy
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from dgaforge.codegen.device.fields import Value
-from dgaforge.codegen.device.monitor_registers import BRIEF_STARTS, FIRST_DATE, HABIT_SAMPLES, MOST_REPEATS, Event, Mark
+from dgaforge.codegen.device.monitor_registers import (
+    BRIEF_STARTS,
+    BUDGETS,
+    FIRST_DATE,
+    HABIT_SAMPLES,
+    MOST_REPEATS,
+    Event,
+    Mark,
+)
 from dgaforge.codegen.device.registers import MAX_CLASSES, Status
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
@@ -19,16 +25,16 @@ from dgaforge.codegen.monitor.judge import Monitor
 from dgaforge.codegen.monitor.rule import ANSWER_NAMES, HOUR, MINUTE, SAMPLE_GAP, Judgement, Reason, Verdict
 from dgaforge.codegen.monitor.settings import change_settings, default_settings
 from dgaforge.codegen.trials.actions import NO_GAS, WRAP
+from dgaforge.host_tools.proof.live_path.kept import OWN_BUDGETS, Gas, Kept
 from dgaforge.trainer.gases import GASES
-
-Gas = tuple[int, ...]
 
 NEVER = 0xFFFFFFFF
 CLOCK_SLACK = 60  # seconds by which a clock may be corrected without an entry
+START_CREDIT = HOUR  # that a start earns the budgets
 
 
 class Entry(NamedTuple):
-    """One entry of the log. `time` is None where the device may have written it at any moment of a long wait."""
+    """One entry of the log. `time` is None where the device may have written it at any moment of a wait."""
 
     event: int
     time: int | None
@@ -37,27 +43,6 @@ class Entry(NamedTuple):
     zone: int
     class_code: int
     values: Gas
-
-
-@dataclass
-class Kept:
-    """What outlasts a power cut, once it is saved."""
-
-    monitor: Monitor
-    clock: int = 0
-    running: int = 0  # seconds with the power on
-    began: int = 0  # of those, at the latest onset
-    began_dated: bool = False
-    own_sensor: bool = False
-    bus_readings: bool = False
-    stamped_here: bool = False  # the latest reading took its date from the device's clock
-    last_sent: Gas = ()
-    repeats: int = 0  # of those gases, on the bus
-    usual_repeats: int = 0  # of the gases before
-    habit: int = 0  # samples in a row that the bus has repeated
-    brief: int = 0  # starts in a row that lasted less than a sample
-    lost: bool = False
-    gases_chosen: bool = False  # `required_gases` has been written, so it no longer follows the model
 
 
 def diagnosis_registers(model: Model, gas: Gas, *, trusted: bool = True) -> dict[str, Value]:
@@ -75,39 +60,46 @@ def diagnosis_registers(model: Model, gas: Gas, *, trusted: bool = True) -> dict
 
 
 class Twin:
-    """`events` and `readings` collect the entries that the log should gain."""
+    """`events` and `readings` collect the entries that the log should gain, and `saves` the states to be stored."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.events: list[Entry] = []
         self.readings: list[Entry] = []
-        self.saved: Kept | None = None
-        self.has_saved = False  # since it was last asked
-        self.measuring = True  # by the log
-        self.logged = int(Verdict.NORMAL), False  # the alarm and the pin, by the log
+        self.saves: list[Kept] = []
+        self.last: Entry | None = None  # the latest event
         self._diagnosed: dict[tuple[Gas, bool], tuple[dict[str, Value], int]] = {}
 
-    def start(self, *, lost: bool = False) -> None:
-        """The power comes up. With `lost`, the stored state is gone but the log is not."""
-        restored = self.saved is not None and not lost
-        self.kept = deepcopy(self.saved) if self.saved and restored else self._blank(lost)
-        self.kept.monitor.power_up()
-        self.kept.brief = min(self.kept.brief + 1, BRIEF_STARTS)
+    def start(self, stored: Kept | None) -> None:
+        """The power comes up. With a log but no `stored` state, that is lost."""
+        last = self.last
+        if stored:
+            kept = self.kept = stored.copy()
+        else:
+            kept = self.kept = Kept(Monitor(default_settings(self.model.gases)), lost=bool(last))
+            kept.credit = {name: BUDGETS[name].seconds[1 if last else 2] for name in OWN_BUDGETS}
+            self.saves += [] if last else [kept.copy()]
+        kept.monitor.power_up()
+        kept.earn(START_CREDIT)
+        kept.brief = min(kept.brief + 1, BRIEF_STARTS)
         self.uptime = self.count = self.reading_time = self.fresh_at = 0
-        self.clock_at_start = self.kept.clock
-        self.clock_set = self.clock_dated = self.reading_dated = self.unsure_time = False
-        self.trusted, self.held = True, self.kept.lost and self.logged[1]
+        self.clock_at_start = kept.clock
+        self.clock_set = self.clock_dated = self.reading_dated = self.unsaved = self.unkept = False
+        self.trusted, self.held = True, bool(last and kept.lost and last.marks & Mark.PIN)
         self.forced, self.forced_until = (0, False, (0,) * len(GASES)), 0
         self.readings.clear()
         self._await_reading()
-        self.logged = self._standing() if self.kept.lost else self.logged
+        # What the log says: whether the sensor is measuring, and the alarm with the pin.
+        self.measuring = not (last and last.marks & Mark.OUTAGE)
+        self.logged = (
+            (last.judgement.alarm, bool(last.marks & Mark.PIN)) if last and not kept.lost else self._standing()
+        )
         self._store_changes(self.now, dated=False)
-        self.log(Event.START, restored, self.kept.lost)
-        if not self.kept.lost:
-            self.save()
-
-    def _blank(self, lost: bool) -> Kept:
-        return Kept(Monitor(default_settings(self.model.gases)), lost=lost)
+        self.quiet_start = not kept.unlogged and not kept.spend("starts")
+        if not self.quiet_start:
+            self.log(Event.START, bool(stored), kept.lost, kept.unlogged)
+            if not kept.lost:
+                self.save()
 
     # ---- What it shows ----
 
@@ -176,9 +168,9 @@ class Twin:
 
     # ---- What it stores ----
 
-    def save(self) -> None:
-        self.kept.clock = self.now
-        self.saved, self.has_saved = deepcopy(self.kept), True
+    def save(self, *, in_log: bool = True) -> None:
+        self.kept.clock, self.kept.unlogged, self.unsaved = self.now, not in_log, False
+        self.saves.append(self.kept.copy())
 
     def _entry(self, event: int, time: int, dated: bool) -> Entry:
         diagnosis, zone = self._diagnosis(self.gas)
@@ -186,26 +178,34 @@ class Twin:
         marks |= Mark.OUTAGE * (not self.measuring)
         code = diagnosis["live_class_code"]
         assert isinstance(code, int)
-        return Entry(event, None if self.unsure_time else time, self.actual, marks, zone, code, self.gas)
+        return Entry(event, time, self.actual, marks, zone, code, self.gas)
 
     def log(self, event: Event, *values: int) -> None:
         said = (*values, *[0] * (3 - len(values)))
-        self.events.append(self._entry(event, self.now, self.clock_dated)._replace(values=said + self.gas[len(said) :]))
+        self._append(self._entry(event, self.now, self.clock_dated)._replace(values=said + self.gas[len(said) :]))
+
+    def _append(self, event: Entry) -> None:
+        self.events.append(event)
+        self.last = event
 
     def commit(self, event: Event, *values: int) -> None:
         self.logged = self._standing()
+        self.save(in_log=False)
         self.log(event, *values)
         self.save()
 
     def _store_changes(self, time: int, *, dated: bool) -> None:
-        if self.logged != self._standing():
-            self.logged = self._standing()
-            self.events.append(self._entry(Event.VERDICT, time, dated))
+        (alarm, pin), (was, was_high), kept = self._standing(), self.logged, self.kept
+        if pin != was_high or (alarm != was and (Verdict.FAULT in (alarm, was) or kept.spend("watch"))):
+            self.logged = alarm, pin
+            self._append(self._entry(Event.VERDICT, time, dated))
             self.save()
         cause = Reason.STALE if self.too_old else self.sensor
-        if cause if self.measuring else not cause and self.had_fresh:
+        if cause and kept.spend("health") if self.measuring else not cause and self.had_fresh:
             self.measuring = not cause
             self.log(Event.HEALTH, cause)
+            self.save()
+        if self.unsaved and not self.unkept and kept.spend("state"):
             self.save()
 
     def _await_reading(self) -> None:
@@ -215,17 +215,23 @@ class Twin:
 
     # ---- What happens to it ----
 
+    def next_moment(self, latest: int) -> int:
+        """Return the first uptime to come, up to `latest`, at which the device may do something by itself."""
+        stale = self.fresh_at + self.kept.monitor.settings["stale_hours"] * HOUR + 1
+        earned = (self.uptime + BUDGETS[name].period - credit for name, credit in self.kept.credit.items())
+        return min(at for at in (latest, stale, self.forced_until, SAMPLE_GAP, *earned) if at > self.uptime)
+
     def poll(self, uptime: int) -> None:
         passed, self.uptime = uptime - self.uptime, uptime
         self.kept.running += passed
         self.kept.monitor.elapse(passed)
-        self.kept.brief *= uptime < SAMPLE_GAP
-        self.unsure_time = passed > 1
+        self.kept.earn(passed)
+        if uptime >= SAMPLE_GAP:
+            self.kept.brief, self.unkept = 0, False
         if 0 < self.forced_until <= uptime:
             self.forced_until = 0
             self.log(Event.COMMISSIONING)
         self._store_changes(self.now, dated=self.clock_dated)
-        self.unsure_time = False
 
     def _sent_again(self, gas: Gas) -> bool:
         kept = self.kept
@@ -233,16 +239,20 @@ class Twin:
             kept.habit = min(kept.habit + 1, HABIT_SAMPLES) if kept.repeats else 0
             kept.usual_repeats, kept.repeats, kept.last_sent = kept.repeats, 0, gas
             return False
-        kept.brief *= not self.count  # it is not switched on for each reading
+        if self.count and kept.brief:  # it is not switched on for each reading
+            kept.brief, self.unsaved = 0, True
         kept.repeats = min(kept.repeats + 1, MOST_REPEATS)
         slow = (self.now - kept.monitor.line.time) & WRAP >= SAMPLE_GAP
         return slow and kept.habit == HABIT_SAMPLES and kept.repeats < min(kept.usual_repeats + 2, MOST_REPEATS)
 
-    def take(self, time: int, gas: Gas, *, own: bool = False, attended: bool = False) -> None:
-        """A reading from the device's own sensor, or from the bus, which is `attended` while it is unlocked."""
+    def take(self, time: int, gas: Gas, *, own: bool = False, attended: bool = False, idle: bool = False) -> None:
+        """A reading from the device's own sensor, or from the bus, which is `attended` while it is unlocked.
+
+        An `idle` one is too like the log's latest, and too soon after it, to make a power-up worth storing.
+        """
         kept, monitor = self.kept, self.kept.monitor
         first_own, kept.own_sensor = own and not kept.own_sensor, kept.own_sensor or own
-        brief, woken = kept.brief, kept.brief == BRIEF_STARTS and not self.count
+        woken = kept.brief == BRIEF_STARTS and not self.count
         copy = not own and self._sent_again(gas) and not (time or attended or woken)
         if not self.clock_set and time >= FIRST_DATE:
             self.clock_at_start, self.clock_dated = time - self.uptime, True
@@ -259,7 +269,9 @@ class Twin:
             kept.stamped_here = not time
         if monitor.taken and self.judged.verdict != Verdict.NO_DATA:
             self.had_fresh, self.fresh_at = True, self.uptime
-        if first_own or brief != kept.brief or monitor.save or (woken and monitor.taken):
+        self.unkept = (woken or self.unkept) and idle and not attended
+        self.unsaved |= first_own or monitor.save or (woken and monitor.taken)
+        if self.unsaved and not self.unkept and (kept.spend("state") or attended):
             self.save()
         if monitor.taken or (self.sensor and not copy):
             self.readings.append(self._entry(Event.READING, at, dated))
@@ -269,7 +281,8 @@ class Twin:
         before, was_dated, line = self.now, self.clock_dated, self.kept.monitor.line
         if self.kept.stamped_here and (was_dated or before < FIRST_DATE):
             line.time = (line.time + time - before) & WRAP
-        routine = self.clock_set and -CLOCK_SLACK <= time - before < CLOCK_SLACK
+        small = -CLOCK_SLACK <= time - before < CLOCK_SLACK
+        routine = small if self.clock_set else self.quiet_start and self.uptime < CLOCK_SLACK
         self.clock_at_start, self.clock_set, self.clock_dated = time - self.uptime, True, True
         if not routine:
             self.commit(Event.CLOCK, before, was_dated)
@@ -292,9 +305,9 @@ class Twin:
 
     def distrust(self) -> None:
         """The self-test failed a while ago."""
-        self.unsure_time, self.trusted = True, False
+        self.trusted = False
         self.log(Event.SELF_TEST)
-        self.unsure_time = False
+        self.events[-1] = self.events[-1]._replace(time=None)
 
     def force(self, minutes: int, verdict: int = 0, health: bool = False, gas: Gas = NO_GAS) -> None:
         if minutes:
@@ -312,5 +325,6 @@ class Twin:
                 self.log(Event.SETTING, place, wanted[name], before[name])
         if wanted != before or chosen != self.kept.gases_chosen:
             self.kept.monitor.configure(wanted)
+            self.save(in_log=False)
             self.save()
             self._store_changes(self.now, dated=self.clock_dated)

@@ -23,6 +23,12 @@ SLIPS = {
         "shown->gas[(index + 1) % 9]",
         "live_gas",
     ),
+    "a write to flash that no budget allows": (
+        "src/dga_live.c",
+        r"\(dga_budget_spend\(DGA_BUDGET_STATE\) \|\| attended\)",
+        "true",
+        "in the stored state, credit for state",
+    ),
     "pins swapped in the port": (
         "board/port.c",
         r"\(bool alarm, bool healthy\)",
