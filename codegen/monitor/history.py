@@ -7,8 +7,9 @@ import numpy as np
 
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
-from dgaforge.codegen.monitor.judge import Monitor, emptiness
+from dgaforge.codegen.monitor.judge import Monitor
 from dgaforge.codegen.monitor.rule import ANSWER_NAMES, LAB_GAP, READ_GASES, SLOW_GAP, WINDOW, Judgement, Replay
+from dgaforge.codegen.monitor.sensor import emptiness
 from dgaforge.codegen.monitor.settings import default_settings
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import GASES, MAX_UNITS, MISSING, Ints, Units

@@ -10,7 +10,7 @@ from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 
 STATE_VERSION = 2  # of the C state, which devices keep in flash
-RULE_VERSION = 2  # raised whenever any answer changes
+RULE_VERSION = 3  # raised whenever any answer changes
 
 WATCHED_GASES = (*FAULT_GASES, "CO")  # a reason can name these
 READ_GASES = (*WATCHED_GASES, "CO2")  # the rule reads these
@@ -31,8 +31,8 @@ RECENT_READINGS: Annotated[int, "readings", "are known again when a master repea
 LAB_GAP: Annotated[int, "s", "a longer gap is a laboratory's, weekly at most, or a monitor's outage"] = 6 * DAY
 RESAMPLE_GAP: Annotated[int, "s", "readings further apart after a laboratory sample are resamples"] = 36 * HOUR
 CLOSE_RESAMPLES: Annotated[int, "readings", "closer than that are resamples too; more of them are a monitor"] = 1
-LONGEST_STEP: Annotated[int, "s", "the most that the gap between a monitor's readings counts for"] = 2 * DAY
-POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates are believed across a power cut: a daily cycle"] = DAY
+LONGEST_STEP: Annotated[int, "s", "the most that the gap between a monitor's samples counts for"] = 2 * DAY
+POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates count across a power cut: over a daily cycle"] = 25 * HOUR
 
 # Levels
 WINDOW: Annotated[int, "samples", "whose median is the level, so that two spikes do not move it"] = 5
@@ -40,7 +40,7 @@ CONFIRMING: Annotated[int, "samples", "are a majority of the window"] = 3
 SLOW_GAP: Annotated[int, "s", "between samples is too long to wait for a fourth"] = 18 * HOUR
 NOISE_SHIFT: Annotated[int, "shift", "is the weight of each fall in the noise, their mean: 0.56 sigma"] = 4
 CLEAR_NOISES: Annotated[int, "noises", "above a watch limit are twice the scatter of a median"] = 2
-STEP_NOISES: Annotated[int, "noises", "are the least step: six times the scatter of a median"] = 6
+SCATTER_NOISES: Annotated[int, "noises", "are as far as a median strays, and half the least step"] = 3
 
 # New gas
 STEP_SHIFT: Annotated[int, "shift", "of the baseline joins the rise limit in a step: a monitor's accuracy"] = 3
@@ -59,6 +59,7 @@ FAULT_HOLD: Annotated[int, "s", "time to take a sample and hear from the laborat
 CLIMB_HOLD: Annotated[int, "s", "of a long rise: scatter can hide its next gain for so long"] = 60 * DAY
 LONGEST_HOLD: Annotated[int, "s", "a climb that shows no quarter of a step in this time has stopped"] = 180 * DAY
 CLIMB_TIME: Annotated[int, "s", "a rise that has lasted longer is a slow climb"] = 30 * DAY
+SHAKEN_PERIODS: Annotated[int, "periods", "outlast a baseline's memory of a wrong date or a burst"] = 8
 WATCH_HOLD: Annotated[int, "s", "a gas that hovers on its limit gives one watch, and not many"] = 4 * DAY
 
 # The sensor's health

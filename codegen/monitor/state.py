@@ -55,7 +55,7 @@ class State:
         self.rebound = 0  # periods for which gas may still seep back after degassing
         self.echoes = 0  # readings in a row that each came more than once
         self.copies = self.still = 0  # readings equal to the one before, and their seconds
-        self.falling, self.doubt = False, 0  # whether the latest reading fell, and for how many seconds they have
+        self.due = 0  # while the readings show a fall, the real time from the latest sample at which it is believed
         self.streak = 0  # readings in a row with two gases over their marks
         self.severe = False  # the latest reading had a gas over its mark and its severe limit
         self.alone = self.fresh = self.pin = self.unacknowledged = self.save = self.taken = False
@@ -76,8 +76,8 @@ class State:
         """Return the state as `dga_monitor_t` holds it on a little-endian processor."""
         line = self.line
         words = [self.settings[name] for name in DEFAULTS]
-        words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap, line.real
-        words += line.values, *line.recent, *self.standard, self.period, self.still, self.doubt, self.began
+        words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap
+        words += line.waited, line.values, *line.recent, *self.standard, self.period, self.still, self.due, self.began
         for track in self.tracks:
             fast, slow = track.fast, track.slow
             words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since
@@ -85,6 +85,6 @@ class State:
             words += track.noise, track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
         words += *self.co2.sample, self.co2.level, self.co2.count
         flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
-        flags += self.copies, self.falling, self.streak, self.severe, self.pin, self.unacknowledged
+        flags += self.copies, line.shaken, self.streak, self.severe, self.pin, self.unacknowledged
         flags += self.echoes, self.rebound
         return struct.pack(f"<{len(words)}I", *words) + bytes(flags)

@@ -9,7 +9,7 @@ from dgaforge.codegen.monitor.rule import (
     H2,
     LAB_STEP_SHIFT,
     NOISE_SHIFT,
-    STEP_NOISES,
+    SCATTER_NOISES,
     STEP_SHIFT,
     WATCH_HOLD,
     WINDOW,
@@ -39,6 +39,7 @@ class Moment:
     passed: int  # since the sample before, as far as it may lower an alarm
     owed: int  # has passed too, but will be counted with the next sample
     lab: bool
+    shaken: bool  # a wrong date or a burst may have hidden a renewal
 
 
 def scale(value: int, times: int, over: int) -> int:
@@ -49,11 +50,6 @@ def scale(value: int, times: int, over: int) -> int:
 def towards(value: int, wanted: int, bound: int) -> int:
     """Move `value` to `wanted`, but only towards `bound` and not past it. That is the median of the three."""
     return sorted((value, wanted, bound))[1]
-
-
-def renewal_of(step: int, age: int) -> int:
-    """Return the gain that renews a fault whose rise has taken `age` seconds."""
-    return step >> 2 if age > CLIMB_TIME else step >> 1
 
 
 class Window:
@@ -105,13 +101,21 @@ class Track(Window):
         self.told = 0  # the level that was last announced
         self.hold = self.watch = self.rise = 0  # seconds for which it is still a fault, high, and rising
 
+    def scatter_of(self) -> int:
+        """Return how far noise alone can move the level."""
+        return SCATTER_NOISES * (self.noise >> NOISE_SHIFT)
+
     def step_of(self, lab: bool) -> int:
         """Return the smallest gain that means something."""
         if lab:
             step = self.limits.lab_rise + (self.fast.value >> LAB_STEP_SHIFT)
         else:
             step = self.limits.rise + (self.fast.value >> STEP_SHIFT)
-        return max(step, STEP_NOISES * (self.noise >> NOISE_SHIFT))
+        return max(step, 2 * self.scatter_of())
+
+    def renewal_of(self, step: int, age: int) -> int:
+        """Return the gain that renews a fault whose rise has taken `age` seconds."""
+        return max(step >> 2, self.scatter_of()) if age > CLIMB_TIME else step >> 1
 
     def measure_noise(self, value: int, lab: bool) -> None:
         """A real rise has no falls, so they measure the noise. One of over a step is a spike's end, or degassing."""
@@ -145,14 +149,14 @@ class Track(Window):
         """Return how long new gas is a fault: as long as its rise took, within bounds, or twice the time in which it
         would renew the fault at its pace so far."""
         age = (clock - self.fast.since) & WRAP
-        paced = scale(age, 2 * renewal_of(step, age), max(self.fast.value - self.fast.origin, step))
+        paced = scale(age, 2 * self.renewal_of(step, age), max(self.fast.value - self.fast.origin, step))
         return min(max(paced, min(age, rule.CLIMB_HOLD), FAULT_HOLD), rule.LONGEST_HOLD)
 
     def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:
         """Whether a level is far enough over the baseline to be new gas."""
         fast = self.fast
         if self.hold:  # the slow baseline dates from the last new gas
-            return level > fast.value + renewal_of(step, (self.slow.since - fast.since) & WRAP)
+            return level > fast.value + self.renewal_of(step, (self.slow.since - fast.since) & WRAP)
         if level > fast.value + (step if level > self.limits.watch else 2 * step):
             return True
         # A ramp that the drift nearly keeps up with. H2 makes such ramps with the seasons.
@@ -168,7 +172,7 @@ class Track(Window):
         if standing:
             if 2 * level < self.told:  # the oil was treated, and the climb is over
                 self.hold = min(self.hold, FAULT_HOLD)
-            self.hold = max(self.hold - now.passed, 0)
+            self.hold = max(self.hold - (now.passed >> now.shaken), 0)
         hold = FAULT_HOLD
         if risen or crept or self.is_over_mark(level):
             if not standing and not risen and level > slow.origin + (step >> 1):
@@ -176,7 +180,7 @@ class Track(Window):
             fast.value, self.slow = level, Baseline(level, now.clock)
             hold = self.hold_of(step, now.clock)
             if level > limits.fault:
-                self.mark = max(self.mark, level + step)
+                self.mark = max(self.mark, level + self.step_of(now.lab))
         elif not severe:
             return False
         if harmless and not severe:
@@ -222,9 +226,13 @@ class Track(Window):
         if level > self.peak:
             self.peak = level
 
-    def end_period(self, length: int, fault: bool, now: Moment) -> None:
-        """Let the baselines drift up towards the peak of the period, or fall to it. While any gas is a `fault`, the
-        fast one only falls."""
+    def follow_peak(self, baseline: Baseline, peak: int, drift: int) -> None:
+        """A baseline drifts up towards a peak, or falls to it. It stays out of a trough of the noise, since the next
+        crest would then be new gas."""
+        baseline.value = min(baseline.value + drift, towards(peak, baseline.value, peak + self.scatter_of()))
+
+    def end_period(self, length: int, now: Moment) -> None:
+        """Let the baselines follow the peak of the period. In a fault, the fast one only falls."""
         fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
         self.peak = self.level
         if lab and 2 * self.level < fast.value:  # a sample that has halved is no scatter: the oil was treated
@@ -234,11 +242,11 @@ class Track(Window):
             self.dip += 1
             return
         self.dip = 0
-        drift = 0 if fault else scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
-        fast.value = min(fast.value + drift, peak)
-        if fast.value == peak and self.is_calm(step):  # the drift has kept up, so no rise has begun
+        drift = 0 if self.hold else scale(step, length, rule.LAB_RISE_TIME if lab else rule.RISE_TIME)
+        self.follow_peak(fast, peak, drift)
+        if fast.value >= peak and self.is_calm(step):  # the drift has kept up, so no rise has begun
             fast.origin, fast.since = self.level, now.clock
-        slow.value = min(slow.value + scale(self.limits.creep, length, rule.CREEP_TIME), peak)
+        self.follow_peak(slow, peak, scale(self.limits.creep, length, rule.CREEP_TIME))
         step = self.step_of(lab)
         self.mark = min(self.mark, peak + 2 * step)
         self.told = min(self.told, peak + step)

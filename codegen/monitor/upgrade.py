@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 
 from dgaforge.codegen.monitor.judge import Monitor
+from dgaforge.codegen.monitor.oil import is_fault
 from dgaforge.codegen.monitor.rule import CO, DAY, FAULT_HOLD, WATCH_HOLD, WINDOW
 from dgaforge.codegen.monitor.settings import DEFAULTS, RELEASED_COUNT
 from dgaforge.codegen.monitor.trend import WRAP, Track, towards
@@ -77,7 +78,7 @@ def upgrade(stored: bytes) -> Monitor:
         if part[READINGS]:
             upgrade_track(track, part, high)
             line.run, line.started = max(line.run, min(byte_of(part[TREND], 0), WINDOW)), True
-    if monitor.is_fault():
+    if is_fault(monitor):
         monitor.pin = monitor.unacknowledged = True
         monitor.began = line.time
     return monitor
