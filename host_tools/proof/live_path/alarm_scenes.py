@@ -1,4 +1,4 @@
-"""The life of a monitor, from its first reading to its decay. The twin says what each step must show."""
+"""The life of a monitor, from its first reading to the end of a fault. The twin says what each step must show."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -6,18 +6,18 @@ from itertools import count, islice
 import numpy as np
 
 from dgaforge.codegen.device import monitor_registers as layout
-from dgaforge.codegen.device.fields import join, split
+from dgaforge.codegen.device.fields import split
 from dgaforge.codegen.device.monitor_registers import FIRST_DATE, UNCHANGED, Event
-from dgaforge.codegen.device.registers import DEFAULT_ADDRESS, REGISTERS, SELF_TEST_FAILED, UNLOCK_SECONDS, Status
+from dgaforge.codegen.device.registers import DEFAULT_ADDRESS, REGISTERS, UNLOCK_SECONDS
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps
 from dgaforge.codegen.monitor.rule import DAY, HOUR, MINUTE, Replay, Verdict
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import NO_GAS, Action, Code, encode
 from dgaforge.codegen.trials.answers import FIELDS, answer_trials
-from dgaforge.host_tools.proof.live_path.kept import OWN_BUDGETS, Gas
+from dgaforge.host_tools.proof.live_path.kept import Gas
 from dgaforge.host_tools.proof.live_path.map_scenes import SAMPLE, move
-from dgaforge.host_tools.proof.live_path.master import ADDRESS, FAILED, VALUE, Wrong, expect
+from dgaforge.host_tools.proof.live_path.master import ADDRESS, FAILED, VALUE, expect
 from dgaforge.host_tools.proof.live_path.site import Site
 from dgaforge.host_tools.proof.live_path.twin import CLOCK_SLACK
 from dgaforge.host_tools.proof.monitor_tester import trial_request
@@ -25,15 +25,14 @@ from dgaforge.trainer.gases import MISSING
 
 DATE = 1_900_000_000
 ARCING = (90_001, 30_002, 5003, 40_004, 60_005, 150_006, 300_007, MISSING, MISSING)
-_SLICE_TIME, _SLICE = 0.05, 256  # the self-test takes a step of so many bytes within so many seconds
 
 
-def _varied(gas: Gas) -> Iterator[Gas]:
+def varied(gas: Gas) -> Iterator[Gas]:
     """No sensor measures twice alike."""
     return ((gas[0] + number % 7, *gas[1:]) for number in count())
 
 
-def _require(site: Site, alarm: Verdict) -> None:
+def require(site: Site, alarm: Verdict) -> None:
     """The twin follows the rule wherever it goes, so make sure that the scene got where it was meant to."""
     expect("the alarm", site.master.number("alarm"), alarm)
 
@@ -54,11 +53,11 @@ def first_readings(site: Site) -> None:
 
 def polling_master(site: Site) -> None:
     """A master that sends each sample several times, and then one that powers the device for each."""
-    healthy = _varied(SAMPLE)
+    healthy = varied(SAMPLE)
     for repeats in (*[1] * (layout.HABIT_SAMPLES + 1), 4, 0, 1):
         gas = next(healthy)
         for _ in range(1 + repeats):
-            site.wait(MINUTE)
+            site.wait(MINUTE if repeats < 2 else rule.SAMPLE_GAP)
             site.feed(gas, whole=True)
     for again in (*[False] * layout.BRIEF_STARTS, True, True):
         site.cut_power()
@@ -70,7 +69,7 @@ def polling_master(site: Site) -> None:
 
 def clock_and_lock(site: Site) -> None:
     """An undated copy shows the date that the rule holds, which must move with a clock that had stamped it."""
-    twin, healthy = site.twin, _varied(SAMPLE)
+    twin, healthy = site.twin, varied(SAMPLE)
     for gas in islice(healthy, layout.HABIT_SAMPLES + 1):
         site.feed(gas)
         site.feed(gas)
@@ -194,7 +193,7 @@ def commissioning(site: Site) -> None:
     master.write(ADDRESS, force_verdict=1)
     site.force(layout.MAX_FORCE_MINUTES, Verdict.WATCH, True, SAMPLE[::-1])
     site.feed(ARCING, twin.now + HOUR, whole=True)
-    _require(site, Verdict.FAULT)
+    require(site, Verdict.FAULT)
     site.order(force_minutes=0)
     twin.force(0)
     site.look()
@@ -205,39 +204,9 @@ def commissioning(site: Site) -> None:
     master.compare({"forget": 0, "acknowledge": 0})
 
 
-def spent_budgets(site: Site) -> None:
-    """When flash has been written too often, all but a fault waits for its turn, and idle power-ups leave no trace."""
-    twin, healthy, high = site.twin, _varied(SAMPLE), _varied((*SAMPLE[:2], 7500, *SAMPLE[3:]))
-    site.cut_power_with_credit(**dict.fromkeys(OWN_BUDGETS, 0))
-    site.wait(CLOCK_SLACK - 1 - twin.uptime)
-    site.set_clock(twin.now + HOUR)
-    for hours in range(rule.WINDOW):
-        site.feed(next(high), twin.now + hours * HOUR, attended=hours == rule.WINDOW - 1)
-    _require(site, Verdict.WATCH)
-    site.feed(NO_GAS)
-    site.cut_power_with_credit(watch=DAY)
-    site.wait(CLOCK_SLACK - twin.uptime)
-    site.set_clock(twin.now + DAY)
-    site.feed(NO_GAS)
-    site.feed(ARCING, whole=True)
-    site.forget()
-    while twin.kept.brief < layout.BRIEF_STARTS:
-        site.cut_power()
-        site.feed(next(healthy), attended=True)
-    time = twin.now + DAY
-    site.feed(next(healthy), time, attended=True)
-    for attended in (True, False):
-        site.cut_power()
-        site.feed(next(healthy), time := time + MINUTE, idle=True, whole=True)
-        site.feed(next(healthy), time := time + MINUTE, idle=True, attended=attended)
-    site.wait_until(rule.SAMPLE_GAP)
-    site.cut_power_with_credit(**{name: layout.BUDGETS[name].seconds[1] for name in OWN_BUDGETS})
-    site.set_clock(time + DAY)
-
-
 def own_sensor(site: Site) -> None:
     """Once the sensor has spoken, the bus may not, unless that is allowed."""
-    master, twin, healthy = site.master, site.twin, _varied(SAMPLE)
+    master, twin, healthy = site.master, site.twin, varied(SAMPLE)
     site.feed(SAMPLE)
     site.sense(SAMPLE, whole=True)
     site.cut_power()
@@ -274,14 +243,14 @@ def sensor_trouble(site: Site) -> None:
 
 def alarm(site: Site) -> None:
     """A watch, an arc, a power cut, an acknowledgement, further gas, and the end of a fault that nobody answers."""
-    high, healthy = _varied((*SAMPLE[:2], 7500, *SAMPLE[3:])), _varied(SAMPLE)
+    high, healthy = varied((*SAMPLE[:2], 7500, *SAMPLE[3:])), varied(SAMPLE)
     site.acknowledge()
     for _ in range(rule.WINDOW):
         site.wait(HOUR)
         site.sense(next(high))
-    _require(site, Verdict.WATCH)
+    require(site, Verdict.WATCH)
     site.sense(ARCING, whole=True)
-    _require(site, Verdict.FAULT)
+    require(site, Verdict.FAULT)
     site.wait(HOUR)
     site.cut_power()
     site.set_clock(DATE + 20 * DAY)
@@ -298,66 +267,3 @@ def alarm(site: Site) -> None:
     site.acknowledge()
     site.forget()
     site.sense(ARCING, whole=True)
-
-
-def log_download(site: Site) -> None:
-    """The registers give every entry that lies in storage, and then the readings that wait for theirs."""
-    master, size = site.master, layout.LOG_ENTRY_WORDS
-    site.sense((1, *ARCING[1:]))
-    position, found, total = 0, [], master.number("log_size")
-    while position != layout.LOG_END:
-        master.write(log_from=position)
-        words = master.read_words(
-            REGISTERS["log_from"].address, 6 + 2 * (layout.LOG_REPLY_WORDS - layout.LOG_REPLY_WORDS % size)
-        )
-        if isinstance(words, int):
-            raise Wrong(f"a read of the log is refused with exception {words}")
-        asked, following, _, *values = join(words)
-        expect("that the log's download advances", asked == position < following and position < total, True)
-        found += [tuple(values[at : at + size]) for at in range(0, len(values), size) if values[at]]
-        position = following
-    stored = site.stored_entries()
-    expect("the number of entries in the log", len(found), len(stored) + bool(site.twin.readings))
-    expect("that the log's registers hold what storage does", set(stored) <= set(found), True)
-
-
-def lost_state(site: Site) -> None:
-    """Without its stored state the device says so, and a pin that was high stays high."""
-    site.cut_power(lose_state=True)
-    site.sense(SAMPLE, whole=True)
-    site.acknowledge()
-    site.cut_power(lose_state=True)
-    site.acknowledge()
-    site.sense(ARCING)
-    site.cut_power(lose_state=True)
-    site.forget()
-    site.configure(required_gases=site.twin.kept.monitor.settings["required_gases"])
-    site.sense(SAMPLE, whole=True)
-
-
-def decay(site: Site) -> None:
-    """A flipped bit is found within one pass of the self-test and stops the diagnoses. Dead storage is reported."""
-    board, master, twin = site.board, site.master, site.twin
-    answer_size = 4 * (len(twin.model.gases) + len(twin.model.classes) // 2 + 1)
-    symbols = {Status.IMAGE_DAMAGED: "dga_objects", Status.KNOWN_ANSWER_FAILED: "dga_answers"}
-    for bit, symbol in (symbols | {Status.CONSTANTS_DAMAGED: "dga_constants"}).items():  # which ends known answers
-        if (address := board.address_of(symbol)) is None:
-            continue
-        address += 3 + answer_size * (bit == Status.KNOWN_ANSWER_FAILED)  # the top of a word, and not the first answer
-        board.flip_bit(address, 7)
-        for _ in range(2 * board.build.footprint.flash // _SLICE):
-            for _ in range(4):
-                board.advance(_SLICE_TIME)
-            if (status := master.number("status")) & bit:
-                break
-        expect(f"that damage to {symbol} is found", bool(status & bit), True)
-        site.failures |= status & SELF_TEST_FAILED
-        board.flip_bit(address, 7)
-        site.catch_up()
-        if twin.trusted:
-            twin.distrust()
-        site.look()
-    site.sense(ARCING, whole=True)
-    board.storage.broken = True
-    site.order(force_minutes=1, force_verdict=0, force_health=0, force_gas=NO_GAS)  # which only the log stores
-    expect("that dead storage is reported", bool(master.number("status") & Status.STORAGE_FAILED), True)

@@ -65,13 +65,19 @@ class Kept:
         yield "the size", len(payload), len(monitor) + _TAIL.size
         if payload[: len(monitor)] != monitor:
             yield from ((f"byte {at} of the monitor", payload[at], right) for at, right in enumerate(monitor))
+        stored, own = _tail(payload), self._own()
+        yield from ((name, stored[name], own[name]) for name in stored if name in own)
+
+    def write_into(self, payload: bytearray) -> None:
+        """Put all but the monitor into a stored `dga_kept_t`."""
+        stored, own = _tail(bytes(payload)), self._own()
+        payload[-_TAIL.size :] = _TAIL.pack(*(own.get(name, value) for name, value in stored.items()))
+
+    def _own(self) -> dict[str, object]:
         sent = reduce(lambda so_far, units: (so_far ^ units) * _FNV_PRIME & WRAP, self.last_sent, _FNV_START)
         own = vars(self) | {f"credit for {name}": credit for name, credit in self.credit.items()}
-        own |= {"last_sent": sent if self.last_sent else 0, "name": self.name.ljust(NAME_BYTES + 1, b"\0"), "spare": 0}
-        for name, value in zip((*_WORDS, "name", *_BYTES), _TAIL.unpack(payload[len(monitor) :]), strict=True):
-            if name in own:
-                yield name, value, own[name]
+        return own | {"last_sent": sent if self.last_sent else 0, "name": self.name.ljust(NAME_BYTES + 1, b"\0")}
 
-    def write_credit(self, payload: bytearray) -> None:
-        for name, credit in self.credit.items():
-            struct.pack_into("<I", payload, 4 * _WORDS.index(f"credit for {name}") - _TAIL.size, credit)
+
+def _tail(payload: bytes) -> dict[str, object]:
+    return dict(zip((*_WORDS, "name", *_BYTES), _TAIL.unpack(payload[-_TAIL.size :]), strict=True))

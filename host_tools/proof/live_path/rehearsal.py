@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.firmware.virtual import VirtualBoard
-from dgaforge.host_tools.proof.live_path import alarm_scenes, map_scenes
+from dgaforge.host_tools.proof.live_path import alarm_scenes, map_scenes, storage_scenes
 from dgaforge.host_tools.proof.live_path.master import Master, Wrong
 from dgaforge.host_tools.proof.live_path.site import Site
 from dgaforge.host_tools.proof.verification import Check, NotChecked
@@ -25,13 +25,13 @@ _ALARM = (
     alarm_scenes.settings,
     alarm_scenes.replay,
     alarm_scenes.commissioning,
-    alarm_scenes.spent_budgets,
+    storage_scenes.spent_budgets,
     alarm_scenes.own_sensor,
     alarm_scenes.sensor_trouble,
     alarm_scenes.alarm,
-    alarm_scenes.log_download,
-    alarm_scenes.lost_state,
-    alarm_scenes.decay,
+    storage_scenes.log_download,
+    storage_scenes.lost_state,
+    storage_scenes.decay,
 )
 _DRIVER = NotChecked("sensor driver", "the virtual board gives its own readings in the place of dga_port_sensor")
 

@@ -4,7 +4,7 @@ import math
 import re
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 from dgaforge.codegen.device import monitor_registers as layout
@@ -92,12 +92,13 @@ class Site:
         self.board.reset()
         self._started()
 
-    def cut_power_with_credit(self, **seconds: int) -> None:
-        """Rewrite the stored budgets, which only hundreds of writes would spend."""
+    def cut_power_and_alter(self, credit: Mapping[str, int], **counts: int) -> None:
+        """Rewrite the stored state, to reach budgets and counts that would otherwise take hundreds of requests."""
         number, memory = max(self._stored), self.board.storage.memory
         start, end = self._stored_states()[number]
-        self._stored[number].credit |= seconds
-        self._stored[number].write_credit(record := bytearray(memory[start:end]))
+        kept = self._stored[number]
+        vars(kept).update(counts, credit={**kept.credit, **credit})
+        kept.write_into(record := bytearray(memory[start:end]))
         memory[start : end + 4] = record + zlib.crc32(record).to_bytes(4, "little")
         self.cut_power()
 
