@@ -84,10 +84,12 @@ def _by_content(
     if units is None:
         if asked:
             grouping.check_one(notes)
+            grouping.check_order(None, notes)
         return None
     if "site" not in layout.options.columns:
         units = grouping.keep_apart(units, notes)
     grouping.check_named(units, notes)
+    grouping.check_order(units, notes)
     return units
 
 

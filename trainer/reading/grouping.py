@@ -24,6 +24,8 @@ _UNLIKE, _NOISE = 2, 10
 _OFTEN, _REMOVED = 0.15, 2 / 3
 _MIN_ODD = 2
 _LONGER = 1.3
+# A file is meant to be in order of time if no more than this share of its steps run the other way.
+_STRAY = 0.05
 # Among more readings than this, a column is tested on so many of the names under which it differs.
 _ENOUGH, _ENOUGH_NAMES = 20_000, 1000
 # The share of a column's cells that must be filled: more for words, which may be remarks, than for codes.
@@ -147,6 +149,20 @@ class Grouping:
             notes.append(
                 f"Very different readings share a name and a time: {found}. If they are not of one transformer,"
                 " name the column that tells them apart with --column site=NAME."
+            )
+
+    def check_order(self, units: pl.Series | None, notes: list[str]) -> None:
+        """Say where the dates of an orderly file turn round, as they do when a monitor's clock is reset."""
+        rows = self.dated if units is None else self.dated[(units != "").to_numpy()[self.dated]]
+        upper, lower = (self.times[each] for each in self._pairs(np.sort(rows), units))
+        if (upper > lower).sum() > (upper < lower).sum():  # newest first
+            upper, lower = lower, upper
+        back = np.flatnonzero(upper - lower > np.timedelta64(1, "D"))  # less is a change of zone or of summer time
+        if 0 < len(back) <= _STRAY * len(upper):
+            jumps = listed(f"from {upper[at].astype('M8[D]')} to {lower[at].astype('M8[D]')}" for at in back)
+            notes.append(
+                f"The dates jump back {jumps}. Readings are judged in the order of their dates, so if a clock was"
+                " wrong, correct them: the newest reading may not be the one that counts."
             )
 
     def check_one(self, notes: list[str]) -> None:

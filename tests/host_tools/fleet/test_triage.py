@@ -81,6 +81,17 @@ def test_what_cannot_be_ordered_counts_by_its_worst(lab):
     assert states(restarts)["a"]["row"] == 5 and "start again" in " ".join(replay(restarts, example()).notes)
 
 
+@pytest.mark.parametrize("named", ["", "a,"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_clock_that_was_reset_is_named(lab, named, direction):
+    def notes(year):
+        rows = [f"{named}{2024 if day < 20 else year}-01-{day:02},{LOW}" for day in range(1, 29)]
+        return " ".join(replay(lab(f"{named and 'Transformer,'}Date,{HEAD}", *rows[::direction]), example()).notes)
+
+    assert "jump back from 2024-01-19 to 2000-01-20" in notes(2000)
+    assert "jump" not in notes(2024)
+
+
 def test_an_old_sample_is_overdue_and_a_mistyped_year_makes_none_so(lab):
     rows = [f"old,2021-01-01,{LOW}", f"recent,2023-03-01,{LOW}", f"new,2024-01-01,{LOW}", f"typo,2204-01-01,{LOW}"]
     found = states(lab(f"Transformer,Date,{HEAD}", *rows))
