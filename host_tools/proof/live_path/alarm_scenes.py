@@ -260,8 +260,13 @@ def alarm(site: Site) -> None:
     site.sense(tuple(2 * units if at < rule.CO else units for at, units in enumerate(ARCING)), whole=True)
     expect("alarm_pin", site.master.number("alarm_pin"), 1)
     site.configure(stale_hours=100)
+    for _ in range(rule.WINDOW + 1):
+        site.wait(HOUR)
+        site.sense(next(healthy))
+    site.cut_power_and_shorten_holds(2 * HOUR)
+    require(site, Verdict.FAULT)
     while site.master.number("alarm") == Verdict.FAULT:
-        site.wait(2 * DAY)
+        site.wait(3 * HOUR)
         site.sense(next(healthy))
     site.look()
     site.acknowledge()

@@ -69,9 +69,10 @@ class Kept:
         yield from ((name, stored[name], own[name]) for name in stored if name in own)
 
     def write_into(self, payload: bytearray) -> None:
-        """Put all but the monitor into a stored `dga_kept_t`."""
+        """Put this at the end of a stored record, but for the fields that it does not have."""
         stored, own = _tail(bytes(payload)), self._own()
-        payload[-_TAIL.size :] = _TAIL.pack(*(own.get(name, value) for name, value in stored.items()))
+        whole = self.monitor.to_bytes() + _TAIL.pack(*(own.get(name, value) for name, value in stored.items()))
+        payload[-len(whole) :] = whole
 
     def _own(self) -> dict[str, object]:
         sent = reduce(lambda so_far, units: (so_far ^ units) * _FNV_PRIME & WRAP, self.last_sent, _FNV_START)

@@ -102,6 +102,12 @@ class Site:
         memory[start : end + 4] = record + zlib.crc32(record).to_bytes(4, "little")
         self.cut_power()
 
+    def cut_power_and_shorten_holds(self, seconds: int) -> None:
+        """The monitor's vectors prove their lengths, and weeks take long to emulate."""
+        for track in self._stored[max(self._stored)].monitor.tracks:
+            track.hold = min(track.hold, seconds)
+        self.cut_power_and_alter({})
+
     def cut_power_while_logging(self) -> None:
         """Spoil the state that was stored after the latest change's entry. The one from before it has the change."""
         number, _ = self._stored.popitem()
