@@ -98,7 +98,6 @@ class Timeline:
         if self.lab and self.run < WINDOW:  # its next date may be months away, so this one is believed
             span, counted = span + max(waited, self.since), min(counted + waited, LONGEST)
             self.owed -= waited
-            self.shaken = 0
         self.passed, self.clock = min(self.passed + counted, LONGEST), (self.clock + span) & WRAP
         outage = self.since > LAB_GAP and waited >= rule.POWER_UP_ALLOWANCE
         self.run = 0 if self.lab else WINDOW - 1 if outage else min(self.run + 1, WINDOW)

@@ -1,5 +1,6 @@
 """The library's monitor against the reference, and as a piece of C."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.trainer.gases import MAX_UNITS
 from tests.histories import FAULTS, quiet, real, steps_of, turmoil
 from tests.models import example, network
-from tests.support import need
+from tests.support import ROOT, need
 from tests.toolchains import toolchain
 
 SANITISERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -79,6 +80,15 @@ def creep(fault):
     time, ppm = quiet(24, 260, noise=0.3)
     ppm[:, :5] += np.outer(time / time[-1], np.array(FAULTS[fault]) * (0.05 if fault == "D1" else 1.5))
     return steps_of(time, ppm)
+
+
+@pytest.mark.parametrize("part", ["trend", "timeline", "sensor", "oil", "intake", "verdict"])
+def test_c_and_python_have_the_same_functions_in_the_same_order(part):
+    python = (ROOT / f"codegen/monitor/{part}.py").read_text(encoding="utf-8")
+    c = (ROOT / f"firmware_templates/monitor/{part}.c.j2").read_text(encoding="utf-8")
+    built_into_python = {"restart", "count_of", "blank", "name_cause", "clear_cause", "mildest_first"}
+    names = [name for name in re.findall(r"^static \w+ (\w+)\(", c, re.MULTILINE) if name not in built_into_python]
+    assert re.findall(r"def ([a-z]\w*)\(", python) == names
 
 
 @pytest.mark.parametrize("device", [False, True])

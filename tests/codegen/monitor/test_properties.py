@@ -23,8 +23,9 @@ class Reading(NamedTuple):
     restart: bool = False  # the power was off since the reading before
 
 
-def history(random, laboratory):
-    """Return a healthy stretch, a fault of a random kind, size and speed, and a plateau on which the alarm can end."""
+def history(random, laboratory, rough):
+    """Return a healthy stretch, a fault of a random kind, size and speed, and a plateau on which the alarm can end.
+    A `rough` one has more noise, and readings that come up to a quarter of an hour late."""
     if laboratory:
         time = np.cumsum(random.integers(7, 200, 16)) * DAY
         days = random.uniform(1, 500)
@@ -32,10 +33,12 @@ def history(random, laboratory):
         pace = random.choice([2, 4, 8, 24]) * HOUR
         time = np.arange(0, 110 * DAY, pace)
         days = random.choice([0.01, 3, 10, 30])
+    if rough:
+        time += random.integers(0, HOUR // 4, len(time))
     grown = np.clip((time - time[len(time) // 6] - 1) / (days * DAY), 0, 1)
     ppm = np.tile(HEALTHY, (len(time), 1))
     ppm[:, :5] += np.outer(grown, list(FAULTS.values())[random.integers(len(FAULTS))]) * random.choice([1.5, 3, 10])
-    ppm *= random.normal(1, 0.02, ppm.shape)
+    ppm *= random.normal(1, 0.05 if rough else 0.02, ppm.shape)
     return [Reading(START + at, START + at, gas) for at, gas in zip(time.tolist(), to_units(ppm).tolist(), strict=True)]
 
 
@@ -97,10 +100,10 @@ def alarms(readings, device):
     return np.array(found)
 
 
-def lost_readings(seed, mishaps, laboratory, device):
+def lost_readings(seed, mishaps, laboratory, device, rough=False):
     """Return the clean alarms, and the readings at which the disturbed copy wrongly has none."""
     random = np.random.default_rng(seed)
-    readings = history(random, laboratory)
+    readings = history(random, laboratory, rough)
     clean = alarms(readings, device)
     edges = np.flatnonzero(np.diff(clean))  # where a mishap can do most
     places = {*random.integers(1, len(readings) - 1, 3), *(edges + random.integers(-2, 2, len(edges)))}
@@ -130,18 +133,26 @@ def name(case):
     return f"{'laboratory' if laboratory else 'monitor'}-{'device' if device else 'dates'}-{kind}"
 
 
-@pytest.mark.parametrize("seeds", [range(5), pytest.param(range(5, 60), marks=pytest.mark.full)], ids=["few", "many"])
+@pytest.mark.parametrize("seeds", [range(3), pytest.param(range(3, 120), marks=pytest.mark.full)], ids=["few", "many"])
+@pytest.mark.parametrize("rough", [False, True], ids=["smooth", "rough"])
 @pytest.mark.parametrize("case", CASES, ids=name)
-def test_no_mishap_ends_an_alarm_sooner_or_delays_it(case, seeds):
+def test_no_mishap_ends_an_alarm_sooner_or_delays_it(case, rough, seeds):
     laboratory, device, mishaps = case
     ended = 0
     for seed in seeds:
-        clean, lost = lost_readings(seed, mishaps, laboratory, device)
+        clean, lost = lost_readings(seed, mishaps, laboratory, device, rough)
         assert not len(lost), f"seed {seed}"
         ended += clean.any() and not clean[-1]
     assert ended
 
 
-def test_a_gas_on_the_edge_of_joining_a_fault_does_not_hang_on_when_the_period_ends():
-    for mishap in (repeat, burst):
-        assert not len(lost_readings(7010, [mishap], laboratory=False, device=True)[1])
+@pytest.mark.parametrize(
+    ("seed", "mishaps", "device"),
+    [
+        *((seed, [wrong_date], False) for seed in (51, 67, 93, 7024, 11367)),
+        *((7010, mishaps, True) for mishaps in ([repeat], [burst], ON_A_DEVICE)),
+        (7020, [burst], True),
+    ],
+)
+def test_nor_where_one_sample_decides_which_is_the_last_to_renew_a_fault(seed, mishaps, device):
+    assert not len(lost_readings(seed, mishaps, laboratory=False, device=device)[1])

@@ -275,6 +275,22 @@ def test_so_is_a_very_slow_climb_however_it_is_sampled(gas, daily, days):
     assert len(turns_on(fault)) == 1 and fault[time <= 1400 * DAY][-1] and not fault[-1]
 
 
+@pytest.mark.parametrize("noise", [0.05, 0.1])
+def test_noise_does_not_keep_a_fault_alive_after_a_long_rise(noise):
+    for seed in range(10):
+        time, ppm = quiet(24, 400)
+        ppm[:, C2H4] += np.interp(time / DAY, [20, 65], [0, 150])
+        ppm *= np.random.default_rng(seed).normal(1, noise, ppm.shape)
+        fault = judge(time, ppm).verdict == FAULT
+        assert fault[65] and not fault[220:].any()
+
+
+def test_a_gas_that_has_jumped_is_new_again_only_a_whole_step_above_its_new_level():
+    time, ppm = quiet(6, 80, noise=0.05)
+    ppm[:, C2H4] += np.interp(time / DAY, [10, 10.1, 40, 60], [0, 400, 400, 420])
+    assert len(turns_on(judge(time, ppm).verdict == FAULT)) == 1
+
+
 def test_degassing_ends_a_slow_climb_and_later_gas_is_counted_from_there():
     time, ppm = quiet(12, 760, noise=0.1)
     ppm[:, C2H4] += 0.2 * time / DAY
@@ -296,7 +312,7 @@ def test_the_rebound_after_degassing_is_no_fault_but_an_arc_during_it_is():
 
 
 def test_a_paper_fault_is_not_scaled_away_where_gas_is_already_high():
-    for seed in range(6):
+    for seed in range(40):
         time, ppm = quiet(4, 60, noise=0.6, seed=seed)
         ppm[:, :5] += 230, 185, 140, 310, 8
         lay, allowed = LAID_FAULTS["oil and paper overheat in 10 days"]

@@ -159,7 +159,28 @@ def test_a_real_fall_opens_no_door_to_a_burst_of_low_readings():
     assert site.monitor.tracks[C2H2].level > 1400
 
 
-def test_a_power_up_lowers_an_alarm_by_a_day_at_most():
+@pytest.mark.parametrize("error", [-400 * DAY, -DAY, 3 * DAY, 400 * DAY])
+def test_one_wrong_date_loses_no_sample_and_no_time(error):
+    clean, site = Site(), Site()
+    site.time += error
+    site.read(1 / 6)
+    site.time -= error
+    clean.read(1 / 6)
+    assert site.read(40, C2H4=20) == clean.read(40, C2H4=20)
+    site.monitor.line.recent = clean.monitor.line.recent
+    assert site.monitor.to_bytes() == clean.monitor.to_bytes()
+
+
+@pytest.mark.parametrize(("days_before", "held"), [(1, 28), (40, 14)])
+def test_a_burst_doubles_the_hold_of_a_fault_that_follows_soon(days_before, held):
+    site = Site()
+    site.monitor.step(site.time, [site.gas[H2] + 1, *site.gas[1:]])
+    site.read(days_before)
+    site.read(0.5, C2H2=9)
+    assert site.read(held - 0.5, C2H2=9).verdict == FAULT and site.read(1, C2H2=9).verdict == WATCH
+
+
+def test_a_power_up_lowers_an_alarm_by_25_hours_at_most():
     site = Site()
     site.read(0.5, C2H2=9)
     alarms = []
