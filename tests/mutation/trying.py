@@ -20,7 +20,7 @@ from dgaforge.host_tools.proof.probe import Probe
 from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.vectors.saved import reference_vectors
 from dgaforge.host_tools.vectors.trial_files import reference_trials
-from dgaforge.trainer.errors import CheckError
+from dgaforge.trainer.errors import CheckError, InputError
 from tests.models import example
 from tests.mutation.mutants import explained, mutants
 from tests.mutation.screening import Screen, classifier_rows, probe_rows
@@ -72,7 +72,7 @@ class Subject:
             outcome = self.attempt(mutant.apply(self.sources), mutant.file)
         except CompileError:
             return INVALID
-        except CheckError:  # a crash, or an endless loop
+        except (CheckError, InputError):  # a crash, an endless loop, or an image that never asks its sensor
             return CAUGHT
         return NO_EFFECT if outcome == MISSED and str(mutant) in self.known else outcome
 
