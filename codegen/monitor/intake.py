@@ -1,8 +1,8 @@
 """Which readings are samples, and which cannot wait. `intake.c.j2` is the same in C."""
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.oil import is_fault, take_sample
-from dgaforge.codegen.monitor.rule import C2H2, CONFIRMING, SAMPLE_GAP
+from dgaforge.codegen.monitor.oil import is_fault, is_lone, take_sample
+from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP
 from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, forward
@@ -17,7 +17,8 @@ def is_arcing(state: State, values: list[int]) -> bool:
         return False
     pairs = zip(state.tracks[:C2H2], values, strict=False)
     jumped = any(track.level + track.step_of(False) < other < MISSING for track, other in pairs)
-    return jumped and (value > c2h2.limits.severe or state.line.pace_of() > rule.RESAMPLE_GAP)
+    sparse = state.line.gap > rule.RESAMPLE_GAP and state.line.pace_of() >= rule.POWER_UP_ALLOWANCE
+    return jumped and (value > c2h2.limits.severe or sparse)
 
 
 def is_urgent(state: State, values: list[int]) -> bool:
@@ -74,8 +75,9 @@ def is_measurement(state: State, time: int, values: list[int], code: int) -> boo
     return not (same and polled) or state.fresh or line.since >= rule.RESEND_TIME
 
 
-def take_reading(state: State, values: list[int], code: int) -> bool:
-    """Take a new measurement, and return whether the state should be saved."""
+def take_reading(state: State, values: list[int], code: int, woke: bool) -> bool:
+    """Take a new measurement, and return whether the state should be saved. The first after a power-up is no burst,
+    and may be the last, so it is not doubted."""
     line = state.line
     line.note_reading(code, state.alone)
     live = values.copy()
@@ -83,7 +85,9 @@ def take_reading(state: State, values: list[int], code: int) -> bool:
         drop_dead(state, live)
     waiting = state.streak, state.severe
     confirmed = is_urgent(state, live) or line.lab > 0
-    if is_doubtful(state, live) or not (confirmed or line.since >= SAMPLE_GAP):
+    timely = confirmed or line.since >= SAMPLE_GAP
+    timely = timely or any(live[gas] != MISSING and is_lone(state, gas) for gas in range(CO))
+    if (is_doubtful(state, live) and not woke) or not timely:
         return waiting != (state.streak, state.severe)
     faulted = is_fault(state)
     state.due = min(state.due, SAMPLE_GAP)

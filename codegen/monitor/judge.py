@@ -29,11 +29,11 @@ class Monitor(State):
         if sensor:
             sensor, values = Reason.SENSOR_FAULT if faulty else sensor, [MISSING] * len(values)
         else:
-            code = fingerprint(values)
+            code, woke = fingerprint(values), self.line.woke
             if self.fresh or not self.line.is_repeat(time, code):
                 self.taken = is_measurement(self, time, values, code)
             if self.taken:
-                self.save = take_reading(self, values, code)
+                self.save = take_reading(self, values, code, woke)
             sensor, culprit = ailment(self, values)
         self.alone = self.alone and not self.taken
         self.sensor, self.fresh, self.faulty = sensor, False, 0

@@ -1,9 +1,9 @@
 """A sample of all the gases, and what they say of each other. `oil.c.j2` is the same in C."""
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING
+from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING, LAB_GAP, WINDOW
 from dgaforge.codegen.monitor.state import State
-from dgaforge.codegen.monitor.timeline import LONGEST, forward
+from dgaforge.codegen.monitor.timeline import LONGEST, credit, forward
 from dgaforge.codegen.monitor.trend import Moment, scale
 from dgaforge.trainer.gases import MISSING
 
@@ -23,23 +23,26 @@ def have_followed(state: State, after: int, before: int) -> bool:
 def follow_standard(state: State, values: list[int]) -> None:
     """CO and CO2 are an internal standard. If both fall, the oil was degassed or the sensor's gain fell. If both
     rise alike, the gas is seeping back, or the gain rose and the other gases with it. A fault in paper makes far
-    more CO, which is then rising itself."""
+    more CO, which is then rising itself. Without CO2, CO alone shows a fall and its rebound."""
     co, co2, (old_co, before) = state.tracks[CO].level, state.co2.level, state.standard
-    if values[CO] == MISSING or values[CO2] == MISSING or not (co and co2):
+    paired = values[CO2] != MISSING
+    if not paired:
+        co2, before = co, old_co
+    if values[CO] == MISSING or not (co and co2):
         return
     if old_co and before:
         moved = scale(co, before, old_co)  # what CO2 would be, had it moved as CO did
         low, high, margin = min(moved, co2), max(moved, co2), before >> rule.STANDARD_SHIFT
         fell = high + margin < before
-        rose = low > before + margin and 3 * (low - before) > 2 * (high - before)
-        rose = rose and not state.line.lab and not state.tracks[CO].rise
-        if not (fell or (rose and (state.rebound or have_followed(state, low, before)))):
+        rose = low > before + margin and not state.line.lab and not state.tracks[CO].rise
+        alike = rose and paired and 3 * (low - before) > 2 * (high - before) and co > old_co + rule.STANDARD_FLOOR
+        if not (fell or (rose and state.rebound) or (alike and have_followed(state, low, before))):
             return
         if fell and not state.line.lab:
             state.rebound = rule.REBOUND_PERIODS
         for track in state.tracks:
-            track.rescale(high, before)
-    state.standard = co, co2
+            track.rescale(low if fell else high, before)
+    state.standard = co, state.co2.level
 
 
 def count_moving(state: State) -> int:
@@ -52,13 +55,49 @@ def is_stray(state: State) -> bool:
     return all(track.level <= track.limits.watch for track in (h2, ch4, c2h4, c2h2))
 
 
+def is_lone(state: State, gas: int) -> bool:
+    """Whether a gas is one that the monitor lacks, so that a value of it is a laboratory's."""
+    track = state.tracks[gas]
+    return track.absent > LAB_GAP and track.run < WINDOW and not state.line.lab
+
+
+def add_gas(state: State, gas: int, value: int, confirmed: bool, now: Moment) -> None:
+    track, lab = state.tracks[gas], now.lab or is_lone(state, gas)
+    first = track.count < (CONFIRMING if confirmed or lab else WINDOW)  # a baseline needs a true median
+    before = track.sample[0] if lab and track.count else MISSING  # was a laboratory's too
+    track.measure_noise(value, lab)
+    track.add_sample(value, confirmed or lab)
+    if first and track.count >= CONFIRMING:
+        track.start(min(track.level, before), now.clock)
+
+
+def judge_gas(state: State, gas: int, patient: bool, now: Moment) -> None:
+    """Judge a gas by its own time, since it may be measured less often than the others."""
+    track, lone = state.tracks[gas], is_lone(state, gas)
+    if track.absent:
+        span = min(track.absent + now.passed, LONGEST)
+        passed = span if lone or now.lab else max(credit(span), now.passed)
+        now = Moment(now.clock, passed, now.owed, now.lab or lone, now.shaken)
+    if track.count >= CONFIRMING:
+        wait = patient and gas != C2H2 and track.count > CONFIRMING
+        harmless = gas == CO or (gas == C2H6 and is_stray(state))
+        if track.find_new_gas(gas, track.ranked(1) if wait else track.level, harmless, now):
+            state.pin = state.unacknowledged = True
+        track.keep_watch(now)
+    if lone:
+        track.end_period(now.passed, now)
+    track.run = 0 if now.lab else WINDOW - 1 if track.absent > LAB_GAP else min(track.run + 1, WINDOW)
+    track.absent = 0
+
+
 def count_period(state: State, now: Moment) -> None:
     state.period = min(state.period + now.passed, LONGEST)
     if state.period < rule.PERIOD:
         return
     length = state.period if now.lab else rule.PERIOD
     for track in state.tracks:
-        track.end_period(length, now)
+        if track.run or now.lab:
+            track.end_period(length, now)
     state.period -= length
     if state.line.shaken and not is_fault(state):
         state.line.shaken -= 1
@@ -69,33 +108,24 @@ def count_period(state: State, now: Moment) -> None:
 
 
 def take_sample(state: State, values: list[int], confirmed: bool) -> None:
-    line, tracks = state.line, state.tracks
+    line = state.line
     pace = line.pace_of()
     line.note_sample()
     passed = 0 if state.copies else line.passed  # equal values may be a frozen sensor
     line.passed -= passed
     now = Moment(line.clock, passed, min(forward(line.owed), rule.LONGEST_STEP), line.lab > 0, line.shaken > 0)
-    live = []
-    for gas, track in enumerate(tracks):
-        if values[gas] != MISSING:
-            first = track.count < (CONFIRMING if confirmed else rule.WINDOW)  # a baseline needs a true median
-            track.measure_noise(values[gas], now.lab)
-            track.add_sample(values[gas], confirmed)
-            if track.count >= CONFIRMING:
-                live.append(gas)
-                if first:
-                    track.start(track.level, now.clock)
+    for gas, track in enumerate(state.tracks):
+        if values[gas] == MISSING:
+            track.absent = min(track.absent + passed, LONGEST)
+        else:
+            add_gas(state, gas, values[gas], confirmed, now)
     if values[CO2] != MISSING:
         state.co2.add_sample(values[CO2], confirmed)
     follow_standard(state, values)
 
     # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
     patient = not confirmed and pace < rule.SLOW_GAP and count_moving(state) < 2
-    for gas in live:
-        track = tracks[gas]
-        wait = patient and gas != C2H2 and track.count > CONFIRMING
-        harmless = gas == CO or (gas == C2H6 and is_stray(state))
-        if track.find_new_gas(gas, track.ranked(1) if wait else track.level, harmless, now):
-            state.pin = state.unacknowledged = True
-        track.keep_watch(now)
+    for gas in range(CO2):
+        if values[gas] != MISSING:
+            judge_gas(state, gas, patient, now)
     count_period(state, now)

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 
-STATE_VERSION = 2  # of the C state, which devices keep in flash
+STATE_VERSION = 3  # of the C state, which devices keep in flash
 RULE_VERSION = 3  # raised whenever any answer changes
 
 WATCHED_GASES = (*FAULT_GASES, "CO")  # a reason can name these
@@ -52,6 +52,7 @@ CREEP_TIME: Annotated[int, "s", "in which the slow baseline may drift up by the 
 PERIOD: Annotated[int, "s", "baselines follow the peak of so long, which outlasts a weekend's low load"] = 4 * DAY
 DIP_PERIODS: Annotated[int, "periods", "pass before a sudden fall is believed: time to service a monitor"] = 6
 STANDARD_SHIFT: Annotated[int, "shift", "is more than CO and CO2 move in a period, if left alone"] = 3
+STANDARD_FLOOR: Annotated[int, "ppm", "is more than the CO of fresh oil gains in a period"] = 20 * UNITS_PER_PPM
 REBOUND_PERIODS: Annotated[int, "periods", "after degassing, in which gas seeps back out of the paper"] = 22
 
 # How long a verdict stands after its cause

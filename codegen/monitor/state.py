@@ -82,7 +82,8 @@ class State:
             fast, slow = track.fast, track.slow
             words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since
             words += slow.value, slow.origin, slow.since
-            words += track.noise, track.peak, track.dip, track.mark, track.told, track.hold, track.watch, track.rise
+            words += track.noise, track.peak, track.dip | track.run << 16, track.absent
+            words += track.mark, track.told, track.hold, track.watch, track.rise
         words += *self.co2.sample, self.co2.level, self.co2.count
         flags = [self.alone, self.fresh, self.faulty, line.started, line.timed, line.woke, line.run, line.lab]
         flags += self.copies, line.shaken, self.streak, self.severe, self.pin, self.unacknowledged

@@ -94,10 +94,11 @@ class Timeline:
     def note_sample(self) -> None:
         """Count the time that is borne out. A monitor outlasts one real outage, but not two in a row."""
         span, counted, waited = forward(self.owed), credit(self.owed), forward(self.waited)
-        self.owed = self.waited
+        debt = self.owed if self.owed > WRAP - LAB_GAP else 0  # days that are sent again do not pass again
+        self.owed = (self.waited + debt) & WRAP
         if self.lab and self.run < WINDOW:  # its next date may be months away, so this one is believed
             span, counted = span + max(waited, self.since), min(counted + waited, LONGEST)
-            self.owed -= waited
+            self.owed = self.waited - waited
         self.passed, self.clock = min(self.passed + counted, LONGEST), (self.clock + span) & WRAP
         outage = self.since > LAB_GAP and waited >= rule.POWER_UP_ALLOWANCE
         self.run = 0 if self.lab else WINDOW - 1 if outage else min(self.run + 1, WINDOW)

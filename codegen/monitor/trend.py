@@ -88,7 +88,9 @@ class Baseline:
 class Track(Window):
     """All that is remembered of one gas."""
 
-    __slots__ = ("dip", "fast", "hold", "limits", "mark", "noise", "peak", "rise", "slow", "told", "watch")
+    __slots__ = (
+        "absent", "dip", "fast", "hold", "limits", "mark", "noise", "peak", "rise", "run", "slow", "told", "watch",
+    )  # fmt: skip
 
     def __init__(self, limits: Limits) -> None:
         super().__init__()
@@ -97,6 +99,8 @@ class Track(Window):
         self.noise = 0  # the mean fall from one sample to the next, shifted up by NOISE_SHIFT
         self.peak = 0  # the highest level of this period
         self.dip = 0  # periods for which the gas has been far below its baseline
+        self.run = 0  # samples in a row from a monitor, up to WINDOW
+        self.absent = 0  # seconds for which other gases were measured, and this one was not
         self.mark = 0  # above the fault limit, the level that is a fault again
         self.told = 0  # the level that was last announced
         self.hold = self.watch = self.rise = 0  # seconds for which it is still a fault, high, and rising
@@ -170,8 +174,9 @@ class Track(Window):
         risen = self.has_risen(gas, level, step, now)
         crept = level > limits.watch and gas != H2 and self.has_crept(level)
         if standing:
-            if 2 * level < self.told:  # the oil was treated, and the climb is over
-                self.hold = min(self.hold, FAULT_HOLD)
+            if 2 * self.level < self.told:  # the oil was treated: the climb is over, and gas from here on is new
+                self.hold, self.told = min(self.hold, FAULT_HOLD), self.level
+                fast.value, self.mark = min(fast.value, self.level + step), min(self.mark, self.level + 2 * step)
             self.hold = max(self.hold - (now.passed >> now.shaken), 0)
         hold = FAULT_HOLD
         if risen or crept or self.is_over_mark(level):

@@ -34,7 +34,8 @@ def cause_of(state: State, gas: int) -> tuple[Cause, bool]:
         latest = track.sample[0]
         return (SEVERE, Reason.SEVERE, gas, latest if latest > limits.severe else level, 0), rising
     if rising:
-        days = max(scale((clock - start.since) & WRAP, 1, rule.DAY), 1)
+        span = max(((clock - start.since) & WRAP) - track.absent, state.line.gap)  # the clock lacks the latest gap
+        days = max(scale(span, 1, rule.DAY), 1)
         return (FAULT_RISING if track.hold else RISING, Reason.RISING, gas, level - start.origin, days), True
     if level > limits.fault:
         if not track.hold and clock >= rule.FAULT_HOLD:

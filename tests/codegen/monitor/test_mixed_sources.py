@@ -1,0 +1,109 @@
+"""Monitors that lack gases, laboratories beside them, and devices that are on only for each reading."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from dgaforge.codegen.monitor.judge import Monitor
+from dgaforge.codegen.monitor.rule import C2H2, C2H4, CO, CO2, DAY, H2, HOUR, Verdict
+from dgaforge.trainer.gases import to_units
+from tests.histories import judge, quiet, turns_on
+
+FAULT = Verdict.FAULT
+
+
+def woken(time, ppm, acknowledge=False):
+    """Return the answer and the pin at each reading, on a device that keeps only what it has saved."""
+    saved, answers, pins = pickle.dumps(Monitor()), [], []
+    for at, gas in zip(time.tolist(), to_units(ppm).tolist(), strict=True):
+        monitor = pickle.loads(saved)
+        monitor.power_up()
+        answers.append(monitor.step(at, gas))
+        pins.append(monitor.pin)
+        if acknowledge:
+            monitor.acknowledge()
+        if monitor.save:
+            saved = pickle.dumps(monitor)
+    return np.rec.fromrecords(answers, names=answers[0]._fields), np.array(pins)
+
+
+@pytest.mark.parametrize("required", [1 << H2, 0x1F])
+def test_laboratory_samples_beside_a_hydrogen_monitor_stand_alone(required):
+    time, ppm = quiet(6, 500, noise=0.2)
+    ppm[time > 200 * DAY, C2H2] = 25
+    ppm[np.arange(len(time)) % 360 != 0, 1:] = np.nan
+    answers = judge(time, ppm, required_gases=required)
+    assert time[1:][np.diff(answers.alarm == FAULT)].tolist() == [270 * DAY, 360 * DAY]
+    assert answers.reason_days[[4 * 270, 4 * 350]].tolist() == pytest.approx([90, 90], abs=1)
+
+
+def test_a_monitors_gas_that_was_missing_for_a_month_is_confirmed_and_clears_nothing():
+    time, ppm = quiet(6, 60, noise=0.2)
+    ppm[30:40, C2H2], ppm[40:160, C2H2] = 9, np.nan
+    ppm[40:160, C2H4], ppm[160, C2H4] = np.nan, 300
+    answers = judge(time, ppm)
+    assert (answers.alarm[33:200] == FAULT).all() and C2H4 not in answers.reason_gas and answers.alarm[-1] != FAULT
+
+
+def test_a_gas_that_is_measured_less_often_is_held_no_longer():
+    time, ppm = quiet(1, 30, noise=0.2)
+    ppm[time > 5 * DAY, C2H2] = 9
+    ppm[np.arange(len(time)) % 6 != 0, 1:] = np.nan
+    assert (judge(time, ppm).alarm == FAULT).sum() / 24 == pytest.approx(14, abs=0.5)
+
+
+def test_a_device_finds_a_rise_between_its_first_two_laboratory_samples():
+    time, ppm = quiet(24 * 90, 180)
+    ppm[1, C2H4] = 200
+    assert woken(time, ppm)[0].verdict[1] == judge(time, ppm).verdict[1] == FAULT
+
+
+def test_the_first_laboratory_sample_after_a_monitor_gives_the_true_span():
+    time, ppm = quiet(6, 20, noise=0.2)
+    time[-1] += 90 * DAY
+    ppm[-1, C2H2] = 15
+    assert judge(time, ppm).reason_days[-1] == 91
+
+
+def test_a_device_that_wakes_every_few_days_does_not_wait_with_an_arc():
+    time, ppm = quiet(24 * 3, 60, noise=0.2)
+    ppm[-1, [H2, C2H2]] += 70, 20
+    assert turns_on(woken(time, ppm)[0].verdict == FAULT).tolist() == [len(time) - 1]
+
+
+@pytest.mark.parametrize("pace", [0, 6 * HOUR], ids=["no dates", "dates"])
+@pytest.mark.parametrize(("first", "second"), [(12, 12), (120, 60)])
+def test_a_second_arc_after_degassing_raises_the_pin_while_the_first_is_still_held(pace, first, second):
+    _, ppm = quiet(6, 8, noise=0.2)
+    ppm[10:20, C2H2] += first
+    ppm[28:, C2H2] += second
+    answers, pins = woken(np.arange(len(ppm)) * pace, ppm, acknowledge=True)
+    assert (answers.verdict[12:] == FAULT).all() and pins[10:13].any() and not pins[13:28].any() and pins[28:31].any()
+
+
+@pytest.mark.parametrize("co2", [0.4, np.nan])
+def test_an_arc_soon_after_degassing_is_found_whatever_co2_does(co2):
+    time, ppm = quiet(6, 80, noise=0.2)
+    ppm[:, C2H2] += 25
+    ppm[time > 40 * DAY, :CO2] *= 0.1
+    ppm[time > (-1 if np.isnan(co2) else 40 * DAY), CO2] *= co2
+    ppm[time > 50 * DAY, C2H2] += 8
+    assert judge(time, ppm).verdict[[4 * 50, 4 * 51]].tolist() == [Verdict.WATCH, FAULT]
+
+
+def test_the_carbon_oxides_of_fresh_oil_hide_no_fault():
+    time, ppm = quiet(6, 30)
+    ppm[:, :5] /= 10
+    ppm[:, [C2H4, CO, CO2]] = np.outer(time / DAY, [2, 3, 30]) + np.array([1, 10, 100])
+    assert time[turns_on(judge(time, ppm).verdict == FAULT)[0]] < 12 * DAY
+
+
+def test_samples_that_are_sent_again_in_batches_do_not_shorten_a_fault():
+    time, ppm = quiet(6, 19, noise=0.2)
+    ppm[20:, C2H2] += 8
+    monitor, gas = Monitor(), to_units(ppm).tolist()
+    for newest in range(len(time)):
+        for at in range(max(newest - 7, 0), newest + 1):
+            answer = monitor.step(int(time[at]), gas[at])
+    assert answer.verdict == FAULT
