@@ -1,9 +1,9 @@
 """Which readings are samples, and which cannot wait. `intake.c.j2` is the same in C."""
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.oil import is_fault, is_lone, take_sample
+from dgaforge.codegen.monitor.oil import is_fault, take_sample
 from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP
-from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen
+from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen, is_lone
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, forward
 from dgaforge.trainer.gases import MISSING
@@ -36,14 +36,14 @@ def is_urgent(state: State, values: list[int]) -> bool:
 
 def is_doubtful(state: State, values: list[int]) -> bool:
     """Whether a reading shows a fall and no rise, and the fall has yet to last for the time of a sample. That is
-    asked of a monitor's gas in a fault, beyond its noise, and of any gas if no real time has passed."""
+    asked of a gas in a fault that every sample has, beyond its noise, and of any gas if no real time has passed."""
     line = state.line
     hasty, fell, rose = line.waited < SAMPLE_GAP, False, False
     for track, value in zip(state.tracks, values, strict=False):
         if value != MISSING:
             quarter = track.step_of(False) >> 2
             rose = rose or value > track.level + 2 * quarter
-            if hasty or (track.hold and not line.lab):
+            if hasty or (track.hold and not line.lab and not track.absent):
                 fell = fell or value + (quarter if hasty else 3 * quarter) < track.level
     soon = forward(line.waited) + SAMPLE_GAP
     state.due = min(state.due or soon, soon) if fell and not rose else 0

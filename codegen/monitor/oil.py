@@ -2,6 +2,7 @@
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING, LAB_GAP, WINDOW
+from dgaforge.codegen.monitor.sensor import is_lone
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, credit, forward
 from dgaforge.codegen.monitor.trend import Moment, scale
@@ -13,8 +14,8 @@ def is_fault(state: State) -> bool:
     return bool(h2.hold or ch4.hold or c2h6.hold or c2h4.hold or c2h2.hold)
 
 
-def have_followed(state: State, after: int, before: int) -> bool:
-    """Whether the fault gases, taken together, have risen by half as much as from `before` to `after`."""
+def stand_above(state: State, after: int, before: int) -> bool:
+    """Whether the fault gases, taken together, stand above the middle of a change from `before` to `after`."""
     tracks = state.tracks[:CO]
     least = scale(sum(track.fast.value for track in tracks), (after + before) >> 1, before)
     return sum(max(track.level, track.sample[0]) for track in tracks) >= least
@@ -23,7 +24,7 @@ def have_followed(state: State, after: int, before: int) -> bool:
 def follow_standard(state: State, values: list[int]) -> None:
     """CO and CO2 are an internal standard. If both fall, the oil was degassed or the sensor's gain fell. If both
     rise alike, the gas is seeping back, or the gain rose and the other gases with it. A fault in paper makes far
-    more CO, which is then rising itself. Without CO2, CO alone shows a fall and its rebound."""
+    more CO, which is then rising itself. Without CO2, CO shows a fall that the fault gases share, and its rebound."""
     co, co2, (old_co, before) = state.tracks[CO].level, state.co2.level, state.standard
     paired = values[CO2] != MISSING
     if not paired:
@@ -33,13 +34,16 @@ def follow_standard(state: State, values: list[int]) -> None:
     if old_co and before:
         moved = scale(co, before, old_co)  # what CO2 would be, had it moved as CO did
         low, high, margin = min(moved, co2), max(moved, co2), before >> rule.STANDARD_SHIFT
-        fell = high + margin < before
+        fell = high + margin < before and (paired or not stand_above(state, high, before))
         rose = low > before + margin and not state.line.lab and not state.tracks[CO].rise
         alike = rose and paired and 3 * (low - before) > 2 * (high - before) and co > old_co + rule.STANDARD_FLOOR
-        if not (fell or (rose and state.rebound) or (alike and have_followed(state, low, before))):
+        if not (fell or (rose and state.rebound) or (alike and stand_above(state, low, before))):
             return
         if fell and not state.line.lab:
+            state.ceiling = max(state.ceiling if state.rebound else 0, old_co)
             state.rebound = rule.REBOUND_PERIODS
+        elif co + (co >> rule.STANDARD_SHIFT) > state.ceiling:  # no more can seep back than was lost
+            state.rebound = 0
         for track in state.tracks:
             track.rescale(low if fell else high, before)
     state.standard = co, state.co2.level
@@ -53,12 +57,6 @@ def is_stray(state: State) -> bool:
     """Whether C2H6 is the only high gas, as when some oils age."""
     h2, ch4, _, c2h4, c2h2, _ = state.tracks
     return all(track.level <= track.limits.watch for track in (h2, ch4, c2h4, c2h2))
-
-
-def is_lone(state: State, gas: int) -> bool:
-    """Whether a gas is one that the monitor lacks, so that a value of it is a laboratory's."""
-    track = state.tracks[gas]
-    return track.absent > LAB_GAP and track.run < WINDOW and not state.line.lab
 
 
 def add_gas(state: State, gas: int, value: int, confirmed: bool, now: Moment) -> None:

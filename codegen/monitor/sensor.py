@@ -28,10 +28,17 @@ def is_degassed(state: State, values: list[int]) -> bool:
     return 2 * sum(values[gas] for gas in present) < sum(state.tracks[gas].level for gas in present)
 
 
+def is_lone(state: State, gas: int) -> bool:
+    """Whether a gas is one that the monitor lacks, so that a value of it is a laboratory's."""
+    track = state.tracks[gas]
+    gap = rule.RESAMPLE_GAP if track.count and not track.run else rule.LAB_GAP
+    return track.absent > gap and track.run < rule.WINDOW and not state.line.lab
+
+
 def drop_dead(state: State, values: list[int]) -> int:
     """Blank each gas that fell to zero from a real level, and return a bit for each. A laboratory can report
     one gas as zero. If all read zero, one dead channel stands for all."""
-    zeros = [gas for gas in _FAULT_GASES if values[gas] == 0]
+    zeros = [gas for gas in _FAULT_GASES if values[gas] == 0 and not is_lone(state, gas)]
     every = not count_present(values[:CO])
     if (state.line.lab and not every) or is_degassed(state, values):
         return 0

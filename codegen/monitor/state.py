@@ -51,6 +51,7 @@ class State:
         self.tracks = [Track(limits) for limits in self.limits]
         self.co2 = Window()
         self.standard = 0, 0  # the levels of CO and CO2 when the period began
+        self.ceiling = 0  # the level of CO before the fall that it rebounds from
         self.period = 0  # seconds of it so far
         self.rebound = 0  # periods for which gas may still seep back after degassing
         self.echoes = 0  # readings in a row that each came more than once
@@ -77,7 +78,8 @@ class State:
         line = self.line
         words = [self.settings[name] for name in DEFAULTS]
         words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap
-        words += line.waited, line.values, *line.recent, *self.standard, self.period, self.still, self.due, self.began
+        words += line.waited, line.values, *line.recent, *self.standard, self.ceiling
+        words += self.period, self.still, self.due, self.began
         for track in self.tracks:
             fast, slow = track.fast, track.slow
             words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since

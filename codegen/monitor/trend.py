@@ -142,6 +142,8 @@ class Track(Window):
         if up:  # a mark that is too high sinks by itself
             wanted = scale(max(self.mark, limits.fault), after, before)
             self.mark = towards(self.mark, wanted, bound + self.step_of(False))
+            if self.hold:
+                self.told = towards(self.told, scale(self.told, after, before), bound)
 
     def is_over_mark(self, value: int) -> bool:
         return value > self.limits.fault and value > self.mark

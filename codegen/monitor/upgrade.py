@@ -52,6 +52,7 @@ def upgrade_track(track: Track, old: Sequence[int], high: bool) -> None:
     track.add_sample(level, True)
     track.start(level, 0)
     track.peak = track.told = level
+    track.run = min(byte_of(old[TREND], 0), WINDOW)
     track.watch = WATCH_HOLD if byte_of(old[LEVELS], 1) else 0
     if rising or creeping:
         track.rise = FAULT_HOLD
@@ -77,7 +78,7 @@ def upgrade(stored: bytes) -> Monitor:
     for track, part in zip(monitor.tracks, parts, strict=False):
         if part[READINGS]:
             upgrade_track(track, part, high)
-            line.run, line.started = max(line.run, min(byte_of(part[TREND], 0), WINDOW)), True
+            line.run, line.started = max(line.run, track.run), True
     if is_fault(monitor):
         monitor.pin = monitor.unacknowledged = True
         monitor.began = line.time

@@ -8,6 +8,7 @@ import pytest
 from dgaforge.codegen.monitor.judge import Monitor
 from dgaforge.codegen.monitor.rule import C2H2, C2H4, CO, CO2, DAY, H2, HOUR, Verdict
 from dgaforge.trainer.gases import to_units
+from tests.alarms import LAID_FAULTS, days_to_fault
 from tests.histories import judge, quiet, turns_on
 
 FAULT = Verdict.FAULT
@@ -107,3 +108,26 @@ def test_samples_that_are_sent_again_in_batches_do_not_shorten_a_fault():
         for at in range(max(newest - 7, 0), newest + 1):
             answer = monitor.step(int(time[at]), gas[at])
     assert answer.verdict == FAULT
+
+
+@pytest.mark.parametrize("after", [0, 5])
+def test_a_laboratory_beside_a_monitor_can_end_a_fault_with_a_fall(after):
+    time, ppm = quiet(6, 300, noise=0.2)
+    ppm[time > 50 * DAY, C2H2], ppm[time > 100 * DAY, C2H2] = 60, after
+    ppm[np.arange(len(time)) % 360 != 0, 1:] = np.nan
+    assert time[1:][np.diff(judge(time, ppm).alarm == FAULT)].tolist() == [90 * DAY, 180 * DAY]
+
+
+def test_a_dip_that_is_over_hides_no_later_paper_fault():
+    time, ppm = quiet(6, 80, noise=0.2)
+    ppm[:, :5] += 230, 185, 140, 310, 8
+    ppm[(time > 20 * DAY) & (time <= 22 * DAY)] /= 10
+    lay, allowed = LAID_FAULTS["oil and paper overheat in 10 days"]
+    assert 1 < days_to_fault(lay, time, time / DAY - 50, ppm) <= allowed
+
+
+def test_noise_in_co_hides_no_ramp_where_co2_is_missing():
+    time, ppm = quiet(6, 100, noise=0.2)
+    ppm[:, CO], ppm[:, CO2] = np.random.default_rng(0).normal(20, 3, len(time)), np.nan
+    lay, allowed = LAID_FAULTS["C2H4 up 40 ppm in 60 days"]
+    assert days_to_fault(lay, time, time / DAY - 30, ppm) <= allowed

@@ -97,3 +97,11 @@ def test_settle_agrees_in_python_and_c():
     output = run_c(sources, np.hstack([current, wanted]).astype(np.uint32), 4 + 4 * len(DEFAULTS))
     np.testing.assert_array_equal(output, expected)
     assert set(output[:, 0]) == {0, 1} and (output[:, 1:] != wanted).any()
+
+
+def test_a_channel_that_is_blank_after_the_upgrade_is_still_the_monitors(old):
+    time, ppm = quiet(4, 40, noise=0.3)
+    monitor = upgrade(old(steps_of(time[:120], ppm[:120]))[1][-1].tobytes())
+    ppm[120:200, C2H2], ppm[200, C2H2] = np.nan, 9
+    for at, gas in zip(time[120:].tolist(), to_units(ppm[120:]).tolist(), strict=True):
+        assert monitor.step(at, gas).alarm == Verdict.NORMAL
