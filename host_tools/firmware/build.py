@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib.metadata import version
 from os import PathLike
@@ -37,6 +38,7 @@ from dgaforge.host_tools.system.shell import scratch_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.outputs import digest
 
+_SMALLEST = ("-Os", "-Xclang", "-Oz", "-mno-outline")
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 
 
@@ -124,11 +126,13 @@ def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -
         driver = with_c_library(driver.with_flags(RECORD_FRAMES), board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
-            driver.run("-O2", "-c", KERNEL, "-o", "dga.o", cwd=folder)
-            if small := [name for name in units if driver.name == "zig" and _may_shrink(name)]:
-                driver.run("-Os", "-Xclang", "-Oz", "-mno-outline", "-r", *small, "-o", "small.o", cwd=folder)
-                units = [*(name for name in units if name not in small), "small.o"]
-            driver.link("-Os", *units, "dga.o", *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
+            small = [name for name in units if driver.name == "zig" and _may_shrink(name)]
+            jobs = {f"small{half}.o": [*_SMALLEST, "-r", *small[half::2]] for half in (0, 1) if small}
+            jobs["dga.o"] = ["-O2", "-c", KERNEL]
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda job: driver.run(*jobs[job], "-o", job, cwd=folder), jobs))
+            units = [name for name in units if name not in small]
+            driver.link("-Os", *units, *jobs, *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
         except CompileError as error:
             explain_failure(error, board)
             if overflows := [(int(size), region) for region, size in _OVERFLOW.findall(error.output)]:
