@@ -36,15 +36,16 @@ def is_urgent(state: State, values: list[int]) -> bool:
 
 def is_doubtful(state: State, values: list[int]) -> bool:
     """Whether a reading shows a fall and no rise, and the fall has yet to last for the time of a sample. That is
-    asked of a gas in a fault that every sample has, beyond its noise, and of any gas if no real time has passed."""
+    asked of a monitor's fall by two steps, by three quarters of one in a fault, and by a quarter if no real time has
+    passed."""
     line = state.line
     hasty, fell, rose = line.waited < SAMPLE_GAP, False, False
     for track, value in zip(state.tracks, values, strict=False):
         if value != MISSING:
             quarter = track.step_of(False) >> 2
             rose = rose or value > track.level + 2 * quarter
-            if hasty or (track.hold and not line.lab and not track.absent):
-                fell = fell or value + (quarter if hasty else 3 * quarter) < track.level
+            if hasty or not (line.lab or track.absent):
+                fell = fell or value + quarter * (1 if hasty else 3 if track.hold else 8) < track.level
     soon = forward(line.waited) + SAMPLE_GAP
     state.due = min(state.due or soon, soon) if fell and not rose else 0
     return line.waited < state.due

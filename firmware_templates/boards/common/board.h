@@ -17,11 +17,9 @@ extern "C" {
 #define TICK_MICROS 50000u
 #define BYTE_TIMEOUT 100000u /* microseconds; ten characters at 1200 baud */
 
-/* Waits until `done`, or for `micros`. The timer is read only if there is something to wait for. */
-#define WAIT_UNTIL(done, micros)                                                                           \
-    if (!(done)) {                                                                                         \
-        for (const uint32_t began = dga_port_micros(); !(done) && dga_port_micros() - began < (micros);) { \
-        }                                                                                                  \
+/* Waits until `done`, or for `micros`. */
+#define WAIT_UNTIL(done, micros)                                                                       \
+    for (const uint32_t began = dga_port_micros(); !(done) && dga_port_micros() - began < (micros);) { \
     }
 
 /* The same before the timer runs: it gives up after `polls` tries, of at least three cycles each. */

@@ -135,8 +135,12 @@ void dga_port_send(uint8_t byte)
 {
     UART_TX_READY = 0;
     UART_TXD = byte;
-    WAIT_UNTIL(UART_TX_READY, BYTE_TIMEOUT)
-    WAIT_UNTIL(!second_stop_bit, 2u * bit_micros)
+    if (!UART_TX_READY) {
+        WAIT_UNTIL(UART_TX_READY, BYTE_TIMEOUT)
+    }
+    if (second_stop_bit) {
+        WAIT_UNTIL(false, 2u * bit_micros)
+    }
 }
 
 void dga_port_signal(bool alarm, bool healthy)

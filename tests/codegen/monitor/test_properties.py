@@ -156,3 +156,7 @@ def test_no_mishap_ends_an_alarm_sooner_or_delays_it(case, rough, seeds):
 )
 def test_nor_where_one_sample_decides_which_is_the_last_to_renew_a_fault(seed, mishaps, device):
     assert not len(lost_readings(seed, mishaps, laboratory=False, device=device)[1])
+
+
+def test_nor_where_a_burst_comes_as_a_high_gas_touches_its_limit():
+    assert not len(lost_readings(50037, [burst], laboratory=False, device=True, rough=True)[1])
