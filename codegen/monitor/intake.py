@@ -44,8 +44,10 @@ def is_doubtful(state: State, values: list[int]) -> bool:
         if value != MISSING:
             quarter = track.step_of(False) >> 2
             rose = rose or value > track.level + 2 * quarter
-            if hasty or not (line.lab or track.absent):
-                fell = fell or value + quarter * (1 if hasty else 3 if track.hold else 8) < track.level
+            if hasty:  # nor may it push out a rise that awaits confirming
+                fell = fell or value + quarter < track.ranked(rule.WINDOW - 1)
+            elif not (line.lab or track.absent):
+                fell = fell or value + quarter * (3 if track.hold else 8) < track.level
     soon = forward(line.waited) + SAMPLE_GAP
     state.due = min(state.due or soon, soon) if fell and not rose else 0
     return line.waited < state.due

@@ -160,3 +160,10 @@ def test_nor_where_one_sample_decides_which_is_the_last_to_renew_a_fault(seed, m
 
 def test_nor_where_a_burst_comes_as_a_high_gas_touches_its_limit():
     assert not len(lost_readings(50037, [burst], laboratory=False, device=True, rough=True)[1])
+
+
+def test_bursts_after_every_reading_do_not_keep_a_rise_from_being_confirmed():
+    random = np.random.default_rng(60007)
+    readings = history(random, laboratory=False, rough=False)[:30]
+    disturbed = [each for at in range(29) for each in burst(random, readings, at, False, pace=HOUR)]
+    assert alarms(readings, device=True)[21] and alarms(disturbed, device=True)[21 + DELAY :].all()
