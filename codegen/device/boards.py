@@ -80,6 +80,11 @@ class Board:
         }
 
     @property
+    def runs_from_ram(self) -> bool:
+        """Whether the port has code that runs while flash is busy."""
+        return any("IN_RAM" in text for name, text in self.files.items() if name.endswith(".c"))
+
+    @property
     def page_count(self) -> int:
         return self.storage.size // self.page_size
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import Enum
 from importlib.metadata import version
+from itertools import pairwise
+from operator import attrgetter
 
 from dgaforge.codegen.cores import CORES
 from dgaforge.codegen.device import monitor_registers
@@ -24,6 +26,7 @@ MAX_STACK = 0x8000  # `stack_size` is one register
 
 _MONITOR_FEATURES = regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT | regs.Feature.TRIALS
 _ANY_VALUE = (0, 0xFFFFFFFF)
+_TREATMENT = attrgetter("count", "width", "access", "limits", "handler")
 _HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
 _UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c", "dga_unit.c")
 
@@ -41,7 +44,7 @@ def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: boo
         files[LINKER_SCRIPT] = port.get("board.ld") or render(
             "boards/common/board.ld.j2",
             board=board,
-            runs_from_ram=any("IN_RAM" in text for name, text in port.items() if name.endswith(".c")),
+            runs_from_ram=board.runs_from_ram,
             max_stack=MAX_STACK,
         )
     return files
@@ -69,13 +72,17 @@ def _render_map(model: Model, board: Board, base: int, updatable: bool) -> dict[
     texts |= {"vendor": board.vendor, "product": board.product}
     objects = {0: board.vendor, 1: board.product, 2: board.release, 4: "Dissolved-gas monitor", 5: model.identity}
     limits = list(dict.fromkeys(register.limits or _ANY_VALUE for register in registers))
+    handlers, runs = _handlers(registers), _runs(registers)
+    largest = {"address": runs[-1][0].address, "array": 1, "wide": 1, "access": (~Access.READ).value}
+    largest |= {"limits": len(limits) - 1, "handler": len(handlers) - 1, "size": max(map(_size, runs))}
     context = {
         "version": release,
         "groups": _constants(model, board, base, updatable),
-        "handlers": _handlers(registers),
+        "handlers": handlers,
         "limits": limits,
         "release": board.release_numbers,
-        "registers": [_table_row(register, limits) for register in registers],
+        "runs": [_table_row(run, limits) for run in runs],
+        "bits": {field: value.bit_length() for field, value in largest.items()},
         "baud_rates": [baud for baud in regs.BAUD_RATES if baud <= board.max_baud],
         "texts": {name: _text_words(regs.REGISTERS[name], text) for name, text in texts.items()},
         "objects": [(text, [number, len(text.encode()), *text.encode()]) for number, text in objects.items()],
@@ -108,10 +115,28 @@ def _handlers(registers: list[Register]) -> dict[str, dict[str, list[Register]]]
     return handlers
 
 
-def _table_row(register: Register, limits: list[tuple[int, int]]) -> list[object]:
+def _runs(registers: list[Register]) -> list[list[Register]]:
+    """Group single values that follow one another and are treated alike. An array stands alone."""
+    runs = [[registers[0]]]
+    for before, register in pairwise(registers):
+        alike = _TREATMENT(before) == _TREATMENT(register) and register.count == 1 and register.handler != "settings"
+        if alike and before.end == register.address:
+            runs[-1].append(register)
+        else:
+            runs.append([register])
+    return runs
+
+
+def _size(run: list[Register]) -> int:
+    return run[-1].end - run[0].address
+
+
+def _table_row(run: list[Register], limits: list[tuple[int, int]]) -> list[object]:
+    register = run[0]
     access = " | ".join(f"DGA_ACCESS_{flag.name}" for flag in register.access) or 0
     name, handler = f"DGA_REG_{register.name.upper()}", f"DGA_HANDLER_{register.handler.upper()}"
-    return [name, register.size, register.width, access, limits.index(register.limits or _ANY_VALUE), handler]
+    array, wide = int(register.count > 1), register.width - 1
+    return [name, array, wide, access, limits.index(register.limits or _ANY_VALUE), handler, _size(run)]
 
 
 def _constants(model: Model, board: Board, base: int, updatable: bool) -> dict[str, dict[str, str]]:

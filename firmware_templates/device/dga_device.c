@@ -84,7 +84,7 @@ uint16_t dga_device_status(void)
                       (unlock_seconds ? DGA_STATUS_UNLOCKED : 0u));
 }
 
-/* Returns the register that holds the word at `offset`, searching from `entry` on, or null. */
+/* Returns the entry that holds the word at `offset`, searching from `entry` on, or null. */
 static entry_t find(entry_t entry, uint16_t offset)
 {
     for (; entry < dga_registers + COUNT(dga_registers) && entry->address <= offset; entry++) {
@@ -196,26 +196,26 @@ uint8_t dga_device_read(uint16_t address, uint16_t count, uint16_t *words)
             return DGA_EXCEPTION_ADDRESS;
         }
         if (words) {
-            const uint8_t word = (uint8_t)(offset - entry->address);
-            const bool wide = entry->width == 2u;
-            const uint32_t value = dga_map_read(entry->handler, entry->address, wide ? word / 2u : word);
+            const unsigned word = (unsigned)(offset - entry->address), wide = entry->wide, element = word >> wide;
+            const uint16_t reg = (uint16_t)(entry->address + (entry->array ? 0u : element << wide));
+            const uint32_t value = dga_map_read(entry->handler, reg, entry->array ? (uint8_t)element : 0u);
             *words++ = (uint16_t)(wide && word % 2u == 0u ? value >> 16 : value);
         }
     }
     return 0;
 }
 
-static uint8_t check_write(uint16_t offset, uint16_t count, const uint16_t *words, uint8_t access)
+DGA_OWN_FRAME static uint8_t check_write(uint16_t offset, uint16_t count, const uint16_t *words, uint8_t access)
 {
     uint8_t refusal = 0;
     entry_t entry = dga_registers;
-    for (uint16_t done = 0; done < count; done = (uint16_t)(done + entry->width)) {
+    for (uint16_t done = 0; done < count; done = (uint16_t)(done + 1u + entry->wide)) {
         const uint16_t at = (uint16_t)(offset + done);
         entry = find(entry, at);
         if (!entry || (entry->access & access) != access) {
             return DGA_EXCEPTION_ADDRESS;
         }
-        const bool wide = entry->width == 2u;
+        const bool wide = entry->wide;
         if (wide && ((at - entry->address) % 2 != 0 || count - done < 2)) {
             return DGA_EXCEPTION_ADDRESS;
         }

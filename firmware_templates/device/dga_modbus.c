@@ -126,30 +126,33 @@ static int access_registers(dga_frame_t *frame, uint16_t size)
     uint8_t *bytes = frame->bytes;
     const uint8_t function = bytes[1];
     const uint16_t address = get(bytes + 2), operand = get(bytes + 4);
-    uint8_t refusal = 0;
+    const bool writes = function != READ_HOLDING && function != READ_INPUT;
+    const bool reads = function != WRITE_ONE && function != WRITE_MANY;
 
-    if (size != dga_modbus_request_size(bytes, size)) {
+    if (size != dga_modbus_request_size(bytes, size) || (reads && (operand == 0u || operand > MAX_READ))) {
         return -DGA_EXCEPTION_VALUE;
     }
-    if (function == WRITE_ONE || function == WRITE_MANY) {
-        if (function == WRITE_ONE) {
-            refusal = write_registers(frame, address, 1, 4);
-        } else {
-            refusal = holds_values(bytes + 4) ? write_registers(frame, address, operand, 7) : DGA_EXCEPTION_VALUE;
+    if (writes) {
+        /* An address, and then one value, or else a quantity, a count of bytes and the values. */
+        const uint8_t at = reads ? 6u : 2u;
+        const bool one = function == WRITE_ONE;
+        const uint8_t first = (uint8_t)(at + (one ? 2u : 5u));
+        if (!one && !holds_values(bytes + at + 2)) {
+            return -DGA_EXCEPTION_VALUE;
         }
-        put(bytes + 4, operand);
-        return refusal ? -refusal : 6;
-    }
-    if (operand == 0u || operand > MAX_READ) {
-        return -DGA_EXCEPTION_VALUE;
-    }
-    if (function == WRITE_AND_READ) {
-        refusal = holds_values(bytes + 8) ? dga_device_read(address, operand, NULL) : DGA_EXCEPTION_VALUE;
+        uint8_t refusal = reads ? dga_device_read(address, operand, NULL) : 0u;
         if (!refusal) {
-            refusal = write_registers(frame, get(bytes + 6), get(bytes + 8), 11);
+            refusal = write_registers(frame, get(bytes + at), one ? 1u : get(bytes + at + 2), first);
+        }
+        if (refusal) {
+            return -refusal;
         }
     }
-    return refusal ? -refusal : read_registers(frame, address, operand);
+    if (reads) {
+        return read_registers(frame, address, operand);
+    }
+    put(bytes + 4, operand);
+    return 6;
 }
 
 static int diagnose(uint8_t *bytes, uint16_t size)

@@ -135,7 +135,7 @@ static uint16_t find_frame(void)
     return size;
 }
 
-static void send_reply(uint8_t count)
+DGA_OWN_FRAME static void send_reply(uint8_t count)
 {
     uint16_t crc = CRC_START;
     for (uint8_t at = 0; at < count; at++) {
@@ -165,30 +165,38 @@ static bool master_waits(void)
     return dga_port_micros() - asked < TOO_LATE && !byte_waiting();
 }
 
-/* Handles the frame that ends here, if one does. If more bytes follow, its master has moved on. */
-static void end_frame(sequel_t sequel)
+/* Takes out the frame that ends here, if one does. Returns its length if it is for this device, and it then lies at the
+   start of `frame`. */
+DGA_OWN_FRAME static uint16_t take_request(sequel_t sequel)
 {
     const uint16_t start = find_frame();
     const uint16_t length = (uint16_t)(size - start);
     if (length == 0u) {
-        return;
+        return 0;
     }
-    const bool broadcast = frame.bytes[start] == DGA_BROADCAST;
-    const bool ours = broadcast || frame.bytes[start] == line.address;
+    const bool ours = frame.bytes[start] == DGA_BROADCAST || frame.bytes[start] == line.address;
     /* A request that ends in a zero byte has a good CRC without it too, so wait for that byte. */
     if (ours && sequel != LONG_SILENCE && length + 1u == dga_modbus_request_size(frame.bytes + start, length)) {
-        return;
+        return 0;
     }
     if (start) {
         drop(start);
     }
     size = 0;
     COUNT_ONE(DGA_BUS_MESSAGES);
-    if (!ours) {
+    return ours ? length : 0u;
+}
+
+/* Handles the frame that ends here, if one does. If more bytes follow, its master has moved on. */
+static void end_frame(sequel_t sequel)
+{
+    const uint16_t length = take_request(sequel);
+    if (length == 0u) {
         return;
     }
     COUNT_ONE(DGA_SLAVE_MESSAGES);
-    const uint8_t reply = (sequel != MORE_BYTES && master_waits()) || broadcast ? dga_modbus_serve(&frame, length) : 0u;
+    const bool wanted = (sequel != MORE_BYTES && master_waits()) || frame.bytes[0] == DGA_BROADCAST;
+    const uint8_t reply = wanted ? dga_modbus_serve(&frame, length) : 0u;
     if (reply && master_waits()) {
         send_reply(reply);
     } else {
@@ -201,7 +209,7 @@ static void end_frame(sequel_t sequel)
 
 /* Whether the latest piece has the size that it announces. That parts frames whose pause was lost on the way.
    A neighbour's frame may be a request or a reply, and one that ends in zero has a good CRC a byte early. */
-static bool piece_is_whole(uint8_t next)
+DGA_OWN_FRAME static bool piece_is_whole(uint8_t next)
 {
     const uint8_t *piece = frame.bytes + last_start;
     const uint16_t length = (uint16_t)(size - last_start);
@@ -212,12 +220,9 @@ static bool piece_is_whole(uint8_t next)
     return next != 0u && (is_request || length == dga_modbus_reply_size(piece, length));
 }
 
-static void take(uint8_t byte, uint8_t mark)
+DGA_OWN_FRAME static void take(uint8_t byte, uint8_t mark)
 {
     const bool after_pause = !timing || mark == AFTER_PAUSE;
-    if (size && timing && (after_pause || piece_is_whole(byte))) {
-        end_frame(MORE_BYTES);
-    }
     timing = true;
     skipping = skipping && !after_pause;
     if (skipping) {
@@ -252,6 +257,9 @@ bool dga_rtu_poll(void)
             const uint8_t at = ring.out, byte = ring.bytes[at];
             const uint8_t mark = (uint8_t)(ring.marks[at / 4u] >> at % 4u * 2u & 3);
             free_slot();
+            if (size && timing && (mark == AFTER_PAUSE || piece_is_whole(byte))) {
+                end_frame(MORE_BYTES);
+            }
             take(byte, mark);
         }
         last_heard = dga_port_micros();

@@ -39,6 +39,16 @@ from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.outputs import digest
 
 _SMALLEST = ("-Os", "-Xclang", "-Oz", "-mno-outline")
+# Even when told to save space, both compilers copy code to spare a jump, and hold more values than a Cortex-M0 has
+# registers for. These flags stop that. Clang's gain nothing on other cores.
+_GCC_SMALLEST = ("-Os", "-fno-thread-jumps", "-fno-inline-small-functions", "-fno-move-loop-invariants")
+_CORTEX_M0_SMALLEST = (
+    *("-mllvm", "-jump-threading-threshold=0"),
+    *("-mllvm", "-inline-call-penalty=0"),
+    *("-mllvm", "-two-entry-phi-node-folding-threshold=0"),
+    *("-mllvm", "-instcombine-code-sinking=false"),
+    *("-mllvm", "-disable-constant-hoisting"),
+)
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")
 
 
@@ -126,13 +136,15 @@ def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -
         driver = with_c_library(driver.with_flags(RECORD_FRAMES), board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
-            small = [name for name in units if driver.name == "zig" and _may_shrink(name)]
-            jobs = {f"small{half}.o": [*_SMALLEST, "-r", *small[half::2]] for half in (0, 1) if small}
+            small = [name for name in units if driver.name == "zig" and _may_shrink(name, board)]
+            flags = _SMALLEST + (_CORTEX_M0_SMALLEST if board.cpu == "cortex-m0" else ())
+            jobs = {f"small{half}.o": [*flags, "-r", *small[half::2]] for half in (0, 1) if small}
             jobs["dga.o"] = ["-O2", "-c", KERNEL]
             with ThreadPoolExecutor() as pool:
                 list(pool.map(lambda job: driver.run(*jobs[job], "-o", job, cwd=folder), jobs))
             units = [name for name in units if name not in small]
-            driver.link("-Os", *units, *jobs, *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
+            level = ("-Os",) if driver.name == "zig" else _GCC_SMALLEST
+            driver.link(*level, *units, *jobs, *layout, "-Wl,--gc-sections", "-o", ELF, cwd=folder)
         except CompileError as error:
             explain_failure(error, board)
             if overflows := [(int(size), region) for region, size in _OVERFLOW.findall(error.output)]:
@@ -142,9 +154,14 @@ def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -
         return (folder / ELF).read_bytes()
 
 
-def _may_shrink(unit: str) -> bool:
-    """Clang's -Oz comes near GCC's -Os, but adds calls, which code that runs while flash is busy must not make."""
-    return unit.startswith("src/") and unit != "src/dga_rtu.c"
+def _may_shrink(unit: str, board: Board) -> bool:
+    """Clang's -Oz comes near GCC's -Os, but adds calls, which code that runs while flash is busy must not make.
+
+    It also makes some calls through a register, which the stack's bound can follow only on a Cortex-M0.
+    """
+    if unit.startswith("src/") and unit != "src/dga_rtu.c":
+        return True
+    return unit.endswith(".c") and board.cpu == "cortex-m0" and not board.runs_from_ram
 
 
 def _hand_over(

@@ -1,4 +1,4 @@
-/* Start-up for the 32-bit boards, and the two functions that compilers expect of any environment. */
+/* Start-up for the 32-bit boards, and the functions that compilers expect of any environment. */
 #include <stddef.h>
 
 #include "board.h"
@@ -25,6 +25,27 @@ void *memset(void *target, int value, size_t count)
     }
     return target;
 }
+
+#ifdef __ARM_ARCH_6M__
+/* This core cannot divide, and the compilers' own routines take up to 280 bytes to be fast. The firmware seldom divides,
+   and the classifier never does. The ABI wants the quotient in r0 and the remainder in r1, so one routine serves all. */
+uint64_t __aeabi_uidivmod(uint32_t dividend, uint32_t divisor);
+uint64_t __aeabi_uidiv(uint32_t dividend, uint32_t divisor) __attribute__((alias("__aeabi_uidivmod")));
+uint64_t __udivsi3(uint32_t dividend, uint32_t divisor) __attribute__((alias("__aeabi_uidivmod")));
+
+uint64_t __aeabi_uidivmod(uint32_t dividend, uint32_t divisor)
+{
+    uint32_t quotient = 0, remainder = dividend;
+    for (int bit = 31; bit >= 0; bit--) {
+        quotient <<= 1;
+        if (remainder >> bit >= divisor) {
+            remainder -= divisor << bit;
+            quotient++;
+        }
+    }
+    return (uint64_t)remainder << 32 | quotient;
+}
+#endif
 
 void board_start(void)
 {

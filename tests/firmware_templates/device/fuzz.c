@@ -47,7 +47,8 @@ static void add_crc(void)
 
 static uint32_t any_address(void)
 {
-    const uint32_t start = dga_registers[below(sizeof dga_registers / sizeof *dga_registers)].address;
+    const dga_register_t run = dga_registers[below(sizeof dga_registers / sizeof *dga_registers)];
+    const uint32_t start = run.address + (run.array ? 0 : below(run.size >> run.wide) << run.wide);
     return below(16) ? start + !below(8) : below(2) ? 0xFFFF - below(130) : below(0x10000);
 }
 

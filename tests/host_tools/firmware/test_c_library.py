@@ -40,6 +40,30 @@ bool dga_port_sensor(uint32_t gas[9])
 }
 """
 
+# It counts right quotients and remainders. Signed division is the compiler's own, which must link beside ours.
+DIVIDER = """
+#include "dga_port.h"
+
+static const volatile uint32_t cases[][4] = {CASES};
+static volatile int32_t negative = -100, divisor = 3;
+
+bool dga_port_sensor(uint32_t gas[9])
+{
+    static bool done;
+    if (done) {
+        return false;
+    }
+    done = true;
+    gas[0] = gas[1] = 0;
+    for (unsigned i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gas[0] += cases[i][0] / cases[i][1] == cases[i][2];
+        gas[1] += cases[i][0] % cases[i][1] == cases[i][3];
+    }
+    gas[2] = -(negative / divisor);
+    return true;
+}
+"""
+
 
 def port(tmp_path, board, sensor=SENSOR):
     folder = shutil.copytree(built(board).folder / "board", tmp_path / "port")
@@ -59,6 +83,17 @@ def test_a_driver_uses_the_c_library_under_gcc(tmp_path, board):
     parts = {part["name"]: part for part in json.loads((firmware.folder / "sbom.cdx.json").read_text())["components"]}
     library = {"fe310": "picolibc", "atmega328p": "avr-libc"}.get(board, "newlib")
     assert re.fullmatch(r"[\d.]+", parts[library]["version"])
+
+
+@pytest.mark.parametrize("compiler", ["zig", pytest.param("gcc", marks=pytest.mark.full)])
+def test_a_cortex_m0_divides_as_python_does(tmp_path, compiler):
+    toolchain("cortex-m0", compiler)
+    edges = [1, 2, 3, 60, 0xFFFF, 0x10000, 38_500_000, 0x7FFFFFFF, 0x80000000, 0x80000001, 0xFFFFFFFE, 0xFFFFFFFF]
+    cases = ", ".join(f"{{{a}u, {b}u, {a // b}u, {a % b}u}}" for a in [0, *edges] for b in edges)
+    folder = port(tmp_path, "nrf51", DIVIDER.replace("CASES", cases))
+    firmware = build(built("nrf51").model, folder, tmp_path / "build", compiler=compiler)
+    with VirtualBoard(firmware.folder) as running, connect(Connection(running.port)) as device:
+        assert tuple(device.read("live_gas")["live_gas"][:3]) == (13 * 12, 13 * 12, 33)
 
 
 def test_a_driver_in_cpp_is_refused_and_not_left_out(tmp_path):
