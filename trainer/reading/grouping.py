@@ -14,6 +14,7 @@ from dgaforge.trainer.classes import DESCRIPTIONS
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import Floats, Ints, Mask
 from dgaforge.trainer.reading import names
+from dgaforge.trainer.reading.clocks import check_clocks
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.times import CLOCK, Times, holds_dates, resembles_dates
 from dgaforge.trainer.wording import listed, quoted
@@ -24,8 +25,6 @@ _UNLIKE, _NOISE = 2, 10
 _OFTEN, _REMOVED = 0.15, 2 / 3
 _MIN_ODD = 2
 _LONGER = 1.3
-# A file is meant to be in order of time if no more than this share of its steps run the other way.
-_STRAY = 0.05
 # Among more readings than this, a column is tested on so many of the names under which it differs.
 _ENOUGH, _ENOUGH_NAMES = 20_000, 1000
 # The share of a column's cells that must be filled: more for words, which may be remarks, than for codes.
@@ -152,18 +151,10 @@ class Grouping:
             )
 
     def check_order(self, units: pl.Series | None, notes: list[str]) -> None:
-        """Say where the dates of an orderly file turn round, as they do when a monitor's clock is reset."""
-        rows = self.dated if units is None else self.dated[(units != "").to_numpy()[self.dated]]
-        upper, lower = (self.times[each] for each in self._pairs(np.sort(rows), units))
-        if (upper > lower).sum() > (upper < lower).sum():  # newest first
-            upper, lower = lower, upper
-        back = np.flatnonzero(upper - lower > np.timedelta64(1, "D"))  # less is a change of zone or of summer time
-        if 0 < len(back) <= _STRAY * len(upper):
-            jumps = listed(f"from {upper[at].astype('M8[D]')} to {lower[at].astype('M8[D]')}" for at in back)
-            notes.append(
-                f"The dates jump back {jumps}. Readings are judged in the order of their dates, so if a clock was"
-                " wrong, correct them: the newest reading may not be the one that counts."
-            )
+        """Follow the dates of each transformer in the order of its rows."""
+        known = self.judged & ~np.isnat(self.times)
+        rows = np.flatnonzero(known if units is None else known & (units != "").to_numpy())
+        check_clocks(self.times, *self._pairs(rows, units), notes)
 
     def check_one(self, notes: list[str]) -> None:
         """Refuse to take the readings for one transformer's, if they do not look it."""

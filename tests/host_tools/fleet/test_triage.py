@@ -83,13 +83,22 @@ def test_what_cannot_be_ordered_counts_by_its_worst(lab):
 
 @pytest.mark.parametrize("named", ["", "a,"])
 @pytest.mark.parametrize("direction", [1, -1])
-def test_a_clock_that_was_reset_is_named(lab, named, direction):
-    def notes(year):
-        rows = [f"{named}{2024 if day < 20 else year}-01-{day:02},{LOW}" for day in range(1, 29)]
-        return " ".join(replay(lab(f"{named and 'Transformer,'}Date,{HEAD}", *rows[::direction]), example()).notes)
+@pytest.mark.parametrize("set_again", [[], ["2024-02-10"]])
+def test_what_a_monitor_read_after_its_clock_was_reset_is_the_latest(lab, named, direction, set_again):
+    dates = [f"2024-01-{day:02}" for day in range(1, 20)] + [f"2000-01-0{day}" for day in (1, 2, 3, 1, 2)] + set_again
+    rows = [f"{named}{date},{20 + at},10,5,3,{0 if at < 19 else 9}" for at, date in enumerate(dates)]
+    result = replay(lab(f"{named and 'Transformer,'}Date,H2,CH4,C2H6,C2H4,C2H2", *rows[::direction]), example())
+    [state] = result.transformers.to_dicts()
+    assert state["verdict"] == "fault" and state["time"].startswith((*set_again, "2024-01-24")[0])
+    assert state["since"].startswith("2024-01-22") and "reset from 2024-01-19 to 2000-01-01" in " ".join(result.notes)
 
-    assert "jump back from 2024-01-19 to 2000-01-20" in notes(2000)
-    assert "jump" not in notes(2024)
+
+def test_an_older_export_below_a_newer_one_keeps_its_dates(lab):
+    days = np.arange("2019-01-01", "2025-01-01", dtype="M8[D]")
+    rows = [f"{day},{20 + at % 3},10,5,3,0" for at, day in enumerate(np.roll(days, 400))]
+    result = replay(lab("Date,H2,CH4,C2H6,C2H4,C2H2", *rows), example())
+    assert result.transformers["time"].item().startswith("2024-12-31")
+    assert "jump back from 2024-12-31 to 2019-01-01" in " ".join(result.notes)
 
 
 def test_an_old_sample_is_overdue_and_a_mistyped_year_makes_none_so(lab):
