@@ -17,7 +17,7 @@ NAME_BYTES = 16
 UNCHANGED = 0xFFFFFFFF  # in `all_settings`
 FIRST_DATE = 946_684_800  # 2000-01-01; an earlier time comes from a clock that was never set
 
-KEPT_VERSION = 3
+KEPT_VERSION = 4
 LOG_VERSION = 2
 LOG_ENTRY_WORDS = 7 + len(GASES)
 LOG_V1_ENTRY_WORDS = 14

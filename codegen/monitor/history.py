@@ -8,7 +8,7 @@ import numpy as np
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.judge import Monitor
-from dgaforge.codegen.monitor.rule import ANSWER_NAMES, LAB_GAP, READ_GASES, SLOW_GAP, WINDOW, Judgement, Replay
+from dgaforge.codegen.monitor.rule import ANSWER_NAMES, CO, LAB_GAP, READ_GASES, SLOW_GAP, WINDOW, Judgement, Replay
 from dgaforge.codegen.monitor.sensor import emptiness
 from dgaforge.codegen.monitor.settings import default_settings
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
@@ -38,7 +38,7 @@ def history_modes(time: Ints, gas: Units) -> Ints:
 
     The rule cannot see ahead, so by itself it would wait to confirm a first reading, and one that follows a
     monitor's. Here a reading with no other near it is a laboratory sample. So is one that only a few resamples
-    follow.
+    follow, and one that brings gases which a new monitor then turns out to lack.
     """
     mode = [0] * len(time)
     runs: list[list[int]] = []  # of readings that are close together
@@ -55,6 +55,12 @@ def history_modes(time: Ints, gas: Units) -> Ints:
         )
         if len(run) == 1 or resampled:
             mode[run[0]] = _ALONE
+    if runs and len(runs[0]) >= WINDOW:
+        early = [at for at in runs[0] if dates[at] - dates[runs[0][0]] <= LAB_GAP]
+        measured = gas[early, :CO] != MISSING
+        lacked = 2 * measured.sum(axis=0) < min(len(early), WINDOW)
+        for at in np.flatnonzero(measured[:, lacked].sum(axis=1) > 1).tolist():
+            mode[early[at]] = _ALONE
     if mode:
         mode[0] |= _FIRST
     return np.array(mode, dtype=np.int64)

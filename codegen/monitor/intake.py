@@ -2,7 +2,7 @@
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.oil import is_fault, take_sample
-from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP
+from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP, WINDOW
 from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen, is_lone
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, forward
@@ -44,8 +44,8 @@ def is_doubtful(state: State, values: list[int]) -> bool:
         if value != MISSING:
             quarter = track.step_of(False) >> 2
             rose = rose or value > track.level + 2 * quarter
-            if hasty:  # nor may it push out a rise that awaits confirming
-                fell = fell or value + quarter < track.ranked(rule.WINDOW - 1)
+            if hasty:  # nor may it push out a rise that came in real time, and awaits confirming
+                fell = fell or value + quarter < (track.level if line.owed < SAMPLE_GAP else track.ranked(WINDOW - 1))
             elif not (line.lab or track.absent):
                 fell = fell or value + quarter * (3 if track.hold else 8) < track.level
     soon = forward(line.waited) + SAMPLE_GAP

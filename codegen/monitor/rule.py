@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
 from dgaforge.trainer.gases import FAULT_GASES, UNITS_PER_PPM
 
-STATE_VERSION = 3  # of the C state, which devices keep in flash
-RULE_VERSION = 3  # raised whenever any answer changes
+STATE_VERSION = 4  # of the C state, which devices keep in flash
+RULE_VERSION = 4  # raised whenever any answer changes
 
 WATCHED_GASES = (*FAULT_GASES, "CO")  # a reason can name these
 READ_GASES = (*WATCHED_GASES, "CO2")  # the rule reads these
@@ -61,6 +61,7 @@ CLIMB_HOLD: Annotated[int, "s", "of a long rise: scatter can hide its next gain 
 LONGEST_HOLD: Annotated[int, "s", "a climb that shows no quarter of a step in this time has stopped"] = 180 * DAY
 CLIMB_TIME: Annotated[int, "s", "a rise that has lasted longer is a slow climb"] = 30 * DAY
 SHAKEN_PERIODS: Annotated[int, "periods", "outlast a baseline's memory of a wrong date or a burst"] = 8
+PATCHY_PERIODS: Annotated[int, "periods", "between two outages are so few that both are the monitor's own pace"] = 3
 WATCH_HOLD: Annotated[int, "s", "a gas that hovers on its limit gives one watch, and not many"] = 4 * DAY
 
 # The sensor's health

@@ -29,10 +29,13 @@ def is_degassed(state: State, values: list[int]) -> bool:
 
 
 def is_lone(state: State, gas: int) -> bool:
-    """Whether a gas is one that the monitor lacks, so that a value of it is a laboratory's."""
+    """Whether a gas is one that the monitor lacks, so that a value of it is a laboratory's, or one resample. A
+    single gas that was absent is a channel that has come back."""
     track = state.tracks[gas]
-    gap = rule.RESAMPLE_GAP if track.count and not track.run else rule.LAB_GAP
-    return track.absent > gap and track.run < rule.WINDOW and not state.line.lab
+    gap = rule.LAB_GAP if track.run > 1 or not track.count else track.run * rule.RESAMPLE_GAP
+    if track.absent <= gap or track.run == rule.WINDOW or state.line.lab:
+        return False
+    return sum(other.run < rule.WINDOW for other in state.tracks[:CO]) > 1
 
 
 def drop_dead(state: State, values: list[int]) -> int:

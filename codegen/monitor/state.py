@@ -79,7 +79,7 @@ class State:
         words = [self.settings[name] for name in DEFAULTS]
         words += line.time, line.back, line.clock, line.seen, line.since, line.passed, line.owed, line.gap
         words += line.waited, line.values, *line.recent, *self.standard, self.ceiling
-        words += self.period, self.still, self.due, self.began
+        words += self.period, self.still, self.due, self.began, line.patchy
         for track in self.tracks:
             fast, slow = track.fast, track.slow
             words += *track.sample, track.level, track.count, fast.value, fast.origin, fast.since

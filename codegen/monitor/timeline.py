@@ -56,6 +56,7 @@ class Timeline:
         self.run = 0  # samples in a row from a monitor, up to WINDOW
         self.lab = 0  # not 0 while samples come from a laboratory
         self.shaken = 0  # periods without a fault for which a wrong date or a burst is remembered
+        self.patchy = 0  # periods for which an outage is remembered
 
     def is_repeat(self, time: int, code: int) -> bool:
         return (time ^ code) in self.recent or (self.started and time == self.time and code == self.values)
@@ -92,8 +93,11 @@ class Timeline:
             self.lab -= 1
 
     def note_sample(self) -> None:
-        """Count the time that is borne out. A monitor outlasts one real outage, but not two in a row."""
+        """Count the time that is borne out. A monitor outlasts one real outage, but not two in a row. One outage may
+        be a clock that was set, so only those that recur count as time."""
         span, counted, waited = forward(self.owed), credit(self.owed), forward(self.waited)
+        if span > LAB_GAP and not self.shaken:
+            counted, self.patchy = span if self.patchy else 0, rule.PATCHY_PERIODS
         debt = self.owed if self.owed > WRAP - LAB_GAP else 0  # days that are sent again do not pass again
         self.owed = (self.waited + debt) & WRAP
         if self.lab and self.run < WINDOW:  # its next date may be months away, so this one is believed

@@ -40,6 +40,7 @@ class Moment:
     owed: int  # has passed too, but will be counted with the next sample
     lab: bool
     shaken: bool  # a wrong date or a burst may have hidden a renewal
+    intact: bool  # CO shows that the oil was not treated
 
 
 def scale(value: int, times: int, over: int) -> int:
@@ -131,14 +132,16 @@ class Track(Window):
         self.fast, self.slow = Baseline(level, clock), Baseline(level, clock)
 
     def rescale(self, after: int, before: int) -> None:
-        """Scale what is remembered by after / before, but no further than the gas itself has moved."""
+        """Scale what is remembered by after / before, but no further than the gas itself has moved. What a rise has
+        gained so far does not grow with the rest."""
         limits, up = self.limits, after > before
         bound = max(self.level, self.sample[0]) if up else self.level
-        grain = limits.rise >> STEP_SHIFT if up else 0  # for the digits that a low reading lacked
+        grain = limits.rise >> STEP_SHIFT if after > 2 * before else 0  # for the digits that a low reading lacked
         for baseline in (self.fast, self.slow):
-            baseline.value = towards(baseline.value, scale(baseline.value + grain, after, before), bound)
+            gain = max(baseline.value - baseline.origin, 0) if up and not self.hold else 0
+            baseline.value = towards(baseline.value, scale(baseline.value - gain + grain, after, before) + gain, bound)
             if not self.hold:
-                baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value)
+                baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value - gain)
         if up:  # a mark that is too high sinks by itself
             wanted = scale(max(self.mark, limits.fault), after, before)
             self.mark = towards(self.mark, wanted, bound + self.step_of(False))
@@ -176,10 +179,11 @@ class Track(Window):
         risen = self.has_risen(gas, level, step, now)
         crept = level > limits.watch and gas != H2 and self.has_crept(level)
         if standing:
-            if 2 * self.level < self.told:  # the oil was treated: the climb is over, and gas from here on is new
+            if 2 * self.level < self.told and not now.intact:  # the oil was treated, and gas from here on is new
                 self.hold, self.told = min(self.hold, FAULT_HOLD), self.level
                 fast.value, self.mark = min(fast.value, self.level + step), min(self.mark, self.level + 2 * step)
-            self.hold = max(self.hold - (now.passed >> now.shaken), 0)
+            left = self.hold >> 2 if now.passed > rule.LAB_GAP and not now.lab else 0  # no outage ends a fault
+            self.hold = max(self.hold - (now.passed >> now.shaken), left)
         hold = FAULT_HOLD
         if risen or crept or self.is_over_mark(level):
             if not standing and not risen and level > slow.origin + (step >> 1):

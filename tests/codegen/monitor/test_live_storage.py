@@ -14,7 +14,7 @@ from dgaforge.trainer.gases import MISSING
 from tests.codegen.monitor.rigs import ARCING, EPOCH, HEALTHY, Bench, PowerCut
 
 PAGE, STATE_PAGES = 1024, 32
-STATE_BYTES = 876  # of a record's payload; another size needs another version
+STATE_BYTES = 880  # of a record's payload; another size needs another version
 
 
 @pytest.fixture

@@ -78,6 +78,7 @@ def test_a_device_that_wakes_every_few_days_does_not_wait_with_an_arc():
 def test_a_second_arc_after_degassing_raises_the_pin_while_the_first_is_still_held(pace, first, second):
     _, ppm = quiet(6, 8, noise=0.2)
     ppm[10:20, C2H2] += first
+    ppm[20:, CO : CO2 + 1] /= 10
     ppm[28:, C2H2] += second
     answers, pins = woken(np.arange(len(ppm)) * pace, ppm, acknowledge=True)
     assert (answers.verdict[12:] == FAULT).all() and pins[10:13].any() and not pins[13:28].any() and pins[28:31].any()
@@ -131,3 +132,89 @@ def test_noise_in_co_hides_no_ramp_where_co2_is_missing():
     ppm[:, CO], ppm[:, CO2] = np.random.default_rng(0).normal(20, 3, len(time)), np.nan
     lay, allowed = LAID_FAULTS["C2H4 up 40 ppm in 60 days"]
     assert days_to_fault(lay, time, time / DAY - 30, ppm) <= allowed
+
+
+@pytest.mark.parametrize("gases", [slice(CO), [H2, C2H2]], ids=["five gases", "two"])
+def test_without_co_an_arc_soon_after_degassing_is_a_fault_and_the_end_of_a_dip_is_none(gases):
+    time, full = quiet(6, 90, noise=0.2)
+    full[:, :CO] += 300, 85, 50, 52, 25
+    full[(time > 40 * DAY) & (time <= 63 * DAY)] /= 10
+    ppm = np.full_like(full, np.nan)
+    ppm[:, gases] = full[:, gases]
+    assert FAULT not in judge(time, ppm).alarm[time > 20 * DAY]
+    ppm[time > 45 * DAY, C2H2] += 8
+    ppm[time > 45 * DAY, H2] += 40
+    assert judge(time, ppm).alarm[4 * 46] == FAULT
+
+
+def test_without_co_a_fault_that_goes_on_after_degassing_is_unbroken():
+    time, ppm = quiet(6, 90, noise=0.2)
+    ppm[:, :CO] += np.outer(np.where(time > 50 * DAY, time / DAY - 50, time / DAY), [1, 2, 1, 3, 0])
+    ppm[:, CO:] = np.nan
+    assert (judge(time, ppm).alarm[time > 10 * DAY] == FAULT).all()
+
+
+def test_a_channel_that_dips_in_a_fault_neither_renews_it_nor_raises_the_pin_again():
+    time, ppm = quiet(6, 40, noise=0.2)
+    ppm[time > 5 * DAY, C2H2] += 12
+    ppm[(time > 10 * DAY) & (time % (5 * DAY) < DAY), C2H2] /= 3
+    answers, pins = woken(time, ppm, acknowledge=True)
+    assert pins.sum() == 1 and answers.verdict[4 * 21] == Verdict.WATCH
+
+
+@pytest.mark.parametrize("seeping", [0, 0.1, 0.4])
+def test_gas_that_seeps_back_hides_no_slow_rise(seeping):
+    time, ppm = quiet(6, 100, noise=0.2)
+    ppm[:, :CO] += 100, 85, 50, 52, 1
+    day = time / DAY - 40
+    ppm *= np.where(day < 0, 1, 0.1 + seeping * (1 - np.exp(-day / 40)))[:, None]
+    assert FAULT not in judge(time, ppm).verdict
+    ppm[:, C2H4] += np.maximum(day, 0) / 2
+    assert FAULT in judge(time, ppm).verdict
+
+
+def test_a_gain_that_rises_is_no_fault_where_there_is_little_co():
+    time, ppm = quiet(6, 40, noise=0.2)
+    ppm[:, : CO2 + 1] *= 6, 6, 6, 7, 4, 0.1, 0.1
+    ppm[time > 20 * DAY] *= 1.5
+    assert FAULT not in judge(time, ppm).verdict
+
+
+@pytest.mark.parametrize(("hours", "readings", "every"), [(6, 8, 30), (1, 6, 7)])
+def test_short_runs_of_readings_weeks_apart_count_the_time_between_them(hours, readings, every):
+    time = np.add.outer(np.arange(0, 600, every) * DAY, np.arange(readings) * hours * HOUR).ravel()
+    ppm = quiet(1, len(time), noise=0.2)[1][: len(time)]
+    ppm[:, C2H4] += 0.05 * time / DAY
+    ppm[time > 100 * DAY, C2H2] += 6
+    first, last = time[judge(time, ppm).alarm == FAULT][[0, -1]] / DAY
+    assert 100 < first < 100 + every and 14 < last - first < 4 * every + 1
+
+
+def test_a_climb_that_is_read_in_such_runs_is_one_unbroken_fault():
+    time = np.add.outer(np.arange(0, 400, 30) * DAY, np.arange(8) * 6 * HOUR).ravel()
+    ppm = quiet(1, len(time), noise=0.2)[1][: len(time)]
+    ppm[:, C2H4] += np.maximum(time / DAY - 100, 0)
+    fault = judge(time, ppm).alarm == FAULT
+    assert len(turns_on(fault)) == 1 and fault[-1]
+
+
+@pytest.mark.parametrize("days", [[0], [2], [10, 100, 101]], ids=["first", "early", "resample"])
+def test_a_laboratory_sample_beside_a_monitor_never_waits(days):
+    time, ppm = quiet(6, 110, noise=0.2)
+    ppm[4 * days[-1], C2H2] = 20
+    ppm[~np.isin(time / DAY, days), 1:] = np.nan
+    assert turns_on(judge(time, ppm).alarm == FAULT).tolist() == [4 * days[-1]]
+
+
+def test_one_channel_that_comes_to_life_is_no_laboratory():
+    time, ppm = quiet(6, 20, noise=0.2)
+    ppm[:40, C2H2], ppm[40, C2H2] = np.nan, 8
+    assert FAULT not in judge(time, ppm).alarm
+
+
+def test_spikes_in_a_history_that_is_sent_to_a_device_at_once_do_not_add_up():
+    time, ppm = quiet(6, 30, noise=0.2)
+    ppm[10::10, C2H2] = 9
+    monitor = Monitor()
+    monitor.power_up()
+    assert FAULT not in [monitor.step(*each).alarm for each in zip(time.tolist(), to_units(ppm).tolist(), strict=True)]
