@@ -60,8 +60,8 @@ class Storage:
             if offset in self._programmed or self.memory[offset : offset + self._unit].strip(b"\xff"):
                 raise Fault(f"programmed the unit at {offset:#x} in storage twice without erasing it")
             self._programmed.add(offset)
-        for at, byte in enumerate(data, offset):
-            self.memory[at] &= byte
+        place = slice(offset, offset + len(data))
+        self.memory[place] = (int.from_bytes(self.memory[place]) & int.from_bytes(data)).to_bytes(len(data))
 
     def tear(self, offset: int) -> None:
         """Leave a unit as a power cut may. From the next start, reading it raises the non-maskable interrupt."""

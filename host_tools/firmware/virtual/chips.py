@@ -17,32 +17,31 @@ class Nrf51(UnicornChip):
     pages = (
         0x10000000,
         0x40000000,
-        0x40002000,
+        0x40002400,
         0x40006000,
-        0x40008000,
+        0x40008400,
         0x40010000,
-        0x4001E000,
         0x50000000,
         0xE000E000,
         0xF0000000,
     )
     pin_numbers: ClassVar = {"drive": 3, "alarm": 2, "health": 1}
-    _NVMC_MODE, _UART_INTERRUPTS = 0x4001E504, 0x40002304
+    _NVMC_MODE = 0x4001E504
+    _RX_READY, _TX_READY, _COMPARED, _INTERRUPTS, _READY = (at // 4 for at in (0x108, 0x11C, 0x144, 0x304, 0x400))
 
     def wire(self) -> None:
         self._due = math.inf
-        self.values |= {0x40000100: 1, 0x4001E400: 1}
+        self._uart, self._timer = self.plain(0x40002000, 0x400), self.plain(0x40008000, 0x400)  # tasks and events
+        self.plain(0x4001E000, 0x1000, watched=True)[self._READY] = 1
+        self.values[0x40000100] = 1
         self.set_identifier(0x10000060, 8)
         self.readers |= {
-            0x40002108: lambda: bool(self.received),
-            0x4000211C: lambda: 1,
-            0x40002518: self.take_byte,
+            0x40002518: self._receive,
             0x40008540: lambda: int(self.read_timer() * 1e6),
         }
         self.writers |= {
-            0x4000251C: self.send_byte,
+            0x4000251C: self._send,
             0x40008544: self._compare,
-            0x40008144: self._clear_compared,
             0x40010600: self.feed_watchdog,
             self._NVMC_MODE: lambda _: self.settle_stores(self.values.get(self._NVMC_MODE) == 1),
             0x4001E508: self._erase_page,
@@ -50,10 +49,16 @@ class Nrf51(UnicornChip):
             0x5000050C: lambda mask: self.set_pins(0, mask),
         }
 
+    def run(self) -> float:
+        self._uart[self._RX_READY] = bool(self.received)
+        return super().run()
+
     def pending(self) -> int | None:
-        if self.received and self.values.get(self._UART_INTERRUPTS):
+        if self.received and self._uart[self._INTERRUPTS]:
             return FIRST_IRQ_VECTOR + 2
-        return FIRST_IRQ_VECTOR + 8 if self.now() >= self._due else None
+        if self.now() >= self._due:
+            self._timer[self._COMPARED], self._due = 1, math.inf
+        return FIRST_IRQ_VECTOR + 8 if self._timer[self._COMPARED] else None
 
     def next_tick(self) -> float:
         return self._due
@@ -66,8 +71,13 @@ class Nrf51(UnicornChip):
         now = self.now()
         self._due = now + ((micros - now * 1e6 + 2**31) % 2**32 - 2**31) / 1e6
 
-    def _clear_compared(self, _: int) -> None:
-        self._due = math.inf
+    def _receive(self) -> int:
+        self._uart[self._RX_READY] = len(self.received) > 1
+        return self.take_byte()
+
+    def _send(self, byte: int) -> None:
+        self._uart[self._TX_READY] = 1
+        self.send_byte(byte)
 
     def _erase_page(self, address: int) -> None:
         if self.values.get(self._NVMC_MODE) == 2:

@@ -31,9 +31,10 @@ class UnicornChip(Chip):
     """A subclass lists the pages of its registers, and gives life to some through `readers` and `writers`.
 
     The others keep what was last written. Bytes take no time on the line, and neither do flash operations.
+    Each access calls Python, which is most of an emulation's time, so the busiest registers may be `plain` instead.
     """
 
-    pages: ClassVar[tuple[int, ...]]
+    pages: ClassVar[tuple[int, ...]]  # each runs from this address to the end of its page
     pin_numbers: ClassVar[dict[str, int]]  # drive, alarm and health, unless board.json has them
 
     def __init__(self, board: Board, image: bytes, storage: Storage) -> None:
@@ -45,6 +46,7 @@ class UnicornChip(Chip):
         self._image = storage.firmware.memory if storage.firmware else image
         self._memories = [memory for memory in (storage, storage.firmware) if memory]
         self._stores: list[tuple[int, bytes]] = []
+        self._plain: dict[int, object] = {}  # Unicorn holds only their addresses
         self.driving = self._asleep = False
         self._polls = self._unfed = 0
         self._nmi_due = self._nmi_taken = False
@@ -69,6 +71,14 @@ class UnicornChip(Chip):
     @abstractmethod
     def next_tick(self) -> float:
         """Return the time at which the timer interrupts."""
+
+    def plain(self, start: int, size: int, *, watched: bool = False) -> "ctypes.Array[ctypes.c_uint32]":
+        """Map registers as mere memory, and return its words. If they are `watched`, their `writers` still act."""
+        words = (ctypes.c_uint32 * (size // 4))()
+        rights = unicorn.UC_PROT_READ | (0 if watched else unicorn.UC_PROT_WRITE)
+        self._core.mem_map_ptr(start, size, rights, ctypes.addressof(words))
+        self._plain[start] = words
+        return words
 
     def check_access(self, address: int) -> None:
         """Raise a `Fault` if firmware may not use this register now."""
@@ -109,7 +119,8 @@ class UnicornChip(Chip):
             raise Reset(f"reset itself near {self._core.reg_read(self._architecture.pc):#x}")
 
     def replace_sensor(self, address: int) -> None:
-        self._core.hook_add(unicorn.UC_HOOK_CODE, self._answer_sensor, begin=address & ~1, end=address & ~1)
+        # A hook on instructions, beside Unicorn's own that counts them, would slow every instruction down.
+        self._core.hook_add(unicorn.UC_HOOK_BLOCK, self._answer_sensor, begin=address & ~1, end=address & ~1)
         self._core.ctl_remove_cache(address & ~1, address + 2)  # or code that has run before would miss the hook
 
     def _answer_sensor(self, core: unicorn.Uc, address: int, size: int, _: object) -> None:
@@ -182,7 +193,7 @@ class UnicornChip(Chip):
 
     def settle_stores(self, allowed: bool) -> None:
         """Program what was stored to flash, if the controller allows."""
-        for address, written in self.take_stores():
+        for address, written in self.take_stores() if self._stores else ():
             if allowed:
                 self.program(address, written)
 
@@ -209,7 +220,7 @@ class UnicornChip(Chip):
                 core.hook_add(unicorn.UC_HOOK_MEM_READ, self._load, begin=begin, end=end)
         core.hook_add(unicorn.UC_HOOK_MEM_WRITE_PROT, self._store)
         for page in self.pages:
-            core.mmio_map(page, PAGE, self._read, page, self._write, page)
+            core.mmio_map(page, PAGE - page % PAGE, self._read, page, self._write, page)
 
     def _read(self, core: unicorn.Uc, offset: int, size: int, page: int) -> int:
         try:
@@ -245,8 +256,11 @@ class UnicornChip(Chip):
             core.emu_stop()
 
     def _store(self, core: unicorn.Uc, access: int, address: int, size: int, value: int, _: object) -> bool:
-        flash, offset = self._locate(address)
-        self._stores.append((address, flash.memory[offset : offset + size]))
+        if address & -PAGE in self._plain:
+            self._write(core, address, size, value, 0)
+        else:
+            flash, offset = self._locate(address)
+            self._stores.append((address, flash.memory[offset : offset + size]))
         return True
 
     def _vector(self, number: int) -> int:
