@@ -83,17 +83,24 @@ def _ties(model: Model, count: int, random: np.random.Generator) -> Ints:
     gas = _readings(model.program, _CANDIDATES, random)
     hits = []
     for layer, totals, sums in model.interpreter.trace(gas):
-        step = 1 << np.array(ir.shifts(layer.sums))
-        for remainder in (0, step - 1):
-            for sign in (sums < 0, sums >= 0):
-                hits.append(np.flatnonzero(((totals % step == remainder) & sign).any(axis=1)))
+        mask = (1 << np.array(ir.shifts(layer.sums))) - 1
+        dropped, negative = totals & mask, sums < 0
+        for tied in (dropped == 0, dropped == mask):
+            hits += [_rows_with(tied & sign, count) for sign in (negative, ~negative)]
         if layer is model.program.layers[-1]:
             weights, scale, _ = model.interpreter.softmax_factors(sums, ir.CERTAIN)
-            hits += [np.flatnonzero((weights * scale % ir.ONE == ir.ONE // 2 - k).any(axis=1)) for k in (0, 1)]
+            dropped = weights * scale & ir.ONE - 1
+            hits += [_rows_with(dropped == ir.ONE // 2 - k, count) for k in (0, 1)]
     rows = list(dict.fromkeys(np.concatenate(hits)[_in_turn(hits)].tolist()))[: count - count // 4]
     shape = (count - len(rows), len(model.gases))
     knots = (random.integers(32, 65, size=shape) << random.integers(21, size=shape)) - random.integers(2, size=shape)
     return np.vstack([gas[rows], np.maximum(knots - model.program.logs.offset, 0)])
+
+
+def _rows_with(marks: NDArray[np.bool_], most: int) -> Ints:
+    """Return the first rows that have a mark."""
+    width = marks.shape[1]
+    return np.unique(np.flatnonzero(marks)[: most * width] // width)[:most]
 
 
 def _extremes(program: ir.Program, count: int, random: np.random.Generator) -> Ints:
