@@ -12,7 +12,7 @@ from dgaforge.host_tools.cores.compilers import Compiler
 from dgaforge.host_tools.cores.cycles import bound_cycles
 from dgaforge.host_tools.cores.image import Image
 from dgaforge.host_tools.cores.routines import Unbounded
-from dgaforge.host_tools.cores.runner import Calls, cost_unit, run, run_on_host
+from dgaforge.host_tools.cores.runner import Calls, HostProgram, cost_unit, run, run_on_host
 from dgaforge.host_tools.cores.stack import bound_call
 from dgaforge.host_tools.cores.unicorn_core import TIMED_CORE
 from dgaforge.trainer.gases import Units
@@ -46,7 +46,9 @@ class Cost:
     unbounded: tuple[str, ...] = ()
 
 
-def run_kernel(image: Image, model: Model, gas: Units, name: str = "dga", progress: Progress | None = None) -> Result:
+def run_kernel(
+    image: Image | HostProgram, model: Model, gas: Units, name: str = "dga", progress: Progress | None = None
+) -> Result:
     return _result(run(image, f"{name}_classify", gas, result_size(model), progress=progress))
 
 

@@ -1,7 +1,10 @@
 /* Calls FUNCTION(input, output) for each record of one file, and writes the outputs and return values to another. */
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define SPARE 8u /* painted bytes after an input, so that reading past it shows */
 
 /* The harness knows only the function's name, so it declares the form in which the runner calls every function. */
 #ifdef __cplusplus
@@ -17,21 +20,28 @@ static __attribute__((noinline)) void paint_stack(void)
     __asm__ volatile("" : : "r"(stack) : "memory");
 }
 
-int main(int count, char **paths)
+/* The arguments are the two files, the number of records, and the sizes of an input and of an output. */
+int main(int count, char **words)
 {
-    static uint64_t input[INPUT_SIZE / 8 + 1], output[OUTPUT_SIZE / 8 + 1];
-    FILE *from = count == 3 ? fopen(paths[1], "rb") : NULL;
-    FILE *to = count == 3 ? fopen(paths[2], "wb") : NULL;
-    if (from == NULL || to == NULL) {
+    if (count != 6) {
         return 1;
     }
-    memset(input, PAINT, sizeof input); /* so that reading past an input shows */
-    for (long row = 0; row < ROWS && fread(input, 1, INPUT_SIZE, from) == INPUT_SIZE; row++) {
-        memset(output, PAINT, sizeof output);
+    FILE *const from = fopen(words[1], "rb"), *const to = fopen(words[2], "wb");
+    const size_t rows = strtoul(words[3], NULL, 10);
+    const size_t input_size = strtoul(words[4], NULL, 10), output_size = strtoul(words[5], NULL, 10);
+    void *const input = malloc(input_size + SPARE), *const output = malloc(output_size + SPARE);
+    if (from == NULL || to == NULL || input == NULL || output == NULL) {
+        return 1;
+    }
+    memset(input, PAINT, input_size + SPARE);
+    for (size_t row = 0; row < rows && fread(input, 1, input_size, from) == input_size; row++) {
+        memset(output, PAINT, output_size + SPARE);
         paint_stack();
         const unsigned char returned = FUNCTION(input, output);
-        fwrite(output, 1, OUTPUT_SIZE, to);
+        fwrite(output, 1, output_size, to);
         fputc(returned, to);
     }
+    free(input);
+    free(output);
     return fclose(from) != 0 || fclose(to) != 0;
 }

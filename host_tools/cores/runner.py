@@ -5,9 +5,11 @@ The function takes up to two pointers, `f(const void *input, void *output)`, and
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ from dgaforge.host_tools.cores.compilers import RECORD_FRAMES, CompileError, Com
 from dgaforge.host_tools.cores.image import Image, read_image
 from dgaforge.host_tools.cores.machine import Fault, Machine
 from dgaforge.host_tools.cores.simavr_core import AvrMachine
-from dgaforge.host_tools.cores.unicorn_core import UnicornMachine
+from dgaforge.host_tools.cores.unicorn_core import UNCOUNTED, UnicornMachine
 from dgaforge.host_tools.system.shell import scratch_folder
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.gases import Ints
@@ -48,6 +50,14 @@ class Calls:
     cycles: Ints
 
 
+@dataclass(frozen=True)
+class HostProgram:
+    """What stands for an image on this computer. It calls the one function that it was linked for."""
+
+    path: Path
+    compiler: str
+
+
 def cost_unit(cpu: str) -> str:
     return "cycles" if cpu == "avr" else "instructions"
 
@@ -70,8 +80,20 @@ def link(compiler: Compiler, sources: Mapping[str, str], *functions: str) -> Ima
         return read_image(output.read_bytes(), compiler.cpu)
 
 
+def link_on_host(compiler: Compiler, sources: Mapping[str, str], function: str, into: Path) -> HostProgram:
+    """Like `link`, for a compiler of this computer's own programs. The program is left in the folder `into`."""
+    main = f"#define FUNCTION {function}\n#define PAINT {_PAINT[0]}\n"
+    main += (files(__package__) / "host_main.c").read_text(encoding="utf-8")
+    program = into / f"{function}.exe"
+    with _workspace({**sources, "host-main.c": main}) as (folder, units):
+        # The harness's declaration of the function agrees with the real one only at the level of the ABI.
+        compiler.run("-fno-lto", "-c", units.pop(), "-o", folder / "main.o")
+        compiler.link(*_includes(folder, sources), *units, "-x", "none", folder / "main.o", "-o", program)
+    return HostProgram(program, compiler.name)
+
+
 def run(
-    image: Image,
+    image: Image | HostProgram,
     function: str,
     inputs: NDArray[Any] = NO_INPUT,
     output_size: int = 0,
@@ -80,10 +102,47 @@ def run(
     limit: int = LIMIT,
     progress: Progress | None = None,
 ) -> Calls:
-    """Call a function of any image once for each row of `inputs`, which is laid out as a little-endian C array."""
+    """Call a function of any image once for each row of `inputs`, which is laid out as a little-endian C array.
+
+    On this computer nothing is measured, and a time takes the place of `limit`.
+    """
+    if isinstance(image, HostProgram):
+        return _call_on_host(image, function, _bytes(inputs), output_size)
     if function not in image.symbols:
         raise InputError(f"The compiled code has no function named {function}.")
-    machine: Machine = AvrMachine(image) if image.cpu == "avr" else UnicornMachine(image, measure)
+    calls = partial(_call_each, image, function, inputs, output_size, measure, progress)
+    if image.cpu == "avr":
+        return calls(AvrMachine(image), limit)
+    if not measure:
+        # Counting instructions doubles the time. It is needed only to say where, and whether, a call went wrong.
+        machine = UnicornMachine(image, measure)
+        with suppress(CheckError), machine.stopping_when_stuck():
+            return calls(machine, UNCOUNTED)
+    return calls(UnicornMachine(image, measure), limit)
+
+
+def run_on_host(
+    compiler: Compiler,
+    sources: Mapping[str, str],
+    function: str,
+    inputs: NDArray[Any] = NO_INPUT,
+    output_size: int = 0,
+) -> Calls:
+    """`link_on_host`, and then `run`."""
+    with tempfile.TemporaryDirectory(prefix="dgaforge-") as folder:
+        return run(link_on_host(compiler, sources, function, Path(folder)), function, inputs, output_size)
+
+
+def _call_each(
+    image: Image,
+    function: str,
+    inputs: NDArray[Any],
+    output_size: int,
+    measure: bool,
+    progress: Progress | None,
+    machine: Machine,
+    limit: int,
+) -> Calls:
     rows = _bytes(inputs)
     source = (machine.scratch.stop - rows.shape[1]) // 16 * 16
     target = (source - _GUARD - output_size) // 16 * 16
@@ -113,34 +172,21 @@ def run(
     return Calls(output, table[:, 0].astype(np.uint8), figures[:, 1], figures[:, 2], figures[:, 3])
 
 
-def run_on_host(
-    compiler: Compiler,
-    sources: Mapping[str, str],
-    function: str,
-    inputs: NDArray[Any] = NO_INPUT,
-    output_size: int = 0,
-) -> Calls:
-    """Like `link` and `run`, for a compiler of this computer's own programs. Nothing is measured."""
-    rows = _bytes(inputs)
-    settings = {"FUNCTION": function, "ROWS": len(rows), "INPUT_SIZE": rows.shape[1], "OUTPUT_SIZE": output_size}
-    main = "".join(f"#define {name} {value}\n" for name, value in (settings | {"PAINT": _PAINT[0]}).items())
-    main += (files(__package__) / "host_main.c").read_text(encoding="utf-8")
-    with _workspace({**sources, "host-main.c": main}) as (folder, units):
-        program, given, answers = folder / "program.exe", folder / "inputs", folder / "outputs"
-        # The harness's declaration of the function agrees with the real one only at the level of the ABI.
-        compiler.run("-fno-lto", "-c", units.pop(), "-o", folder / "main.o")
-        compiler.link(*_includes(folder, sources), *units, "-x", "none", folder / "main.o", "-o", program)
-        rows.tofile(given)
-        timeout = HOST_TIMEOUT + len(rows) / 1000
-        try:
-            done = subprocess.run([program, given, answers], capture_output=True, errors="replace", timeout=timeout)
-        except subprocess.TimeoutExpired:
-            raise CheckError(f"On this computer, {function} did not finish within {timeout:.0f} s.") from None
-        except OSError as error:
-            raise InputError(
-                f"{compiler.name} made a program that this computer cannot run: {error.strerror}."
-            ) from None
-        table = np.fromfile(answers, dtype=np.uint8) if answers.exists() else np.zeros(0, dtype=np.uint8)
+def _call_on_host(program: HostProgram, function: str, rows: NDArray[np.uint8], output_size: int) -> Calls:
+    given, answers = program.path.with_suffix(".inputs"), program.path.with_suffix(".outputs")
+    rows.tofile(given)
+    answers.write_bytes(b"")
+    command = [str(word) for word in (program.path, given, answers, *rows.shape, output_size)]
+    timeout = HOST_TIMEOUT + len(rows) / 1000
+    try:
+        done = subprocess.run(command, capture_output=True, errors="replace", timeout=timeout)
+    except subprocess.TimeoutExpired:
+        raise CheckError(f"On this computer, {function} did not finish within {timeout:.0f} s.") from None
+    except OSError as error:
+        raise InputError(
+            f"{program.compiler} made a program that this computer cannot run: {error.strerror}."
+        ) from None
+    table = np.fromfile(answers, dtype=np.uint8)
     if done.returncode or done.stderr or len(table) != len(rows) * (output_size + 1):
         raise CheckError(f"On this computer, {function} failed with status {done.returncode}.\n{done.stderr}".strip())
     table = table.reshape(len(rows), output_size + 1)

@@ -1,6 +1,9 @@
 """The Cortex-M cores and RV32IMC, emulated by Unicorn."""
 
+import threading
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,6 +17,8 @@ from dgaforge.host_tools.cores.machine import Fault, Return
 
 PAGE = 0x1000
 TIMED_CORE = "cortex-m0"  # the one whose instructions have fixed timings
+UNCOUNTED = 0  # as a limit
+_PATIENCE = 0.25  # seconds; a call takes a millisecond or so
 _SCRATCH = range(0x3000_0000, 0x3000_4000)
 _RETURN_ADDRESS = 0x3800_0000
 
@@ -79,10 +84,30 @@ class UnicornMachine:
         self._blocks: dict[tuple[int, int], list[int]] = {}
         self._trace: list[tuple[int, int]] = []
         self._seen: set[tuple[int, int]] = set()
-        self._lowest = 0
+        self._lowest = self._calls = 0
         self._load()
         if measure:
             self._core.hook_add(unicorn.UC_HOOK_BLOCK, self._enter_block)
+
+    @contextmanager
+    def stopping_when_stuck(self) -> Iterator[None]:
+        """Make a call fail if it seems endless. On a busy computer, that may befall a sound one."""
+        over = threading.Event()
+
+        def watch() -> None:
+            seen = None
+            while not over.wait(_PATIENCE):
+                if seen == self._calls:
+                    self._core.emu_stop()
+                seen = self._calls
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            over.set()
+            watcher.join()
 
     def read(self, address: int, size: int) -> bytes:
         return bytes(self._core.mem_read(address, size))
@@ -97,6 +122,7 @@ class UnicornMachine:
         core.reg_write(architecture.sp, stack)
         core.reg_write(architecture.link, _RETURN_ADDRESS | architecture.thumb)
         self._trace, self._seen, self._lowest = [], set(), stack
+        self._calls += 1
         try:
             core.emu_start(entry, _RETURN_ADDRESS, count=limit)
         except unicorn.UcError as error:

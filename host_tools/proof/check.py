@@ -1,6 +1,7 @@
 """Tests a generated folder of any kind against the reference, with no device."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -107,10 +108,10 @@ def check(
             raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
         compiler = own_compiler(cpu or library.cpu, cc, "-O2" if cflags is None else cflags)
         count = default_count(compiler) if count is None else count
-        chosen = choose_standard(library.model, count=count, seed=seed or 0, saved=saved, history=history)
+        choose = partial(choose_standard, library.model, count=count, seed=seed or 0, saved=saved, history=history)
         named = {"--cc": cc, "--cflags": cflags, "--cpu": cpu}
-        options = [*(f"{name}={value}" for name, value in named.items() if value is not None), *chosen.words]
-        result = check_library(library, compiler, chosen.vectors, progress, trials=chosen.trials, options=options)
+        options = [f"{name}={value}" for name, value in named.items() if value is not None]
+        result = check_library(library, compiler, choose, progress, options=options)
     return Checked(folder, library.model.identity, library.edited(), standard, result)
 
 

@@ -1,21 +1,22 @@
 """Compiles a generated C library as it stands on disk, runs it, and compares every output with what is expected."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from dgaforge.codegen.monitor.rule import RULE_VERSION
-from dgaforge.codegen.trials.answers import Trial
-from dgaforge.host_tools.cores.classifier import Cost, measure_kernel, run_kernel, run_kernel_on_host
+from dgaforge.host_tools.cores.classifier import Cost, measure_kernel, run_kernel
 from dgaforge.host_tools.cores.compilers import Compiler, find_compiler
-from dgaforge.host_tools.cores.runner import link, run, run_on_host
+from dgaforge.host_tools.cores.image import Image
+from dgaforge.host_tools.cores.runner import HostProgram, link, link_on_host, run
 from dgaforge.host_tools.cores.stack import StackBound, bound_call
 from dgaforge.host_tools.generated.folder import Library
-from dgaforge.host_tools.proof.probe import ANSWER_WORDS, Probe, Words
-from dgaforge.host_tools.system.shell import command_line
+from dgaforge.host_tools.proof.probe import ANSWER_WORDS, Probe, Words, probe_source
+from dgaforge.host_tools.system.shell import command_line, scratch_folder
 from dgaforge.host_tools.vectors.mismatches import Mismatch, WrongStep, wrong_rows
-from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
-from dgaforge.host_tools.vectors.trial_files import reference_trials
+from dgaforge.host_tools.vectors.trial_files import Standard, choose_standard
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.wording import counted
@@ -85,37 +86,36 @@ class LibraryCheck:
 def check_library(
     library: Library,
     compiler: Compiler | None = None,
-    vectors: SavedVectors | None = None,
+    choose: Callable[[], Standard] | None = None,
     progress: Progress | None = None,
     *,
-    trials: Sequence[Trial] | None = None,
     options: Sequence[object] = (),
 ) -> LibraryCheck:
     """By default, compile with -O2 for the library's own core, and compare with the reference.
 
-    `options` are those of the command that would repeat this run.
+    `choose` works out what to expect while the compiler runs. `options` name the compiler on a command line.
     """
     if library.cpu is None:
         raise InputError(f"{library.folder} holds Verilog, not C.")
     model, name = library.model, library.name
     compiler = compiler or find_compiler(library.cpu).with_flags("-O2")
-    vectors = vectors or reference_vectors(model, default_count(compiler))
-    sources = _sources(library)
+    sources, not_checked = _sources(library), _why_not_the_monitor(library)
     classifier = {file: text for file, text in sources.items() if file == f"{name}.c" or file.endswith(".h")}
-    not_checked = _why_not_the_monitor(library)
-    probe = Probe([] if not_checked else trials or reference_trials(model))
-    if compiler.cpu == "portable":
-        image = cost = None
-        answers, stack = _ask(compiler, sources, name, probe)  # first, since a short run shows an endless loop sooner
-        actual = run_kernel_on_host(compiler, classifier, model, vectors.gas, name)
-    else:
-        image = link(compiler, classifier, f"{name}_classify")
-        actual = run_kernel(image, model, vectors.gas, name, progress)
-        cost = measure_kernel(image, model, name)
-        answers, stack = _ask(compiler, sources, name, probe)
-    monitor = (
-        MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, [library.folder, *options])
-    )
+    sources["check-probe.c"] = probe_source(name, monitor=not not_checked)
+    headers = "\n".join(text for file, text in sources.items() if file.endswith(".h"))
+    declared = re.findall(rf"^\w+ ({name}_\w+)\(", headers, re.MULTILINE)
+    with scratch_folder({}) as folder, ThreadPoolExecutor() as pool:
+        kernel = pool.submit(_compile, compiler, folder, classifier, f"{name}_classify")
+        whole = pool.submit(_compile, compiler, folder, sources, f"{name}_probe", *declared)
+        standard = choose() if choose else choose_standard(model, count=default_count(compiler))
+        vectors, probe = standard.vectors, Probe([] if not_checked else standard.trials)
+        questions, alone = probe.questions, kernel.result()
+        # The probe goes first, since its short run shows an endless loop sooner.
+        answers = run(whole.result(), f"{name}_probe", questions, 4 * ANSWER_WORDS).output.view("<u4")
+        actual = run_kernel(alone, model, vectors.gas, name, progress)
+    image = alone if isinstance(alone, Image) else None
+    words = [library.folder, *options, *standard.words]
+    monitor = MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, words)
     wrong = wrong_rows(vectors.expected, actual).tolist()
     healthy, checksum = probe.self_tests_passed(answers), probe.checksum_is_right(answers)
     return LibraryCheck(
@@ -131,21 +131,19 @@ def check_library(
         monitor=monitor,
         flash=image.flash if image else None,
         ram=image.ram if image else None,
-        cost=cost,
-        stack=stack,
+        cost=measure_kernel(image, model, name) if image else None,
+        stack=_bound_stack(whole.result(), declared),
     )
 
 
-def _ask(compiler: Compiler, sources: dict[str, str], name: str, probe: Probe) -> tuple[Words, StackBound | None]:
-    """Return the probe's answers, and a bound on the stack of every function that the library's headers declare."""
-    sources, function = sources | {"check-probe.c": probe.source(name)}, f"{name}_probe"
+def _compile(compiler: Compiler, folder: Path, sources: dict[str, str], entry: str, *kept: str) -> Image | HostProgram:
     if compiler.cpu == "portable":
-        return run_on_host(compiler, sources, function, probe.questions, 4 * ANSWER_WORDS).output.view("<u4"), None
-    headers = "\n".join(text for file, text in sources.items() if file.endswith(".h"))
-    declared = re.findall(rf"^\w+ ({name}_\w+)\(", headers, re.MULTILINE)
-    image = link(compiler, sources, function, *declared)
-    answers = run(image, function, probe.questions, 4 * ANSWER_WORDS).output.view("<u4")
-    return answers, bound_call(image, *(public for public in declared if public in image.symbols))
+        return link_on_host(compiler, sources, entry, folder)
+    return link(compiler, sources, entry, *kept)
+
+
+def _bound_stack(code: Image | HostProgram, functions: list[str]) -> StackBound | None:
+    return bound_call(code, *(name for name in functions if name in code.symbols)) if isinstance(code, Image) else None
 
 
 def _judge(probe: Probe, answers: Words, words: list[object]) -> MonitorCheck:

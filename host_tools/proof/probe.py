@@ -45,15 +45,16 @@ _PIECES = [
 _OWN = 1 + len(_BYTES) + len(_PIECES)
 
 
+def probe_source(name: str, *, monitor: bool = True) -> str:
+    """Return the C function that answers the questions."""
+    return render("library/probe.c.j2", name, Question=Question, window=_WINDOW, size=QUESTION_WORDS, monitor=monitor)
+
+
 @dataclass(frozen=True, eq=False)
 class Probe:
     """With no `trials`, nothing is asked of the monitor."""
 
     trials: Sequence[Trial]
-
-    def source(self, name: str) -> str:
-        context = {"window": _WINDOW, "size": QUESTION_WORDS, "monitor": bool(self.trials)}
-        return render("library/probe.c.j2", name, Question=Question, **context)
 
     @cached_property
     def questions(self) -> Words:

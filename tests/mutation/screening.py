@@ -8,7 +8,7 @@ import numpy as np
 
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.cores.runner import run_on_host
-from dgaforge.host_tools.proof.probe import ANSWER_WORDS, QUESTION_WORDS, Question
+from dgaforge.host_tools.proof.probe import ANSWER_WORDS, QUESTION_WORDS, Question, probe_source
 
 TINY, GUARDED = ("tcc",), ("tcc", "-b")
 PAINT = 0xA5
@@ -28,7 +28,7 @@ class Broken(Exception):
 def probe_rows(sources, probe):
     """The probe's questions with the answers of the unchanged library, as far as `check` looks at them."""
     questions, rows = probe.questions, np.zeros(len(probe.questions), ROW)
-    sources = sources | {"probe.c": probe.source("dga")}
+    sources = sources | {"probe.c": probe_source("dga")}
     compiler = find_compiler("portable", "gcc").with_flags("-O1")
     rows["answer"] = run_on_host(compiler, sources, "dga_probe", questions, 4 * ANSWER_WORDS).output.view("<u4")
     kind = questions[:, 0]
@@ -58,7 +58,7 @@ class Screen:
         folder.mkdir()
         rows.tofile(folder / "rows")
         harness = Path(__file__).with_name("screen.c").read_text(encoding="utf-8")
-        sources = sources | {"probe.c": probe.source("dga"), "screen.c": harness}
+        sources = sources | {"probe.c": probe_source("dga"), "screen.c": harness}
         for name, text in sources.items():
             (folder / name).write_text(text, encoding="utf-8")
         self.others = [name for name in sources if name.endswith(".c") and name != file]

@@ -18,8 +18,7 @@ from dgaforge.host_tools.proof.library_check import check_library, default_count
 from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
 from dgaforge.host_tools.proof.probe import Probe
 from dgaforge.host_tools.proof.verify import verify
-from dgaforge.host_tools.vectors.saved import reference_vectors
-from dgaforge.host_tools.vectors.trial_files import reference_trials
+from dgaforge.host_tools.vectors.trial_files import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from tests.models import example
 from tests.mutation.mutants import explained, mutants
@@ -87,7 +86,7 @@ class InLibrary(Subject):
         if kind:  # all models have the same monitor
             self.files, self.known = ["dga.c"], self.known | explained(f"no_effect_{kind}.txt")
         self.library, self.sources = generate(model, folder / "library"), render_sources(model)
-        self.vectors, self.trials = reference_vectors(model, default_count(compiler)), reference_trials(model)
+        self.standard = choose_standard(model, count=default_count(compiler))
         self.compiler = remembering(compiler, folder / "objects")
         assert self.attempt(self.sources, None) == MISSED
         self.optimised = {file: self._optimised(file) for file in self.files}
@@ -95,7 +94,7 @@ class InLibrary(Subject):
     def attempt(self, sources, file):
         for name in self.files:
             (self.library.folder / "src" / name).write_text(sources[name], encoding="utf-8")
-        if not check_library(self.library, self.compiler, self.vectors, trials=self.trials).passed:
+        if not check_library(self.library, self.compiler, lambda: self.standard).passed:
             return CAUGHT
         return NO_EFFECT if file and self._optimised(file) == self.optimised[file] else MISSED
 
@@ -108,9 +107,9 @@ class Screened(InLibrary):
 
     def __init__(self, folder, kind=None):
         super().__init__(folder, kind)
-        probe = Probe(self.trials)
+        probe = Probe(self.standard.trials)
         asked = probe_rows(self.sources, probe)
-        rows = {"dga.c": np.concatenate([classifier_rows(self.vectors), asked]), "dga_monitor.c": asked}
+        rows = {"dga.c": np.concatenate([classifier_rows(self.standard.vectors), asked]), "dga_monitor.c": asked}
         self.screens = {file: Screen(folder / file, self.sources, file, probe, rows[file]) for file in self.files}
 
     def outcome(self, mutant):

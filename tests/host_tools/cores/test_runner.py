@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dgaforge.host_tools.cores import runner
+from dgaforge.host_tools.cores import runner, unicorn_core
 from dgaforge.host_tools.cores.compilers import CompileError
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
@@ -95,6 +95,14 @@ def test_broken_code_ends_in_a_message(cpu, statement, message):
     image = build(cpu, "void f(const volatile uint8_t *in, volatile uint8_t *out) { if (*in) { " + statement + " } }")
     with pytest.raises(CheckError, match=f"On {cpu}, f ({message}).*On call 2, its input was \\[9\\]"):
         run(image, "f", np.array([[0], [9]], dtype=np.uint8), 4, limit=100_000)
+
+
+def test_a_sound_call_that_is_taken_for_stuck_still_gives_its_answer(monkeypatch):
+    monkeypatch.setattr(unicorn_core, "_PATIENCE", 1e-4)
+    loop = "static volatile uint32_t sum; for (uint32_t i = 0; i < 500000; i++) { sum += *in; } *out = sum;"
+    image = build("cortex-m0", "void f(const uint32_t *in, uint32_t *out) { " + loop + " }")
+    calls = run(image, "f", np.array([[1], [2]], dtype=np.uint32), 4)
+    assert calls.output.view("<u4").tolist() == [[500_000], [1_500_000]]
 
 
 @pytest.mark.parametrize("instruction", [".inst.w 0xFBB0F0F1", "adds r0, #1; ldr r0, [r0]"], ids=["udiv", "unaligned"])

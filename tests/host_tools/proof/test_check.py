@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 
@@ -13,7 +14,8 @@ from dgaforge.host_tools.generated.folder import generate, open_library
 from dgaforge.host_tools.proof.check import check
 from dgaforge.host_tools.proof.library_check import check_library
 from dgaforge.host_tools.system.files import write_folder
-from dgaforge.host_tools.vectors.saved import reference_vectors, write_vectors
+from dgaforge.host_tools.vectors.saved import write_vectors
+from dgaforge.host_tools.vectors.trial_files import choose_standard
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import dgaforge, need
@@ -66,7 +68,7 @@ def test_a_risc_v_compiler_needs_no_c_library(folder):
     need("riscv64-unknown-elf-gcc")
     compiler = own_compiler("rv32", "riscv64-unknown-elf-gcc", "-march=rv32imc -mabi=ilp32 -O1")
     library = open_library(folder)
-    assert check_library(library, compiler, reference_vectors(library.model, 10)).passed
+    assert check_library(library, compiler, partial(choose_standard, library.model, count=10)).passed
 
 
 def test_a_kernel_that_is_wrong_on_rare_inputs_fails_and_shows_one(folder):
@@ -97,8 +99,7 @@ def test_saved_vectors_are_the_standard_when_given(folder, tmp_path):
 
 def test_a_long_check_reports_progress(folder):
     reports = []
-    vectors = reference_vectors(example(), 2500)
-    assert check_library(open_library(folder), vectors=vectors, progress=lambda *done: reports.append(done)).passed
+    assert check(folder, count=2500, progress=lambda *done: reports.append(done)).passed
     assert reports == [(1000, 2500), (2000, 2500)]
 
 

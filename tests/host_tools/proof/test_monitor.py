@@ -24,7 +24,7 @@ from dgaforge.host_tools.generated.folder import generate
 from dgaforge.host_tools.link.device import connect
 from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.check import check
-from dgaforge.host_tools.proof.probe import Probe
+from dgaforge.host_tools.proof.probe import Probe, probe_source
 from dgaforge.host_tools.proof.verify import verify
 from dgaforge.host_tools.vectors.trial_files import read_trials, reference_trials, write_monitor_vectors
 from dgaforge.trainer.errors import InputError
@@ -62,14 +62,13 @@ def test_the_histories_take_every_branch_of_the_monitor(model, library):
     """If this fails after a change to the rule, run `python -m tests.mutation.choose`."""
     need("gcc", "gcov")
     folder, probe = library / "src", Probe(reference_trials(model, for_device=True))
-    sizes = {"ROWS": len(probe.questions), "INPUT_SIZE": probe.questions[0].nbytes, "OUTPUT_SIZE": 4 * len(FIELDS)}
-    macros = [f"-D{name}={value}" for name, value in (sizes | {"FUNCTION": "dga_probe", "PAINT": 0}).items()]
-    (folder / "probe.c").write_text(probe.source("dga"), encoding="utf-8")
+    sizes = map(str, (len(probe.questions), probe.questions[0].nbytes, 4 * len(FIELDS)))
+    (folder / "probe.c").write_text(probe_source("dga"), encoding="utf-8")
     probe.questions.tofile(folder / "questions")
     units = [*folder.glob("*.c"), ROOT / "host_tools/cores/host_main.c"]
-    subprocess.run(["gcc", "--coverage", *macros, "-c", *units], cwd=folder, check=True)
+    subprocess.run(["gcc", "--coverage", "-DFUNCTION=dga_probe", "-DPAINT=0", "-c", *units], cwd=folder, check=True)
     subprocess.run(["gcc", "--coverage", *folder.glob("*.o"), "-o", "probe"], cwd=folder, check=True)
-    subprocess.run(["./probe", "questions", "answers"], cwd=folder, check=True)
+    subprocess.run(["./probe", "questions", "answers", *sizes], cwd=folder, check=True)
     report = json.loads(subprocess.check_output(["gcov", "-b", "-j", "-t", "dga_monitor.c"], cwd=folder))
     text = (folder / "dga_monitor.c").read_text(encoding="utf-8").splitlines()
     (lines,) = (file["lines"] for file in report["files"] if file["file"].endswith("dga_monitor.c"))
