@@ -8,6 +8,7 @@ from dgaforge.codegen.device.boards import load_board
 from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.host_tools.cores.compilers import find_compiler
 from dgaforge.host_tools.firmware.build import build
+from dgaforge.host_tools.firmware.keyed import refuse_to_drop_key
 from dgaforge.host_tools.firmware.manifest import Build
 from dgaforge.host_tools.proof.firmware_check import check_firmware
 from dgaforge.host_tools.proof.made import REPORT, Made
@@ -45,6 +46,7 @@ def make(
     with holding(folder):
         if REPORT not in recorded(folder) and (folder / REPORT).exists():
             raise InputError(f"{folder / REPORT} is not from an earlier `make`. Move it, or choose another -o.")
+        refuse_to_drop_key(folder)
         training = None
         if data is not None:
             from dgaforge.host_tools.training import train  # scikit-learn takes a second to import

@@ -29,7 +29,7 @@ from dgaforge.host_tools.cores.stack import bound_firmware
 from dgaforge.host_tools.firmware.bill import bill_of_materials
 from dgaforge.host_tools.firmware.c_library import explain_failure, with_c_library
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, without_debugging
-from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe
+from dgaforge.host_tools.firmware.keyed import add_boot_loader, describe, refuse_to_drop_key
 from dgaforge.host_tools.firmware.manifest import BILL, BIN, ELF, HEX, MANIFEST, POINTS, UPDATE, Build, Footprint
 from dgaforge.host_tools.firmware.mcuboot import load_key
 from dgaforge.host_tools.firmware.seal import sealed
@@ -68,6 +68,8 @@ def build(
     model, folder, target = load_model(model), Path(folder), load_board(board)
     keyed = None if key is None else (divide(target), load_key(key))
     target = keyed[0].firmware_board if keyed else target
+    if not keyed:
+        refuse_to_drop_key(folder)
     if target.cpu == "portable":
         raise InputError(f"dgaforge has no compiler for the {target.name}. Use --sources-only, and your own.")
     if target.foreign:
@@ -108,6 +110,7 @@ def write_sources(
 ) -> list[str]:
     """Write the model and `src/` alone, for a maker's own build and Modbus stack. Return the files' names."""
     model, folder, target = load_model(model), Path(folder), load_board(board)
+    refuse_to_drop_key(folder)
     sources = with_notice(render_firmware(model, target, base), target.notice)
     texts = {name: text for name, text in sources.items() if name.startswith("src/")} | {MODEL_FILE: model.to_json()}
     files = {name: text.encode() for name, text in texts.items()}

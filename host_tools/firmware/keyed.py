@@ -13,7 +13,9 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.firmware.formats import to_binary, to_hex, with_section, without_debugging
 from dgaforge.host_tools.firmware.manifest import BIN, ELF, HEX, PUBLIC_KEY, UNSIGNED, UPDATE
 from dgaforge.host_tools.firmware.mcuboot import Key, header, wrap
+from dgaforge.host_tools.system.files import recorded
 from dgaforge.host_tools.system.shell import scratch_folder
+from dgaforge.trainer.errors import InputError
 
 BOOT_ELF = "boot/boot.elf"
 
@@ -40,6 +42,16 @@ def describe(slots: Slots, key: Key) -> dict[str, str]:
     sizes = f"--header-size {HEADER_SIZE} --pad-header --slot-size {slots.run.size + slots.board.page_size}"
     command = f"imgtool sign --key KEY.pem --version {slots.board.release} {sizes} --overwrite-only {UNSIGNED} {UPDATE}"
     return {"release": slots.board.release, "key": key.fingerprint.hex(), "sign": command}
+
+
+def refuse_to_drop_key(folder: Path) -> None:
+    """Flashing the folder as before would then erase a device's boot loader, and only a probe could restore it."""
+    if PUBLIC_KEY in recorded(folder) and (folder / PUBLIC_KEY).exists():
+        raise InputError(
+            f"{folder} was built with a key, and firmware without one would take no updates over the line. "
+            "To keep the boot loader, use `dgaforge build` with --key, and then `dgaforge check`. "
+            "For firmware without it, choose another -o."
+        )
 
 
 def compile_crypto(cpu: str, source: Path, output: Path, *options: str) -> None:

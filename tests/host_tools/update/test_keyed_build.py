@@ -84,6 +84,15 @@ def test_a_build_without_a_key_has_no_way_in():
     assert "built without a key" in dgaforge("update", made.folder, "--port", "none", status=2).stderr
 
 
+@pytest.mark.parametrize("command", ["make", "make lab.csv", "build", "build --sources-only"])
+def test_a_keyed_folder_is_not_replaced_by_one_without_a_key(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lab.csv").write_text("never read, as the refusal comes before the training")
+    folder = shutil.copytree(keyed("nrf51").folder, tmp_path / "build")
+    assert "was built with a key" in dgaforge(*command.split(), "-o", folder, status=2).stderr
+    assert load_build(folder).update == keyed("nrf51").update and load_build(folder).altered() == []
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("board", UPDATABLE)
 def test_a_port_copied_from_a_build_without_a_key_takes_one_under_gcc(board, tmp_path):
