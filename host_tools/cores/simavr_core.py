@@ -90,6 +90,10 @@ class Avr:
         """Return the start of the EEPROM itself, which is valid for as long as this object lives."""
         return memoryview((ctypes.c_uint8 * size).from_address(self._shim.chip_eeprom(self._chip))).cast("B")
 
+    def break_eeprom(self, *, broken: bool) -> None:
+        """While it is broken, the firmware's writes have no effect."""
+        self._shim.chip_break_eeprom(self._chip, broken)
+
     def receive(self, data: bytes) -> int:
         """Offer bytes to UART 0, and return how many it took."""
         return int(self._shim.chip_receive(self._chip, data, len(data)))

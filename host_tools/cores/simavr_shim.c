@@ -10,12 +10,16 @@
 
 #define DATA_SPACE 0x10000u
 #define PROGRAM_SPACE 0x1000000u
+#define EECR 0x3Fu /* the EEPROM's control register, on every chip that is run */
+#define EEPE 0x02u /* its bit that starts a write */
 
 enum { RETURNED, CRASHED, TIMED_OUT, STACK_OVERFLOW };
 
 typedef struct {
     avr_t *avr;
     int uart_full;
+    avr_io_write_t control_eeprom; /* simavr's own handler of EECR, and its argument */
+    void *eeprom;
     uint32_t sent_count;
     uint8_t sent[4096];
     uint32_t replaced; /* the address of a function that is skipped, or 0 */
@@ -188,6 +192,25 @@ uint8_t *chip_eeprom(chip_t *chip)
     avr_eeprom_desc_t all = {NULL, 0, 1};
     avr_ioctl(chip->avr, AVR_IOCTL_EEPROM_GET, &all);
     return all.ee;
+}
+
+static void control_without_writing(avr_t *avr, avr_io_addr_t address, uint8_t value, void *param)
+{
+    const chip_t *chip = param;
+    chip->control_eeprom(avr, address, (uint8_t)(value & ~EEPE), chip->eeprom);
+}
+
+/* While it is broken, the EEPROM can be read but takes no write. */
+void chip_break_eeprom(chip_t *chip, int broken)
+{
+    avr_t *avr = chip->avr;
+    const int at = AVR_DATA_TO_IO(EECR);
+    if (!chip->control_eeprom) {
+        chip->control_eeprom = avr->io[at].w.c;
+        chip->eeprom = avr->io[at].w.param;
+    }
+    avr->io[at].w.c = broken ? control_without_writing : chip->control_eeprom;
+    avr->io[at].w.param = broken ? chip : chip->eeprom;
 }
 
 /* Returns how many bytes the UART had room for. */

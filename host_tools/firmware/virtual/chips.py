@@ -243,13 +243,12 @@ class Atmega328p(Chip):
             self.received.popleft()
         step = self._IDLE_STEP if idle else self._BUSY_STEP
         self._avr.offer(self.samples[0] if self.samples else b"")
+        self._avr.break_eeprom(broken=self._storage.broken)
         self._asleep = self._avr.step(int(step * self._HZ))
         if self.samples and self._avr.taken():
             self.samples.popleft()
         self._simulated = self.now() if taken or not self._started else self._simulated + step
         self._started |= self._asleep
-        if self._storage.broken:
-            self._eeprom[:] = self._storage.memory[:]
         self._storage.memory[:] = self._eeprom
         self.sent += self._avr.sent()
         return 0
