@@ -27,14 +27,14 @@ MAX_STACK = 0x8000  # `stack_size` is one register
 _MONITOR_FEATURES = regs.Feature.MONITOR | regs.Feature.ACKNOWLEDGEMENT | regs.Feature.TRIALS
 _ANY_VALUE = (0, 0xFFFFFFFF)
 _TREATMENT = attrgetter("count", "width", "access", "limits", "handler")
-_HEADERS = ("dga_device.h", "dga_live.h", "dga_modbus.h", "dga_port.h", "dga_proof.h", "dga_rtu.h")
-_UNITS = ("dga_device.c", "dga_main.c", "dga_modbus.c", "dga_port.c", "dga_proof.c", "dga_rtu.c", "dga_unit.c")
+_MODULES = ("dga_crc", "dga_device", "dga_modbus", "dga_port", "dga_proof", "dga_rtu")
+_FILES = (*(name + end for name in _MODULES for end in (".c", ".h")), "dga_live.h", "dga_main.c", "dga_unit.c")
 
 
 def render_firmware(model: Model, board: Board, base: int = 0, *, updatable: bool = False) -> dict[str, str]:
     """Return each file by its path: `src/` suits any board, and `board/` is the port. Registers start at `base`."""
     sources = render_sources(model, board.cpu) | _render_map(model, board, base, updatable)
-    sources |= {name: source(f"device/{name}") for name in _HEADERS + _UNITS}
+    sources |= {name: source(f"device/{name}") for name in _FILES}
     sources |= _render_live() if board.monitor else {"dga_live.c": source("device/dga_live_plain.c")}
     start_up = CORES[board.cpu].family.start_up
     shared = ("board.h", "sensor.c", *start_up)
@@ -119,7 +119,7 @@ def _runs(registers: list[Register]) -> list[list[Register]]:
     """Group single values that follow one another and are treated alike. An array stands alone."""
     runs = [[registers[0]]]
     for before, register in pairwise(registers):
-        alike = _TREATMENT(before) == _TREATMENT(register) and register.count == 1 and register.handler != "settings"
+        alike = _TREATMENT(before) == _TREATMENT(register) and register.count == 1
         if alike and before.end == register.address:
             runs[-1].append(register)
         else:

@@ -132,12 +132,17 @@ uint32_t dga_identity_read(dga_identity_register_t reg, uint8_t index)
     case DGA_REG_SELF_TESTS:
         return dga_proof.self_tests;
     case DGA_REG_BUS_MESSAGES:
+        return dga_device.counters[DGA_BUS_MESSAGES];
     case DGA_REG_BUS_ERRORS:
+        return dga_device.counters[DGA_BUS_ERRORS];
     case DGA_REG_EXCEPTIONS:
+        return dga_device.counters[DGA_EXCEPTIONS];
     case DGA_REG_SLAVE_MESSAGES:
+        return dga_device.counters[DGA_SLAVE_MESSAGES];
     case DGA_REG_UNANSWERED:
+        return dga_device.counters[DGA_UNANSWERED];
     case DGA_REG_OVERRUNS:
-        return dga_device.counters[reg - DGA_REG_BUS_MESSAGES];
+        return dga_device.counters[DGA_OVERRUNS];
     case DGA_REG_BOARD:
         return DGA_TEXT(dga_text_board, index);
     case DGA_REG_FIRMWARE_VERSION:

@@ -11,26 +11,28 @@
 #define dga_update_poll(uptime) ((void)0)
 #endif
 
-#define PAINT 0xA5u
+#define PAINT 0xA5A5A5A5u
 #define PAINT_MARGIN 32u /* bytes left alone under main()'s own frame */
 
-/* From the linker. */
-extern volatile uint8_t dga_stack_bottom[], dga_stack_top[];
+/* From the linker. The bottom is aligned for a word. */
+extern volatile uint32_t dga_stack_bottom[];
+extern volatile uint8_t dga_stack_top[];
 
 static void paint_stack(uintptr_t in_use)
 {
-    for (volatile uint8_t *at = dga_stack_bottom; (uintptr_t)at < in_use - PAINT_MARGIN; at++) {
+    for (volatile uint32_t *at = dga_stack_bottom; (uintptr_t)(at + 1) <= in_use - PAINT_MARGIN; at++) {
         *at = PAINT;
     }
 }
 
+/* In whole words. It stops at the latest at the return address of this call, or of one before it. */
 static void measure_stack(void)
 {
-    size_t untouched = 0;
-    while (untouched < dga_device.stack_size && dga_stack_bottom[untouched] == PAINT) {
-        untouched++;
+    const volatile uint32_t *at = dga_stack_bottom;
+    while (*at == PAINT) {
+        at++;
     }
-    dga_device.stack_used = (uint16_t)(dga_device.stack_size - untouched);
+    dga_device.stack_used = (uint16_t)((uintptr_t)dga_stack_top - (uintptr_t)at);
 }
 
 int main(void)

@@ -91,7 +91,7 @@ uint16_t dga_modbus_reply_size(const uint8_t *bytes, uint16_t known)
 
 /* The handlers below return the size of the reply, or an exception code negated. */
 
-static int read_registers(dga_frame_t *frame, uint16_t address, uint16_t count)
+DGA_OWN_FRAME static int read_registers(dga_frame_t *frame, uint16_t address, uint16_t count)
 {
     uint16_t *words = frame->words + 2;
     const uint8_t refusal = dga_device_read(address, count, words);
@@ -155,7 +155,7 @@ static int access_registers(dga_frame_t *frame, uint16_t size)
     return 6;
 }
 
-static int diagnose(uint8_t *bytes, uint16_t size)
+DGA_OWN_FRAME static int diagnose(uint8_t *bytes, uint16_t size)
 {
     const uint16_t action = get(bytes + 2), data = get(bytes + 4);
     uint16_t *counters = dga_device.counters;

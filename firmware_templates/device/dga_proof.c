@@ -1,6 +1,7 @@
 #include "dga_proof.h"
 
 #include "dga.h"
+#include "dga_crc.h"
 
 #define SLICE 256u /* bytes of flash in one step */
 #define READING_WORDS (2u * DGA_GAS_COUNT)
@@ -29,25 +30,19 @@ static bool measure_constants(void)
     return true;
 }
 
-/* The CRC-32 of zlib, half a byte at a time. */
-static uint32_t add_to_crc(uint32_t crc, uint8_t byte)
-{
-    static const DGA_MAP_ROM uint32_t table[16] = {
-        0x00000000u, 0x1DB71064u, 0x3B6E20C8u, 0x26D930ACu, 0x76DC4190u, 0x6B6B51F4u, 0x4DB26158u, 0x5005713Cu,
-        0xEDB88320u, 0xF00F9344u, 0xD6D6A3E8u, 0xCB61B38Cu, 0x9B64C2B0u, 0x86D3D2D4u, 0xA00AE278u, 0xBDBDF21Cu,
-    };
-    crc = ~crc ^ byte;
-    crc = crc >> 4 ^ table[crc & 15u];
-    return ~(crc >> 4 ^ table[crc & 15u]);
-}
-
 static bool measure_image(void)
 {
     const uint32_t start = dga_image.region[pass.item].start, size = dga_image.region[pass.item].size;
-    for (uint16_t count = 0; count < SLICE && pass.offset < size; count++) {
-        pass.crc = add_to_crc(pass.crc, *(const volatile DGA_MAP_ROM uint8_t *)(uintptr_t)(start + pass.offset++));
-        pass.size++;
+    const uint32_t count = size - pass.offset < SLICE ? size - pass.offset : SLICE;
+    const volatile DGA_MAP_ROM uint8_t *const bytes =
+        (const volatile DGA_MAP_ROM uint8_t *)(uintptr_t)(start + pass.offset);
+    uint32_t remainder = ~pass.crc;
+    for (unsigned at = 0; at < count; at++) {
+        remainder = dga_crc_add(remainder, bytes[at], 1);
     }
+    pass.crc = ~remainder;
+    pass.offset += count;
+    pass.size += count;
     if (pass.offset < size) {
         return false;
     }

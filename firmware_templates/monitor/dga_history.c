@@ -64,10 +64,19 @@ void dga_history_flush(uint32_t uptime)
     stored_at = uptime;
 }
 
+/* Whether the unstored peaks have waited long enough. If so, it charges their write to the budget. */
+static bool overdue(uint32_t uptime)
+{
+    const bool due = dga_unstored.count && uptime - stored_at >= DGA_LOG_GAP;
+    if (due) {
+        (void)dga_budget_spend(DGA_BUDGET_READINGS);
+    }
+    return due;
+}
+
 void dga_history_poll(uint32_t uptime)
 {
-    if (dga_unstored.count && uptime - stored_at >= DGA_LOG_GAP) {
-        (void)dga_budget_spend(DGA_BUDGET_READINGS);
+    if (overdue(uptime)) {
         dga_history_flush(uptime);
     }
 }
@@ -134,10 +143,9 @@ void dga_history_add(const dga_entry_t *reading, uint32_t uptime, bool attended,
         dga_history_flush(uptime);
     }
     merge(&dga_unstored, reading);
-    if (store) {
+    if (store || overdue(uptime)) {
         dga_history_flush(uptime);
     }
-    dga_history_poll(uptime);
     had_reading = true;
     attended_now = false;
     previous_at = uptime;

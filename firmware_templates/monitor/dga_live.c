@@ -127,7 +127,7 @@ static void describe(dga_entry_t *entry, uint32_t time, bool trusted_time)
 }
 
 /* `said` replaces the first three gases, unless it is NULL. */
-static void log_event(uint8_t event, uint32_t time, bool trusted_time, const uint32_t *said)
+DGA_OWN_FRAME static void log_event(uint8_t event, uint32_t time, bool trusted_time, const uint32_t *said)
 {
     dga_entry_t entry;
     describe(&entry, time, trusted_time);
@@ -283,6 +283,22 @@ static bool sent_again(uint32_t hash)
            dga_kept.repeats <= dga_kept.usual_repeats + 1u;
 }
 
+/* Saves the state, and adds the latest reading to the history if it `counts`. `unkept` ends if it is worth a write. */
+DGA_OWN_FRAME static void keep_reading(uint32_t hash, bool attended, bool counts)
+{
+    dga_entry_t entry;
+    describe(&entry, dga_live.reading_time, dga_live.reading_dated);
+    unkept = unkept && !dga_history_worth(&entry, hash);
+
+    /* The state goes first: the alarm matters more than its record. */
+    if (unsaved && !unkept && (dga_budget_spend(DGA_BUDGET_STATE) || attended)) {
+        dga_live_save(true);
+    }
+    if (counts) {
+        dga_history_add(&entry, dga_live.uptime, attended, unkept);
+    }
+}
+
 uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t source)
 {
     dga_monitor_t *const monitor = &dga_kept.monitor;
@@ -327,18 +343,9 @@ uint8_t dga_live_reading(uint32_t time, const uint32_t gas[9], dga_source_t sour
     }
     conclude();
 
-    dga_entry_t entry;
-    describe(&entry, taken_at, dated);
-    unkept = (woken || unkept) && !attended && !dga_history_worth(&entry, hash);
-
-    /* The state goes first: the alarm matters more than its record. */
     unsaved = unsaved || judged.save || (woken && taken);
-    if (unsaved && !unkept && (dga_budget_spend(DGA_BUDGET_STATE) || attended)) {
-        dga_live_save(true);
-    }
-    if (taken || (judged.sensor && !copy)) {
-        dga_history_add(&entry, dga_live.uptime, attended, unkept);
-    }
+    unkept = (woken || unkept) && !attended;
+    keep_reading(hash, attended, taken || (judged.sensor && !copy));
     store_changes(taken_at, dated);
     return 0;
 }

@@ -136,11 +136,11 @@ static uint32_t place(uint32_t address)
                                        : (address - DGA_MORE_SETTINGS) / 2u + DGA_RELEASED_SETTINGS;
 }
 
-/* A value in `all_settings` must suit the setting's own register. */
+/* A value in `all_settings` must suit the setting's own register. That lies in the first run to end after it. */
 static bool within_limits(uint32_t setting, uint32_t value)
 {
     const DGA_MAP_ROM dga_register_t *entry = dga_registers;
-    while (entry->handler != DGA_HANDLER_SETTINGS || place(entry->address) != setting) {
+    while (entry->handler != DGA_HANDLER_SETTINGS || place(entry->address) + entry->size / 2u <= setting) {
         entry++;
     }
     return value >= dga_limits[entry->limits].low && value <= dga_limits[entry->limits].high;

@@ -8,11 +8,12 @@
 extern "C" {
 #endif
 
+/* Small fields come first, where a Cortex-M0 reaches them in one instruction. */
 typedef struct {
-    dga_verdict_t actual, forced; /* the pins of `actual` are the real ones */
+    bool had_fresh, reading_dated, forcing;
     uint32_t uptime, reading_count, reading_time;
     uint32_t fresh_at, forced_until; /* uptimes: of the latest valid reading, and of the end of commissioning */
-    bool had_fresh, reading_dated, forcing;
+    dga_verdict_t actual, forced;    /* the pins of `actual` are the real ones */
 } dga_live_t;
 
 extern dga_live_t dga_live;

@@ -14,8 +14,8 @@ dga_entry_t dga_unstored, dga_loaded;
 /* What the host has asked for. Its positions count from START. */
 static struct {
     uint32_t from, next;
-    uint8_t reply[DGA_LOG_REPLY_BYTES];
     uint8_t size;
+    uint8_t reply[DGA_LOG_REPLY_BYTES];
 } batch;
 
 void dga_log_append(uint8_t event, dga_entry_t *entry)

@@ -72,7 +72,7 @@ uint32_t dga_pages_tag(uint32_t offset)
 }
 
 /* Returns the page that `kind` should erase and go on in, or NO_PAGE. It is none of those that it has `tried`. */
-static uint8_t choose_page(uint8_t kind, const uint8_t tried[ATTEMPTS])
+DGA_OWN_FRAME static uint8_t choose_page(uint8_t kind, const uint8_t tried[ATTEMPTS])
 {
     /* For each kind, and then for the free pages: how many there are, and the oldest that may go. */
     uint8_t held[DGA_KINDS + 1] = {0}, oldest[DGA_KINDS + 1] = {NO_PAGE};

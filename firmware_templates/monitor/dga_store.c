@@ -1,5 +1,6 @@
 #include "dga_store.h"
 
+#include "dga_crc.h"
 #include "dga_port.h"
 
 #define ERASED UINT32_MAX
@@ -33,14 +34,9 @@ static bool fits(uint32_t tag, uint32_t offset)
     return offset % DGA_PAGE_SIZE + record_size(tag) <= DGA_PAGE_SIZE;
 }
 
-/* zlib's CRC-32, on a word's bytes from the lowest up. Start from all ones, and invert at the end. */
 static uint32_t crc_word(uint32_t crc, uint32_t word)
 {
-    crc ^= word;
-    for (uint8_t bit = 0; bit < 32; bit++) {
-        crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320u : 0);
-    }
-    return crc;
+    return dga_crc_add(crc, word, sizeof word);
 }
 
 static bool blank(uint32_t offset, uint32_t size)

@@ -38,15 +38,23 @@ from dgaforge.host_tools.system.shell import scratch_folder
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.outputs import digest
 
-_SMALLEST = ("-Os", "-Xclang", "-Oz", "-mno-outline")
-# Even when told to save space, both compilers copy code to spare a jump, and hold more values than a Cortex-M0 has
-# registers for. These flags stop that. Clang's gain nothing on other cores.
-_GCC_SMALLEST = ("-Os", "-fno-thread-jumps", "-fno-inline-small-functions", "-fno-move-loop-invariants")
-_CORTEX_M0_SMALLEST = (
+# Even when told to save space, both compilers copy code to spare a jump, and hold more values than there are registers
+# for. These flags stop that.
+_GCC_SMALLEST = (
+    "-Os",
+    "-fno-thread-jumps",
+    "-fno-inline-small-functions",
+    "-fno-move-loop-invariants",
+    "-fno-tree-loop-im",
+)
+_SMALLEST = ("-Os", "-Xclang", "-Oz", "-mno-outline", "-mllvm", "-disable-machine-licm")
+_CORTEX_M0_SMALLEST = (  # for Clang; they gain nothing on other cores
     *("-mllvm", "-jump-threading-threshold=0"),
     *("-mllvm", "-inline-call-penalty=0"),
     *("-mllvm", "-two-entry-phi-node-folding-threshold=0"),
     *("-mllvm", "-instcombine-code-sinking=false"),
+    *("-mllvm", "-inline-threshold=0"),
+    *("-mllvm", "-split-spill-mode=size"),
     *("-mllvm", "-disable-constant-hoisting"),
 )
 _OVERFLOW = re.compile(r"region [`'](\w+)'.* overflowed by (\d+) bytes")

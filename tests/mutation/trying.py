@@ -120,7 +120,7 @@ class Screened(InLibrary):
 class InFirmware(Subject):
     """The default firmware, which is sealed anew with each change, as if dgaforge had generated it so."""
 
-    files = tuple(f"src/dga_{part}.c" for part in ("device", "proof", "replay", "live", "live_registers"))
+    files = tuple(f"src/dga_{part}.c" for part in ("device", "crc", "proof", "replay", "live", "live_registers"))
 
     def __init__(self, folder):
         self.build = build(load_model(), "nrf51", folder / "firmware")

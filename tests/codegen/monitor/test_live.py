@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dgaforge.codegen.device.monitor_registers import UNCHANGED
-from dgaforge.codegen.device.registers import UNLOCK_KEY, Status
+from dgaforge.codegen.device.registers import REGISTERS, UNLOCK_KEY, Status
 from dgaforge.codegen.monitor.history import ANSWERS
 from dgaforge.codegen.monitor.judge import Monitor
 from dgaforge.codegen.monitor.rule import DAY, HOUR
@@ -201,6 +201,21 @@ def test_readings_out_of_order_do_not_wear_the_flash(rig, times):
     for time in times:
         rig.send(rig.vary(HEALTHY), EPOCH + int(time))
     assert rig.erases - erases <= 8
+
+
+@pytest.mark.parametrize("register", ["its own", "all_settings"])
+def test_each_setting_has_its_own_limits(bench, register):
+    def write(name, value):
+        together = tuple(value if other == name else UNCHANGED for other in SETTINGS)
+        bench.set(**({"all_settings": together} if register == "all_settings" else {name: value}))
+
+    for name in reversed(SETTINGS):  # so each fault limit is at its highest before its watch limit is
+        low, high = REGISTERS[name].limits
+        for value in (low - 1, high + 1):
+            with pytest.raises(RefusedError):
+                write(name, value)
+        write(name, high)
+        assert bench.device.read(name) == {name: high}
 
 
 def test_a_watch_limit_is_never_above_its_fault_limit(rig):

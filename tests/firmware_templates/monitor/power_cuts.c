@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dga_crc.c"
 #include "dga_store.c" /* whole, so that a cut can clear its memory */
 
 #define WORDS (DGA_PAGE_COUNT * DGA_PAGE_SIZE / 4)

@@ -12,10 +12,17 @@ from tests.toolchains import toolchain
 @pytest.fixture(scope="module", params=[4, 8, 16, 32])
 def cut_power(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
-    for path in ("monitor/dga_store.c", "monitor/dga_store.h", "device/dga_port.h"):
+    for path in (
+        "monitor/dga_store.c",
+        "monitor/dga_store.h",
+        "device/dga_port.h",
+        "device/dga_crc.c",
+        "device/dga_crc.h",
+    ):
         (folder / Path(path).name).write_text(source(path), encoding="utf-8")
     sizes = {"PAGE_SIZE": 2048, "PAGE_COUNT": 6, "PROGRAM_SIZE": request.param}
-    (folder / "dga_map.h").write_text("".join(f"#define DGA_{n} {v}u\n" for n, v in sizes.items()), encoding="utf-8")
+    lines = ["#define DGA_MAP_ROM\n", *(f"#define DGA_{n} {v}u\n" for n, v in sizes.items())]
+    (folder / "dga_map.h").write_text("".join(lines), encoding="utf-8")
     compiler = toolchain("portable", "gcc", "-O1", "-fsanitize=undefined", "-fno-sanitize-recover", "-I.")
     compiler.run(Path(__file__).with_name("power_cuts.c"), "-o", "cuts", cwd=folder)
 
