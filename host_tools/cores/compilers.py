@@ -13,11 +13,11 @@ from dgaforge.host_tools.system.shell import run_tool
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 COMPILE_TIMEOUT = 600  # seconds; zig builds its support library on first use
-RECORD_FRAMES = "-gdwarf-4"  # makes a compiler state each function's stack frame, and changes no code
+RECORD_FRAMES = ("-gdwarf-4", "-g1")  # the least debugging information that states each function's stack frame
 _MESSAGE_LINES = 20
 
 # Undo the ways in which zig differs from Clang: it strips symbols, and adds checks, frame pointers and unwinding.
-_ZIG_FLAGS = ("-g", "-fno-sanitize=undefined", "-fomit-frame-pointer", "-fno-unwind-tables")
+_ZIG_FLAGS = ("-g1", "-fno-sanitize=undefined", "-fomit-frame-pointer", "-fno-unwind-tables")
 _BARE_METAL = ("-ffreestanding", "-ffunction-sections", "-fdata-sections")
 _SELECTORS = ("-mcpu=", "-march=", "-mmcu=")
 _NOT_EMULATED = {"__ARM_BIG_ENDIAN", "__ARM_FEATURE_MVE", *(f"__riscv_{part}" for part in ("zba", "zbb", "zbs", "zcb"))}

@@ -68,7 +68,7 @@ def link(compiler: Compiler, sources: Mapping[str, str], *functions: str) -> Ima
         objects = [folder / f"{index}.o" for index in range(len(units))]
         for unit, path in zip(units, objects, strict=True):
             # A C++ compiler would otherwise link its unwinder, which needs a C library.
-            compiler.run(*_includes(folder, sources), RECORD_FRAMES, "-fno-exceptions", "-c", unit, "-o", path)
+            compiler.run(*_includes(folder, sources), *RECORD_FRAMES, "-fno-exceptions", "-c", unit, "-o", path)
         keep = [f"-Wl,-u,{function}" for function in functions]
         if compiler.cpu == "avr":
             layout = ["-nostartfiles"]

@@ -144,7 +144,7 @@ def _link(sources: Mapping[str, str], board: Board, compiler: Compiler | None) -
         layout = ["-T", LINKER_SCRIPT, f"-Wl,-e,{CORES[board.cpu].family.entry}"]
     with scratch_folder(sources) as folder:
         driver = (compiler or find_compiler(board.cpu)).with_flags("-std=gnu99", "-Werror=switch", "-Isrc", "-Iboard")
-        driver = with_c_library(driver.with_flags(RECORD_FRAMES), board)
+        driver = with_c_library(driver.with_flags(*RECORD_FRAMES), board)
         units = sorted(name for name in sources if name.endswith((".c", ".S")) and name != KERNEL)
         try:
             small = [name for name in units if driver.name == "zig" and _may_shrink(name, board)]

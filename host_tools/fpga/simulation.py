@@ -10,7 +10,7 @@ from dgaforge.codegen.templates import rename
 from dgaforge.codegen.verilog.microcode import translate
 from dgaforge.host_tools.fpga.synthesis import NETLIST_VERILOG, synthesise
 from dgaforge.host_tools.fpga.tools import absent, require, run, scratch_copy
-from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
+from dgaforge.host_tools.vectors.expected import SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError, UnavailableError
 
 # The programs that each simulator needs, the faster simulator first.

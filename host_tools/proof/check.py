@@ -12,8 +12,7 @@ from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 from dgaforge.host_tools.generated.folder import Library, open_library
 from dgaforge.host_tools.proof.library_check import LibraryCheck, check_library, default_count
 from dgaforge.host_tools.proof.verification import Verification
-from dgaforge.host_tools.vectors.saved import SavedVectors, read_vectors
-from dgaforge.host_tools.vectors.trial_files import choose_standard
+from dgaforge.host_tools.vectors.standard import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.progress import Progress, silent
 
@@ -101,8 +100,7 @@ def check(
     if library.cpu is None:
         if for_c or history is not None:
             raise InputError(f"{folder} holds Verilog; --cc, --cflags, --cpu and --history are for C.")
-        given = read_vectors(saved, library.model) if saved else None
-        result = _check_verilog(library, given, count, seed or 0, simulator, netlist)
+        result = _check_verilog(library, saved, count, seed or 0, simulator, netlist)
     else:
         if for_verilog:
             raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
@@ -116,8 +114,10 @@ def check(
 
 
 def _check_verilog(
-    library: Library, given: SavedVectors | None, count: int | None, seed: int, simulator: str | None, netlist: bool
+    library: Library, saved: Path | None, count: int | None, seed: int, simulator: str | None, netlist: bool
 ) -> "CoreCheck":
     from dgaforge.host_tools.fpga import check_core
+    from dgaforge.host_tools.vectors.saved import read_vectors
 
+    given = read_vectors(saved, library.model) if saved else None
     return check_core(library.folder, library.model, library.name, count, seed, simulator, netlist, vectors=given)

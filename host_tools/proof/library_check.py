@@ -16,7 +16,7 @@ from dgaforge.host_tools.generated.folder import Library
 from dgaforge.host_tools.proof.probe import ANSWER_WORDS, Probe, Words, probe_source
 from dgaforge.host_tools.system.shell import command_line, scratch_folder
 from dgaforge.host_tools.vectors.mismatches import Mismatch, WrongStep, wrong_rows
-from dgaforge.host_tools.vectors.trial_files import Standard, choose_standard
+from dgaforge.host_tools.vectors.standard import Standard, choose_standard
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.progress import Progress
 from dgaforge.trainer.wording import counted

@@ -65,7 +65,10 @@ class Probe:
         for old in self._old_states:
             rows += [[Question.OLD_STATE, at, *old[at : at + MAX_WORDS]] for at in range(0, len(old), MAX_WORDS)]
             rows.append([Question.UPGRADE, len(look), *look])
-        return np.array([[*row, *[0] * (QUESTION_WORDS - len(row))] for row in rows], dtype=np.uint32)
+        table = np.zeros((len(rows), QUESTION_WORDS), dtype=np.uint32)
+        for padded, row in zip(table, rows, strict=True):
+            padded[: len(row)] = row
+        return table
 
     def self_tests_passed(self, answers: Words) -> bool:
         return bool(answers[0, :3].tolist() == [1, 0, 1])

@@ -21,7 +21,7 @@ from dgaforge.host_tools.proof.tester import Tester
 from dgaforge.host_tools.proof.verification import Check, NotChecked, Verification, WrongAnswer
 from dgaforge.host_tools.system.shell import command_line
 from dgaforge.host_tools.vectors.mismatches import Answer, Mismatch, wrong_rows
-from dgaforge.host_tools.vectors.trial_files import Standard, choose_standard
+from dgaforge.host_tools.vectors.standard import Standard, choose_standard
 from dgaforge.trainer.errors import InputError, UnavailableError
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.wording import counted

@@ -1,6 +1,5 @@
 """Test vectors with their expected outputs, as a CSV file that can be read back or as C."""
 
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -10,28 +9,14 @@ import polars as pl
 from dgaforge.codegen.integer.reference import Result
 from dgaforge.codegen.library import render_vectors
 from dgaforge.codegen.model import Model, ModelSource, load_model
-from dgaforge.codegen.vectors import Vectors, make_vectors
 from dgaforge.host_tools.system.spreadsheet import write_csv
+from dgaforge.host_tools.vectors.expected import MAX_COUNT, SavedVectors, reference_vectors
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.outputs import write_file
 
 FORMAT = "dgaforge-vectors"
 VERSION = 1
-MAX_COUNT = 1_000_000
 MAX_BYTES = 1 << 30
-
-
-@dataclass(frozen=True, eq=False)
-class SavedVectors(Vectors):
-    expected: Result
-
-
-def reference_vectors(model: Model, count: int, seed: int = 0) -> SavedVectors:
-    """Return new vectors, with the reference's answers."""
-    if not 1 <= count <= MAX_COUNT or seed < 0:
-        raise InputError(f"The number of vectors must be from 1 to {MAX_COUNT:,}, and the seed must not be negative.")
-    vectors = make_vectors(model, count, seed)
-    return SavedVectors(vectors.gas, vectors.kind, model.classify(vectors.gas))
 
 
 def write_vectors(

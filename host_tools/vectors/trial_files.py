@@ -1,7 +1,5 @@
-"""The monitor's regression vectors: which histories there are, and their files."""
+"""The monitor's regression vectors as files: CSV that can be read back, or C."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -14,19 +12,16 @@ from dgaforge.codegen.model import Model, ModelSource, load_model
 from dgaforge.codegen.monitor.rule import RULE_VERSION
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.actions import Action, Code
-from dgaforge.codegen.trials.answers import FIELDS, Trial, answer_trials
+from dgaforge.codegen.trials.answers import FIELDS, Trial
 from dgaforge.codegen.trials.c_trials import render_trials
-from dgaforge.codegen.trials.stories import chosen_stories, fixed_stories, story
 from dgaforge.host_tools.system.spreadsheet import write_csv
+from dgaforge.host_tools.vectors.expected import reference_trials
 from dgaforge.host_tools.vectors.saved import (
-    SavedVectors,
     extension_of,
     numbers_in,
     provenance,
     read_columns,
     read_content,
-    read_vectors,
-    reference_vectors,
 )
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import GASES
@@ -34,56 +29,10 @@ from dgaforge.trainer.outputs import write_file
 
 FORMAT = "dgaforge-monitor-vectors"
 VERSION = 1
-MAX_HISTORIES = 5000
 MAX_ACTIONS = 1000  # in one history, whose words a device counts in 16 bits
-EXTRA = 20  # histories from the seed, after the chosen ones
 
 _CALLS = {code.name.lower(): code for code in Code if code >= Code.START}
 _GAS_COLUMNS = [f"{gas}_centippm" for gas in GASES]
-
-
-def reference_trials(model: Model, count: int | None = None, seed: int = 0, *, for_device: bool = False) -> list[Trial]:
-    """Return the histories that were chosen to reach the whole rule, and some new ones; or `count` in all.
-
-    `for_device` keeps only the first of them, which a serial line has time for.
-    """
-    stories = chosen_stories("device") + fixed_stories() + ([] if for_device else chosen_stories("library"))
-    count = len(stories) + (0 if for_device else EXTRA) if count is None else count
-    if not 1 <= count <= MAX_HISTORIES or seed < 0:
-        raise InputError(f"The number of histories must be from 1 to {MAX_HISTORIES:,}, and the seed not negative.")
-    stories += [story((seed + 1) << 32 | number) for number in range(count - len(stories))]
-    return answer_trials(model, stories[:count])
-
-
-@dataclass(frozen=True)
-class Standard:
-    """What `check` or `verify` is to expect. `words` name the same again on a command line."""
-
-    vectors: SavedVectors
-    trials: Sequence[Trial]
-    words: list[object]
-
-
-def choose_standard(
-    model: Model,
-    *,
-    count: int,
-    seed: int = 0,
-    saved: Path | None = None,
-    history: int | None = None,
-    for_device: bool = False,
-) -> Standard:
-    """A `saved` file replaces the vectors of its own kind. `history` keeps only the one of that number."""
-    if saved and _holds_trials(saved):
-        vectors, trials = reference_vectors(model, count), read_trials(saved, model)
-    else:
-        vectors = read_vectors(saved, model) if saved else reference_vectors(model, count, seed)
-        trials = reference_trials(model, None, seed, for_device=for_device and not history)
-    if history is not None:
-        if history not in (numbers := [trial.number for trial in trials]):
-            raise InputError(f"There is no history {history}; they are numbered {min(numbers)} to {max(numbers)}.")
-        trials = [trials[numbers.index(history)]]
-    return Standard(vectors, trials, ["--vectors", saved] if saved else ["--seed", seed] * (seed != 0))
 
 
 def write_monitor_vectors(
@@ -139,5 +88,5 @@ def read_trials(path: Path, model: Model) -> list[Trial]:
     return trials
 
 
-def _holds_trials(path: Path) -> bool:
+def holds_trials(path: Path) -> bool:
     return FORMAT.encode() in read_content(path, 4096)

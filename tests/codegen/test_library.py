@@ -12,7 +12,8 @@ from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.runner import link, run
 from dgaforge.host_tools.cores.simavr_core import Avr
 from dgaforge.host_tools.generated.folder import generate
-from dgaforge.host_tools.vectors.saved import reference_vectors, write_vectors
+from dgaforge.host_tools.vectors.expected import reference_vectors
+from dgaforge.host_tools.vectors.saved import write_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import need

@@ -18,7 +18,7 @@ from dgaforge.host_tools.proof.library_check import check_library, default_count
 from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
 from dgaforge.host_tools.proof.probe import Probe
 from dgaforge.host_tools.proof.verify import verify
-from dgaforge.host_tools.vectors.trial_files import choose_standard
+from dgaforge.host_tools.vectors.standard import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from tests.models import example
 from tests.mutation.mutants import explained, mutants

@@ -19,7 +19,7 @@ from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.classifier import run_kernel_on_host
 from dgaforge.host_tools.cores.compilers import find_compiler
-from dgaforge.host_tools.vectors.saved import SavedVectors, reference_vectors
+from dgaforge.host_tools.vectors.expected import SavedVectors, reference_vectors
 from dgaforge.trainer.gases import GASES, MAX_UNITS
 from tests.kernels import assert_matches
 from tests.models import KINDS, PAPER_TREE, example, network, with_weights

@@ -14,7 +14,7 @@ from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.cores.compilers import families
 from dgaforge.host_tools.cores.runner import link
-from dgaforge.host_tools.vectors.saved import reference_vectors
+from dgaforge.host_tools.vectors.expected import reference_vectors
 from tests.kernels import assert_matches
 from tests.models import KINDS, example, network
 from tests.toolchains import toolchain

@@ -17,7 +17,7 @@ from dgaforge.codegen.model import load_model
 from dgaforge.codegen.quantise import quantise
 from dgaforge.host_tools.fpga import check_core
 from dgaforge.host_tools.generated.folder import generate
-from dgaforge.host_tools.vectors.saved import reference_vectors
+from dgaforge.host_tools.vectors.expected import reference_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import KINDS, example, network
 from tests.support import dgaforge, need

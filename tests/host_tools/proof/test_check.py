@@ -15,7 +15,7 @@ from dgaforge.host_tools.proof.check import check
 from dgaforge.host_tools.proof.library_check import check_library
 from dgaforge.host_tools.system.files import write_folder
 from dgaforge.host_tools.vectors.saved import write_vectors
-from dgaforge.host_tools.vectors.trial_files import choose_standard
+from dgaforge.host_tools.vectors.standard import choose_standard
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import dgaforge, need

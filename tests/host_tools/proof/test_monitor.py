@@ -26,7 +26,8 @@ from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.check import check
 from dgaforge.host_tools.proof.probe import Probe, probe_source
 from dgaforge.host_tools.proof.verify import verify
-from dgaforge.host_tools.vectors.trial_files import read_trials, reference_trials, write_monitor_vectors
+from dgaforge.host_tools.vectors.expected import reference_trials
+from dgaforge.host_tools.vectors.trial_files import read_trials, write_monitor_vectors
 from dgaforge.trainer.errors import InputError
 from tests.models import example
 from tests.support import ROOT, dgaforge, need
