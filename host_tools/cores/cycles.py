@@ -9,7 +9,7 @@ from functools import cache
 from dgaforge.host_tools.cores.armv6m import LR, PC, SP, TAKEN, Executor, State, cycles
 from dgaforge.host_tools.cores.image import Image
 from dgaforge.host_tools.cores.instructions import Flow, Instruction, thumb
-from dgaforge.host_tools.cores.routines import Routines, Unbounded
+from dgaforge.host_tools.cores.routines import Unbounded, routines_of
 
 _INPUT, _OUTPUT, _STACK, _CALLER = 0x3800_0000, 0x3800_1000, 0x3900_0000, 0x3A00_0001  # clear of any image
 _MOST_TURNS = 1 << 15  # of the loops in one function; a model that fits any flash makes fewer
@@ -31,7 +31,7 @@ def bound_cycles(image: Image, function: str) -> int:
 class _Search:
     def __init__(self, image: Image, most: int) -> None:
         self._most = most
-        self._routines, self._place = Routines(image), image.place
+        self._routines, self._place = routines_of(image), image.place
         self._executor, self._steps = Executor(self._routines), 0
         self._decode, self._order = cache(self._read), cache(self._sort)
 

@@ -24,7 +24,7 @@ class Section:
     writable: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Image:
     """Addresses are those of the ELF file: Thumb functions are odd, and an AVR's RAM starts at 0x800000."""
 

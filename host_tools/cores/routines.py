@@ -4,7 +4,7 @@ import io
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.callframe import FDE
@@ -112,3 +112,9 @@ class Routines:
             return {}
         # The linker moves the entries of code that it drops to address 0.
         return {e["initial_location"] & ~1: e for e in entries if isinstance(e, FDE) and e["initial_location"]}
+
+
+@lru_cache(maxsize=1)
+def routines_of(image: Image) -> Routines:
+    """Reading them is most of the work of a bound, and an image has several bounds."""
+    return Routines(image)

@@ -14,7 +14,7 @@ from dgaforge.codegen.cores import CORES
 from dgaforge.host_tools.cores.call_targets import known_targets
 from dgaforge.host_tools.cores.image import Image
 from dgaforge.host_tools.cores.instructions import DECODERS, Flow, Instruction, signed
-from dgaforge.host_tools.cores.routines import Routine, Routines, Unbounded
+from dgaforge.host_tools.cores.routines import Routine, Unbounded, routines_of
 
 _EXCEPTION_FRAME = 36  # eight words that a Cortex-M saves, and one that aligns them
 _NMI_AND_FAULT = slice(2, 4)  # the vectors whose priorities are fixed above all others
@@ -66,7 +66,7 @@ class _Node:
 
 class _CallGraph:
     def __init__(self, image: Image) -> None:
-        self.routines, self._family = Routines(image), CORES[image.cpu].family.name
+        self.routines, self._family = routines_of(image), CORES[image.cpu].family.name
         long = image.machine_flags & 0x7F == _LONG_RETURN_ADDRESS
         self.return_address = 2 + long if self._family == "avr" else 0
         self._doubts: list[str] = []

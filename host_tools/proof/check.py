@@ -12,6 +12,7 @@ from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 from dgaforge.host_tools.generated.folder import Library, open_library
 from dgaforge.host_tools.proof.library_check import LibraryCheck, check_library, default_count
 from dgaforge.host_tools.proof.verification import Verification
+from dgaforge.host_tools.vectors.expected import check_draw
 from dgaforge.host_tools.vectors.standard import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.progress import Progress, silent
@@ -106,6 +107,7 @@ def check(
             raise InputError(f"{folder} holds C; --simulator and --netlist are for Verilog.")
         compiler = own_compiler(cpu or library.cpu, cc, "-O2" if cflags is None else cflags)
         count = default_count(compiler) if count is None else count
+        check_draw(count, seed or 0)  # before the compiler takes its time
         choose = partial(choose_standard, library.model, count=count, seed=seed or 0, saved=saved, history=history)
         named = {"--cc": cc, "--cflags": cflags, "--cpu": cpu}
         options = [f"{name}={value}" for name, value in named.items() if value is not None]

@@ -19,10 +19,14 @@ class SavedVectors(Vectors):
     expected: Result
 
 
-def reference_vectors(model: Model, count: int, seed: int = 0) -> SavedVectors:
-    """Return new vectors, with the reference's answers."""
+def check_draw(count: int, seed: int) -> None:
     if not 1 <= count <= MAX_COUNT or seed < 0:
         raise InputError(f"The number of vectors must be from 1 to {MAX_COUNT:,}, and the seed must not be negative.")
+
+
+def reference_vectors(model: Model, count: int, seed: int = 0) -> SavedVectors:
+    """Return new vectors, with the reference's answers."""
+    check_draw(count, seed)
     vectors = make_vectors(model, count, seed)
     return SavedVectors(vectors.gas, vectors.kind, model.classify(vectors.gas))
 
