@@ -110,10 +110,11 @@ def check_library(
         standard = choose() if choose else choose_standard(model, count=default_count(compiler))
         vectors, probe = standard.vectors, Probe([] if not_checked else standard.trials)
         questions, alone = probe.questions, kernel.result()
+        image = alone if isinstance(alone, Image) else None
+        cost = measure_kernel(image, model, name) if image else None
         # The probe goes first, since its short run shows an endless loop sooner.
         answers = run(whole.result(), f"{name}_probe", questions, 4 * ANSWER_WORDS).output.view("<u4")
         actual = run_kernel(alone, model, vectors.gas, name, progress)
-    image = alone if isinstance(alone, Image) else None
     words = [library.folder, *options, *standard.words]
     monitor = MonitorCheck(not_checked=not_checked) if not_checked else _judge(probe, answers, words)
     wrong = wrong_rows(vectors.expected, actual).tolist()
@@ -131,7 +132,7 @@ def check_library(
         monitor=monitor,
         flash=image.flash if image else None,
         ram=image.ram if image else None,
-        cost=measure_kernel(image, model, name) if image else None,
+        cost=cost,
         stack=_bound_stack(whole.result(), declared),
     )
 
