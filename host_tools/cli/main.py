@@ -1,5 +1,7 @@
 """The `dgaforge` command: finds the sub-commands, and turns failures into a message and an exit status."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import signal
@@ -35,6 +37,7 @@ class _Group(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")
         if threading.current_thread() is threading.main_thread():  # end as for Ctrl-C, and so remove scratch files
             signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)  # a last search for garbage would hold up the exit by as much as 0.3 s
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
