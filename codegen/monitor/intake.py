@@ -1,8 +1,9 @@
 """Which readings are samples, and which cannot wait. `intake.c.j2` is the same in C."""
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.oil import is_fault, take_sample
+from dgaforge.codegen.monitor.oil import is_fault
 from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP, WINDOW
+from dgaforge.codegen.monitor.sampling import take_sample
 from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen, is_lone
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, forward

@@ -135,7 +135,7 @@ class Track(Window):
         """Scale what is remembered by after / before, but no further than the gas itself has moved. What a rise has
         gained so far does not grow with the rest."""
         limits, up = self.limits, after > before
-        bound = max(self.level, self.sample[0]) if up else self.level
+        bound = max(self.level, self.sample[0]) + self.scatter_of() if up else self.level
         grain = limits.rise >> STEP_SHIFT if after > 2 * before else 0  # for the digits that a low reading lacked
         for baseline in (self.fast, self.slow):
             gain = max(baseline.value - baseline.origin, 0) if up and not self.hold else 0

@@ -82,7 +82,7 @@ def creep(fault):
     return steps_of(time, ppm)
 
 
-@pytest.mark.parametrize("part", ["trend", "timeline", "sensor", "oil", "intake", "verdict"])
+@pytest.mark.parametrize("part", ["trend", "timeline", "sensor", "oil", "sampling", "intake", "verdict"])
 def test_c_and_python_have_the_same_functions_in_the_same_order(part):
     python = (ROOT / f"codegen/monitor/{part}.py").read_text(encoding="utf-8")
     c = (ROOT / f"firmware_templates/monitor/{part}.c.j2").read_text(encoding="utf-8")
