@@ -4,7 +4,7 @@ from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.oil import is_fault
 from dgaforge.codegen.monitor.rule import C2H2, CO, CONFIRMING, SAMPLE_GAP, WINDOW
 from dgaforge.codegen.monitor.sampling import take_sample
-from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen, is_lone
+from dgaforge.codegen.monitor.sensor import count_present, drop_dead, is_frozen
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, forward
 from dgaforge.trainer.gases import MISSING
@@ -90,11 +90,14 @@ def take_reading(state: State, values: list[int], code: int, woke: bool) -> bool
     waiting = state.streak, state.severe
     confirmed = is_urgent(state, live) or line.lab > 0
     timely = confirmed or line.since >= SAMPLE_GAP
-    timely = timely or any(live[gas] != MISSING and is_lone(state, gas) for gas in range(CO))
+    for track, value in zip(state.tracks[:CO], live, strict=False):  # a gas may be measured less often than the others
+        timely = timely or (value != MISSING and (track.absent >= SAMPLE_GAP or not track.count))
     if (is_doubtful(state, live) and not woke) or not timely:
         return waiting != (state.streak, state.severe)
     faulted = is_fault(state)
     state.due = min(state.due, SAMPLE_GAP)
+    if woke and line.lab:  # the oil aged while the device was off
+        state.period = min(state.period + max(line.since - forward(line.waited), 0), LONGEST)
     take_sample(state, live, confirmed)
     if is_fault(state):
         state.began = state.began if faulted else line.time

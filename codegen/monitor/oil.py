@@ -19,10 +19,13 @@ def is_low(state: State) -> bool:
 
 
 def stand_above(state: State, after: int, before: int) -> bool:
-    """Whether the fault gases, taken together, stand above the middle of a change from `before` to `after`."""
-    tracks = state.tracks[:CO]
-    least = scale(sum(track.fast.value for track in tracks), (after + before) >> 1, before)
-    return sum(max(track.level, track.sample[0]) for track in tracks) >= least
+    """Whether each fault gas that is large enough to tell stands above the middle of a change from `before` to
+    `after`."""
+    for track in state.tracks[:CO]:
+        stood, now = min(track.fast.value, track.peak), max(track.level, track.sample[0]) + track.scatter_of()
+        if track.run and stood > track.limits.rise and now < scale(stood, (after + before) >> 1, before):
+            return False
+    return True
 
 
 def standard_of(state: State) -> int:

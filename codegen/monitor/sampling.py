@@ -18,6 +18,7 @@ def add_gas(state: State, gas: int, value: int, confirmed: bool, now: Moment) ->
     track.add_sample(value, confirmed or lab)
     if first and track.count >= CONFIRMING:
         track.start(min(track.level, before), now.clock)
+        state.standard = 0, 0  # it must date from the same sample
 
 
 def judge_gas(state: State, gas: int, patient: bool, now: Moment) -> None:
@@ -26,7 +27,7 @@ def judge_gas(state: State, gas: int, patient: bool, now: Moment) -> None:
     if track.absent:
         span = min(track.absent + now.passed, LONGEST)
         passed = span if lone or now.lab else max(credit(span), now.passed)
-        now = Moment(now.clock, passed, now.owed, now.lab or lone, now.shaken, now.intact and not lone)
+        now = Moment(now.clock, passed, now.owed, now.lab or lone, now.shaken, now.intact)
     if track.count >= CONFIRMING:
         wait = patient and gas != C2H2 and track.count > CONFIRMING
         harmless = gas == CO or (gas == C2H6 and is_low(state))
@@ -34,7 +35,7 @@ def judge_gas(state: State, gas: int, patient: bool, now: Moment) -> None:
             state.pin = state.unacknowledged = True
         track.keep_watch(now)
     if lone:
-        track.end_period(now.passed, now)
+        track.end_period(gas, now.passed, now)
     if state.line.lab or (lone and track.absent > rule.RESAMPLE_GAP):
         track.run = 0
     else:
@@ -47,9 +48,9 @@ def count_period(state: State, now: Moment) -> None:
     if state.period < rule.PERIOD:
         return
     length = state.period if now.lab or state.line.patchy else rule.PERIOD
-    for track in state.tracks:
+    for gas, track in enumerate(state.tracks):
         if track.run or now.lab:
-            track.end_period(length, now)
+            track.end_period(gas, length, now)
     state.period -= length
     if state.line.shaken and not is_fault(state):
         state.line.shaken -= 1
@@ -76,7 +77,7 @@ def take_sample(state: State, values: list[int], confirmed: bool) -> None:
     if values[CO2] != MISSING:
         state.co2.add_sample(values[CO2], confirmed)
     follow_standard(state, values)
-    now.intact = 0 < values[CO] < MISSING and not (state.rebound or line.lab)
+    now.intact = 0 < values[CO] < MISSING and not state.rebound
 
     # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
     patient = not confirmed and pace < rule.SLOW_GAP and count_moving(state) < 2

@@ -40,13 +40,14 @@ def is_lone(state: State, gas: int) -> bool:
 
 def drop_dead(state: State, values: list[int]) -> int:
     """Blank each gas that fell to zero from a real level, and return a bit for each. A laboratory can report
-    one gas as zero. If all read zero, one dead channel stands for all."""
+    one gas as zero. If all read zero, they count as one."""
     zeros = [gas for gas in _FAULT_GASES if values[gas] == 0 and not is_lone(state, gas)]
     every = not count_present(values[:CO])
     if (state.line.lab and not every) or is_degassed(state, values):
         return 0
-    dead = [gas for gas in zeros if state.tracks[gas].ranked(1) > min(rule.DEAD_FLOOR, state.limits[gas].watch)]
-    if dead and every:
+    stood = {gas: state.tracks[gas].ranked(1) for gas in zeros}
+    dead = [gas for gas in zeros if stood[gas] > min(rule.DEAD_FLOOR, state.limits[gas].watch)]
+    if every and (dead or sum(stood.values()) > rule.DEAD_FLOOR):
         dead = zeros
     for gas in dead:
         values[gas] = MISSING

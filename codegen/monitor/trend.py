@@ -40,7 +40,7 @@ class Moment:
     owed: int  # has passed too, but will be counted with the next sample
     lab: bool
     shaken: bool  # a wrong date or a burst may have hidden a renewal
-    intact: bool  # CO shows that the oil was not treated
+    intact: bool  # CO was measured, and is in no rebound
 
 
 def scale(value: int, times: int, over: int) -> int:
@@ -154,11 +154,16 @@ class Track(Window):
     def has_crept(self, level: int) -> bool:
         return level > self.slow.value + self.limits.creep + (self.slow.value >> rule.CREEP_SHIFT)
 
+    def is_treated(self, gas: int, before: int, now: Moment) -> bool:
+        """Whether the gas has halved because the oil was treated. If CO has stayed, a monitor's channel has dipped, or
+        H2 has escaped from a laboratory's sample. Between two samples there is time for CO to come back."""
+        return 2 * self.level < before and not (now.intact and (gas == H2 or not now.lab))
+
     def hold_of(self, step: int, clock: int) -> int:
         """Return how long new gas is a fault: as long as its rise took, within bounds, or twice the time in which it
         would renew the fault at its pace so far."""
         age = (clock - self.fast.since) & WRAP
-        paced = scale(age, 2 * self.renewal_of(step, age), max(self.fast.value - self.fast.origin, step))
+        paced = scale(age, 2 * self.renewal_of(step, age), max(self.fast.value - self.fast.origin, step >> 1))
         return min(max(paced, min(age, rule.CLIMB_HOLD), FAULT_HOLD), rule.LONGEST_HOLD)
 
     def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:
@@ -179,7 +184,7 @@ class Track(Window):
         risen = self.has_risen(gas, level, step, now)
         crept = level > limits.watch and gas != H2 and self.has_crept(level)
         if standing:
-            if 2 * self.level < self.told and not now.intact:  # the oil was treated, and gas from here on is new
+            if self.is_treated(gas, self.told, now):  # the climb is over, and gas from here on is new
                 self.hold, self.told = min(self.hold, FAULT_HOLD), self.level
                 fast.value, self.mark = min(fast.value, self.level + step), min(self.mark, self.level + 2 * step)
             left = self.hold >> 2 if now.passed > rule.LAB_GAP and not now.lab else 0  # no outage ends a fault
@@ -232,7 +237,7 @@ class Track(Window):
 
         if (level <= fast.value and self.is_calm(step)) or fast.value < fast.origin:
             fast.origin, fast.since = max(level, fast.value - (step >> 2)), now.clock  # a dip is no origin
-        if level <= slow.value + (step >> 2) and not self.hold:
+        if level + self.scatter_of() <= slow.value + (step >> 2) and not self.hold:  # nor is a trough of the noise
             slow.origin, slow.since = max(level, slow.value - (step >> 2)), now.clock
         if level > self.peak:
             self.peak = level
@@ -242,11 +247,11 @@ class Track(Window):
         crest would then be new gas."""
         baseline.value = min(baseline.value + drift, towards(peak, baseline.value, peak + self.scatter_of()))
 
-    def end_period(self, length: int, now: Moment) -> None:
+    def end_period(self, gas: int, length: int, now: Moment) -> None:
         """Let the baselines follow the peak of the period. In a fault, the fast one only falls."""
         fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
         self.peak = self.level
-        if lab and 2 * self.level < fast.value:  # a sample that has halved is no scatter: the oil was treated
+        if lab and self.is_treated(gas, fast.value, now):
             peak = self.level
         dipped = not (lab or self.hold) and peak + (step >> 1) < fast.value
         if dipped and self.dip < rule.DIP_PERIODS:

@@ -9,6 +9,7 @@ import polars as pl
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import Floats
 from dgaforge.trainer.reading import names
+from dgaforge.trainer.reading.clocks import follow_resets, name_jumps
 from dgaforge.trainer.reading.grouping import Grouping
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.scope import out_of_scope
@@ -50,9 +51,12 @@ def complete(
     scope = out_of_scope(layout, gases.values(), headed)
     used = {*gases.values(), *found.values(), *headed}
     levels = np.stack([ppm[gas] for gas in ppm if gas not in ("O2", "N2")] or [*ppm.values()], axis=1)
+    judged = scope.is_null().to_numpy()
+    if times is not None:
+        follow_resets(times, judged, units, notes)
     try:
         if not in_doubt:
-            units = _by_content(Grouping(layout, levels, times, scope.is_null().to_numpy(), used), units, found, notes)
+            units = _by_content(Grouping(layout, levels, times, judged, used), units, found, notes)
     except InputError as error:
         if strict:
             raise
@@ -84,12 +88,12 @@ def _by_content(
     if units is None:
         if asked:
             grouping.check_one(notes)
-            grouping.check_order(None, notes)
+            name_jumps(grouping.times, grouping.judged, None, notes)
         return None
     if "site" not in layout.options.columns:
         units = grouping.keep_apart(units, notes)
     grouping.check_named(units, notes)
-    grouping.check_order(units, notes)
+    name_jumps(grouping.times, grouping.judged, units, notes)
     return units
 
 

@@ -14,7 +14,7 @@ from dgaforge.trainer.classes import DESCRIPTIONS
 from dgaforge.trainer.errors import InputError
 from dgaforge.trainer.gases import Floats, Ints, Mask
 from dgaforge.trainer.reading import names
-from dgaforge.trainer.reading.clocks import check_clocks
+from dgaforge.trainer.reading.clocks import pairs
 from dgaforge.trainer.reading.layout import Layout
 from dgaforge.trainer.reading.times import CLOCK, Times, holds_dates, resembles_dates
 from dgaforge.trainer.wording import listed, quoted
@@ -141,7 +141,7 @@ class Grouping:
 
     def check_named(self, units: pl.Series, notes: list[str]) -> None:
         """Say which names still have unlike readings at one time."""
-        before, after = self._pairs(self.dated[(units != "").to_numpy()[self.dated]], units)
+        before, after = pairs(self.dated[(units != "").to_numpy()[self.dated]], units)
         once = self.times[before] == self.times[after]
         if len(clashing := after[once][self._unlike(before[once], after[once])[0]]):
             found = listed(map(quoted, units.gather(clashing).unique(maintain_order=True)))
@@ -149,12 +149,6 @@ class Grouping:
                 f"Very different readings share a name and a time: {found}. If they are not of one transformer,"
                 " name the column that tells them apart with --column site=NAME."
             )
-
-    def check_order(self, units: pl.Series | None, notes: list[str]) -> None:
-        """Follow the dates of each transformer in the order of its rows."""
-        known = self.judged & ~np.isnat(self.times)
-        rows = np.flatnonzero(known if units is None else known & (units != "").to_numpy())
-        check_clocks(self.times, *self._pairs(rows, units), notes)
 
     def check_one(self, notes: list[str]) -> None:
         """Refuse to take the readings for one transformer's, if they do not look it."""
@@ -199,15 +193,6 @@ class Grouping:
         starts[rows[1:]] = steps == (1 if steps.sum() < 0 else -1)
         return pl.Series(starts.cumsum()).cast(pl.String)
 
-    def _pairs(self, rows: Ints, units: pl.Series | None) -> tuple[Ints, Ints]:
-        """Return each reading that has a next in its history, and that next. `rows` are in the order to follow."""
-        if units is None or not len(rows):
-            return rows[:-1], rows[1:]
-        codes = units.gather(rows).cast(pl.Categorical).to_physical().to_numpy()
-        order = np.argsort(codes, kind="stable")
-        rows, same = rows[order], np.diff(codes[order]) == 0
-        return rows[:-1][same], rows[1:][same]
-
     def _unlike(self, before: Ints, after: Ints) -> tuple[Mask, Mask]:
         """Tell whether any gas differs greatly, and whether any falls greatly."""
         ratio = (self.ppm[after] + _NOISE) / (self.ppm[before] + _NOISE)
@@ -217,12 +202,12 @@ class Grouping:
     def _steps(self, rows: Ints, units: pl.Series | None = None) -> _Steps:
         if not len(rows):
             return _Steps(0, 0, 0, 0, 0, 0, 0)
-        before, after = self._pairs(rows, units)
+        before, after = pairs(rows, units)
         unlike, falls = self._unlike(before, after)
         once = (self.times[before] == self.times[after]) & (np.abs(self.ppm[before] - self.ppm[after]) > 0).any(axis=1)
         size = np.nansum(np.abs(np.log((self.ppm[after] + _NOISE) / (self.ppm[before] + _NOISE)))) / max(len(before), 1)
         in_file = np.sort(rows)
-        upper, lower = (self.times[each] for each in self._pairs(in_file, units))
+        upper, lower = (self.times[each] for each in pairs(in_file, units))
         restarts = min(int((upper < lower).sum()), int((upper > lower).sum()))
         place = np.zeros(len(self.times), np.int64)
         place[in_file] = np.arange(len(rows))

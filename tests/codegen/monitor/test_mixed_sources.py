@@ -218,3 +218,17 @@ def test_spikes_in_a_history_that_is_sent_to_a_device_at_once_do_not_add_up():
     monitor = Monitor()
     monitor.power_up()
     assert FAULT not in [monitor.step(*each).alarm for each in zip(time.tolist(), to_units(ppm).tolist(), strict=True)]
+
+
+@pytest.mark.parametrize("phase", [0, 1])
+def test_gases_that_are_read_between_the_samples_of_a_faster_one_are_samples_too(phase):
+    time, ppm = quiet(0.25, 4, noise=0.2)
+    ppm[time > 3 * DAY, C2H2] += 12
+    ppm[np.arange(len(time)) % 16 != phase, 1:] = np.nan
+    assert judge(time, ppm).alarm[3 * 96 + 50] == FAULT
+
+
+def test_ageing_is_no_fault_on_a_device_that_is_on_only_for_each_laboratory_sample():
+    time, ppm = quiet(24 * 365, 3650, noise=0.2)
+    ppm[:, C2H4] += 4 * time / (365 * DAY)
+    assert FAULT not in woken(time, ppm)[0].verdict

@@ -396,3 +396,32 @@ def test_laboratory_samples_rise_by_their_own_limit():
     assert judge(days, ppm, lab_rise_c2h4=1000).verdict[2] == FAULT
     assert (judge(days, ppm, lab_rise_c2h4=4000).verdict == NORMAL).all()
     assert not lab(np.arange(10) * 365, H2=np.linspace(10, 95, 10)).rising.any()
+
+
+def test_hydrogen_that_escapes_from_one_sample_makes_the_next_no_fault():
+    assert FAULT not in lab(np.arange(5) * 180, H2=[400, 400, 400, 100, 400]).verdict[1:]
+    assert lab(np.arange(6) * 180, H2=[400, 400, 400, 100, 100, 400]).verdict[-1] == FAULT
+
+
+@pytest.mark.parametrize("hours", [1, 4, 8])
+def test_a_history_that_starts_with_a_warm_up_has_no_fault(hours):
+    time, ppm = quiet(hours, 10, noise=0.2)
+    ppm[:, :C2H2] *= 3.5
+    assert FAULT not in judge(time, ppm * np.minimum(time / (3 * DAY) + 0.003, 1)[:, None]).verdict
+
+
+@pytest.mark.parametrize("days", [2, 10, 20])
+def test_carbon_oxides_that_double_are_no_gain_while_some_gas_stays_behind(days):
+    time, ppm = quiet(6, 60, noise=0.3)
+    ppm[:, :5] += 100, 85, 50, 52, 1.2
+    grown = np.clip((time / DAY - 30) / days, 0, 1)
+    ppm[:, : CO2 + 1] += np.outer(grown, [30, 90, 30, 60, 0, 300, 3000])
+    assert 0 < grown[turns_on(judge(time, ppm).verdict == FAULT)[0]] < 0.8
+
+
+@pytest.mark.parametrize("gas", [H2, C2H4])
+def test_a_noisy_slow_climb_from_a_high_level_is_a_fault_nearly_throughout(gas):
+    time, ppm = quiet(24, 730)
+    ppm[:, gas] = 300 + 0.4 * time / DAY
+    noisy = [ppm * np.random.default_rng(seed).normal(1, 0.05, ppm.shape) for seed in range(5)]
+    assert np.mean([judge(time, each).verdict[280:] == FAULT for each in noisy]) > 0.75

@@ -76,6 +76,11 @@ def test_dead_channels_clear_nothing(dead):
     assert site.read(60, **dict.fromkeys(dead, 0)).alarm == FAULT and site.monitor.sensor == Reason.DEAD
 
 
+def test_five_zeros_are_dead_though_each_gas_was_low():
+    site = Site(H2=7, CH4=5, C2H6=3, C2H4=2)
+    assert site.read(1, **dict.fromkeys(GASES[:5], 0))[::3][:2] == (NO_DATA, Reason.DEAD)
+
+
 def test_a_dead_channel_gives_no_data_unless_a_live_gas_gives_more():
     site = Site()
     answer = site.read(3, H2=0)

@@ -93,9 +93,14 @@ def test_what_a_monitor_read_after_its_clock_was_reset_is_the_latest(lab, named,
     assert state["since"].startswith("2024-01-22") and "reset from 2024-01-19 to 2000-01-01" in " ".join(result.notes)
 
 
+def test_so_is_a_single_reading_after_a_reset(lab):
+    rows = [*(f"2024-03-{day:02},{LOW}" for day in range(1, 9)), f"2000-01-01,{ARC}"]
+    assert states(lab(f"Date,{HEAD}", *rows))[""]["verdict"] == "fault"
+
+
 def test_an_older_export_below_a_newer_one_keeps_its_dates(lab):
-    days = np.arange("2019-01-01", "2025-01-01", dtype="M8[D]")
-    rows = [f"{day},{20 + at % 3},10,5,3,0" for at, day in enumerate(np.roll(days, 400))]
+    days = [day for year in (2024, 2019) for day in np.arange(f"{year}-01-01", f"{year + 1}-01-01", dtype="M8[D]")]
+    rows = [f"{day},{20 + at % 3},10,5,3,0" for at, day in enumerate(days)]
     result = replay(lab("Date,H2,CH4,C2H6,C2H4,C2H2", *rows), example())
     assert result.transformers["time"].item().startswith("2024-12-31")
     assert "jump back from 2024-12-31 to 2019-01-01" in " ".join(result.notes)
