@@ -31,7 +31,7 @@ RECENT_READINGS: Annotated[int, "readings", "are known again when a master repea
 LAB_GAP: Annotated[int, "s", "a longer gap is a laboratory's, weekly at most, or a monitor's outage"] = 6 * DAY
 RESAMPLE_GAP: Annotated[int, "s", "readings further apart after a laboratory sample are resamples"] = 36 * HOUR
 CLOSE_RESAMPLES: Annotated[int, "readings", "closer than that are resamples too; more of them are a monitor"] = 1
-LONGEST_STEP: Annotated[int, "s", "the most that the gap between a monitor's samples counts for"] = 2 * DAY
+LONGEST_STEP: Annotated[int, "s", "the most that one long gap between a monitor's samples counts for"] = 2 * DAY
 POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates count across a power cut: over a daily cycle"] = 25 * HOUR
 
 # Levels
@@ -60,6 +60,7 @@ FAULT_HOLD: Annotated[int, "s", "time to take a sample and hear from the laborat
 CLIMB_HOLD: Annotated[int, "s", "of a long rise: scatter can hide its next gain for so long"] = 60 * DAY
 LONGEST_HOLD: Annotated[int, "s", "a climb that shows no quarter of a step in this time has stopped"] = 180 * DAY
 CLIMB_TIME: Annotated[int, "s", "a rise that has lasted longer is a slow climb"] = 30 * DAY
+RENEWALS: Annotated[int, "renewals", "of a slow climb may fail to show: the last was on a crest of the noise"] = 3
 SHAKEN_PERIODS: Annotated[int, "periods", "outlast a baseline's memory of a wrong date or a burst"] = 8
 PATCHY_PERIODS: Annotated[int, "periods", "between two outages are so few that both are the monitor's own pace"] = 3
 WATCH_HOLD: Annotated[int, "s", "a gas that hovers on its limit gives one watch, and not many"] = 4 * DAY

@@ -47,7 +47,7 @@ def count_period(state: State, now: Moment) -> None:
     state.period = min(state.period + now.passed, LONGEST)
     if state.period < rule.PERIOD:
         return
-    length = state.period if now.lab or state.line.patchy else rule.PERIOD
+    length = state.period if now.lab or now.passed > rule.PERIOD else rule.PERIOD
     for gas, track in enumerate(state.tracks):
         if track.run or now.lab:
             track.end_period(gas, length, now)

@@ -96,6 +96,8 @@ class Timeline:
         """Count the time that is borne out. A monitor outlasts one real outage, but not two in a row. One outage may
         be a clock that was set, so only those that recur count as time."""
         span, counted, waited = forward(self.owed), credit(self.owed), forward(self.waited)
+        if max(span, waited) <= LAB_GAP:  # two long gaps in a row are a slow monitor's pace
+            counted = max(counted, min(span, waited))
         if span > LAB_GAP and not self.shaken:
             counted, self.patchy = span if self.patchy else 0, rule.PATCHY_PERIODS
         debt = self.owed if self.owed > WRAP - LAB_GAP else 0  # days that are sent again do not pass again

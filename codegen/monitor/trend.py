@@ -160,10 +160,11 @@ class Track(Window):
         return 2 * self.level < before and not (now.intact and (gas == H2 or not now.lab))
 
     def hold_of(self, step: int, clock: int) -> int:
-        """Return how long new gas is a fault: as long as its rise took, within bounds, or twice the time in which it
-        would renew the fault at its pace so far."""
+        """Return how long new gas is a fault: as long as its rise took, within bounds. A slow climb is given time
+        to renew the fault at its pace so far."""
         age = (clock - self.fast.since) & WRAP
-        paced = scale(age, 2 * self.renewal_of(step, age), max(self.fast.value - self.fast.origin, step >> 1))
+        gain = max(self.fast.value - self.fast.origin, step >> 1)
+        paced = scale(age, rule.RENEWALS * self.renewal_of(step, age), gain) if age > CLIMB_TIME else 0
         return min(max(paced, min(age, rule.CLIMB_HOLD), FAULT_HOLD), rule.LONGEST_HOLD)
 
     def has_risen(self, gas: int, level: int, step: int, now: Moment) -> bool:

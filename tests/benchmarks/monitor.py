@@ -14,7 +14,7 @@ from dgaforge.host_tools.cli.common import print_table
 from dgaforge.host_tools.fleet.histories import replay
 from dgaforge.trainer.gases import GASES
 from tests.alarms import ARTEFACTS, LAID_FAULTS, MONITORS, days_to_fault, fleet, onsets, quiet_stretches
-from tests.histories import judge, quiet, real, turns_on
+from tests.histories import judge, quiet, real
 from tests.support import DATA, dgaforge
 
 MAX_SECONDS = 5
@@ -65,17 +65,20 @@ def scatter():
 
 
 def slow_climbs():
-    """Print how many separate faults three years of steady growth give."""
+    """Print the share of three years of steady growth that is `fault`, from its first after day 30."""
     rows = []
-    for gas, daily in (("H2", 0.2), ("CH4", 0.15), ("C2H4", 0.15), ("C2H2", 0.005)):
-        counts = []
-        for days in (0.25, 1, 7, 30, 90):
-            time, ppm = quiet(24 * days, 1100)
-            ppm[:, GASES.index(gas)] += daily * time / DAY
-            ppm *= np.random.default_rng(0).normal(1, 0.02, ppm.shape)
-            counts.append(len(turns_on(judge(time, ppm).verdict == Verdict.FAULT)))
-        rows.append((gas, daily, *counts))
-    print_table(rows, ("gas", "ppm a day", "faults, with samples every 6 hours", "day", "week", "30 days", "90 days"))
+    climbs = ("H2", 20, 0.4), ("CH4", 15, 0.3), ("C2H4", 8, 0.15), ("C2H2", 0.3, 0.01), ("C2H4", 300, 0.4)
+    for gas, start, daily in climbs:
+        shares = []
+        for days in (1, 7, 30):
+            time, ppm = quiet(24 * days, 1095)
+            ppm[:, GASES.index(gas)] = start + daily * time / DAY
+            for sigma in (0.02, 0.05):
+                noisy = ppm * np.random.default_rng(0).normal(1, sigma, (10, *ppm.shape))
+                fault = [judge(time, each).verdict[time > 30 * DAY] == Verdict.FAULT for each in noisy]
+                shares.append(f"{100 * np.mean([each[each.argmax() :].mean() for each in fault]):.0f}")
+        rows.append((gas, start, daily, *shares))
+    print_table(rows, ("gas", "from", "ppm a day", "daily, 2 %", "5 %", "weekly, 2 %", "5 %", "monthly, 2 %", "5 %"))
 
 
 def speed(model, folder):

@@ -419,9 +419,16 @@ def test_carbon_oxides_that_double_are_no_gain_while_some_gas_stays_behind(days)
     assert 0 < grown[turns_on(judge(time, ppm).verdict == FAULT)[0]] < 0.8
 
 
-@pytest.mark.parametrize("gas", [H2, C2H4])
-def test_a_noisy_slow_climb_from_a_high_level_is_a_fault_nearly_throughout(gas):
-    time, ppm = quiet(24, 730)
-    ppm[:, gas] = 300 + 0.4 * time / DAY
+@pytest.mark.parametrize(("gas", "start", "days"), [(H2, 300, 1), (C2H4, 300, 1), (C2H4, 8, 30)])
+def test_a_noisy_slow_climb_stays_a_fault(gas, start, days):
+    time, ppm = quiet(24 * days, 730)
+    ppm[:, gas] = start + 0.4 * time / DAY
     noisy = [ppm * np.random.default_rng(seed).normal(1, 0.05, ppm.shape) for seed in range(5)]
-    assert np.mean([judge(time, each).verdict[280:] == FAULT for each in noisy]) > 0.75
+    assert np.mean([judge(time, each).verdict[time > 280 * DAY] == FAULT for each in noisy]) > 0.9
+
+
+@pytest.mark.parametrize("days", [3, 5])
+def test_a_monitor_that_reads_every_few_days_holds_a_fault_for_two_weeks_and_a_sample(days):
+    time, ppm = quiet(24 * days, 100, noise=0.2)
+    ppm[time > 40 * DAY, C2H2] += 8
+    assert 14 <= days * (judge(time, ppm).verdict == FAULT).sum() <= 14 + 2 * days
