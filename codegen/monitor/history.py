@@ -8,7 +8,17 @@ import numpy as np
 from dgaforge.codegen.integer.program import NO_CLASS
 from dgaforge.codegen.model import Model
 from dgaforge.codegen.monitor.judge import Monitor
-from dgaforge.codegen.monitor.rule import ANSWER_NAMES, CO, LAB_GAP, READ_GASES, SLOW_GAP, WINDOW, Judgement, Replay
+from dgaforge.codegen.monitor.rule import (
+    ANSWER_NAMES,
+    CO,
+    LAB_GAP,
+    LONGEST_STEP,
+    READ_GASES,
+    SLOW_GAP,
+    WINDOW,
+    Judgement,
+    Replay,
+)
 from dgaforge.codegen.monitor.sensor import emptiness
 from dgaforge.codegen.monitor.settings import default_settings
 from dgaforge.trainer.classical.triangles import TRIANGLE_1
@@ -56,7 +66,7 @@ def history_modes(time: Ints, gas: Units) -> Ints:
         if len(run) == 1 or resampled:
             mode[run[0]] = _ALONE
     if runs and len(runs[0]) >= WINDOW:
-        early = [at for at in runs[0] if dates[at] - dates[runs[0][0]] <= LAB_GAP]
+        early = [at for at in runs[0] if dates[at] - dates[runs[0][0]] <= LAB_GAP + LONGEST_STEP]
         measured = gas[early, :CO] != MISSING
         lacked = 2 * measured.sum(axis=0) < min(len(early), WINDOW)
         for at in np.flatnonzero(measured[:, lacked].sum(axis=1) > 1).tolist():

@@ -1,12 +1,12 @@
 """Takes a sample of all the gases, and judges each. `sampling.c.j2` is the same in C."""
 
 from dgaforge.codegen.monitor import rule
-from dgaforge.codegen.monitor.oil import count_moving, follow_standard, is_fault, is_low, standard_of
+from dgaforge.codegen.monitor.oil import count_moving, follow_standard, have_halved, is_fault, is_low, standard_of
 from dgaforge.codegen.monitor.rule import C2H2, C2H6, CO, CO2, CONFIRMING, LAB_GAP, WINDOW
 from dgaforge.codegen.monitor.sensor import is_lone
 from dgaforge.codegen.monitor.state import State
 from dgaforge.codegen.monitor.timeline import LONGEST, credit, forward
-from dgaforge.codegen.monitor.trend import Moment
+from dgaforge.codegen.monitor.trend import Moment, towards
 from dgaforge.trainer.gases import MISSING
 
 
@@ -24,7 +24,7 @@ def add_gas(state: State, gas: int, value: int, confirmed: bool, now: Moment) ->
 def judge_gas(state: State, gas: int, patient: bool, now: Moment) -> None:
     """Judge a gas by its own time, since it may be measured less often than the others."""
     track, lone = state.tracks[gas], is_lone(state, gas)
-    if track.absent:
+    if track.absent or lone:
         span = min(track.absent + now.passed, LONGEST)
         passed = span if lone or now.lab else max(credit(span), now.passed)
         now = Moment(now.clock, passed, now.owed, now.lab or lone, now.shaken, now.intact)
@@ -59,7 +59,9 @@ def count_period(state: State, now: Moment) -> None:
     if state.rebound:  # a slow rebound adds up over the periods
         state.rebound -= 1
     else:
-        state.standard = standard_of(state), state.co2.level
+        co, ceiling = standard_of(state), state.ceiling
+        state.ceiling = towards(ceiling, ceiling + (ceiling >> rule.STANDARD_SHIFT), co) if ceiling else co
+        state.standard = co, state.co2.level
 
 
 def take_sample(state: State, values: list[int], confirmed: bool) -> None:
@@ -77,7 +79,7 @@ def take_sample(state: State, values: list[int], confirmed: bool) -> None:
     if values[CO2] != MISSING:
         state.co2.add_sample(values[CO2], confirmed)
     follow_standard(state, values)
-    now.intact = 0 < values[CO] < MISSING and not state.rebound
+    now.intact = not have_halved(state) if now.lab else 0 < values[CO] < MISSING and not state.rebound
 
     # Three spikes in one channel can be chance, so a gas that moves alone needs four samples. C2H2 cannot wait.
     patient = not confirmed and pace < rule.SLOW_GAP and count_moving(state) < 2

@@ -33,7 +33,8 @@ def is_lone(state: State, gas: int) -> bool:
     single gas that was absent is a channel that has come back."""
     track = state.tracks[gas]
     gap = rule.LAB_GAP if track.run > 1 or not track.count else track.run * rule.RESAMPLE_GAP
-    if track.absent <= gap or track.run == rule.WINDOW or state.line.lab:
+    again = not gap and state.line.run == rule.WINDOW  # a resample may precede the monitor's next reading
+    if not (track.absent > gap or again) or track.run == rule.WINDOW or state.line.lab:
         return False
     return sum(other.run < rule.WINDOW for other in state.tracks[:CO]) > 1
 

@@ -51,7 +51,7 @@ class State:
         self.tracks = [Track(limits) for limits in self.limits]
         self.co2 = Window()
         self.standard = 0, 0  # the levels of CO and CO2 when the period began
-        self.ceiling = 0  # the level of CO before the fall that it rebounds from
+        self.ceiling = 0  # the level of CO before the fall that it rebounds from, or else its highest
         self.period = 0  # seconds of it so far
         self.rebound = 0  # periods for which gas may still seep back after degassing
         self.echoes = 0  # readings in a row that each came more than once

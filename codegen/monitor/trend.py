@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from dgaforge.codegen.monitor import rule
 from dgaforge.codegen.monitor.rule import (
+    C2H2,
     CLIMB_TIME,
     FAULT_HOLD,
     H2,
@@ -40,7 +41,7 @@ class Moment:
     owed: int  # has passed too, but will be counted with the next sample
     lab: bool
     shaken: bool  # a wrong date or a burst may have hidden a renewal
-    intact: bool  # CO was measured, and is in no rebound
+    intact: bool  # a monitor's CO was measured and is in no rebound, or most of a laboratory's gases stayed
 
 
 def scale(value: int, times: int, over: int) -> int:
@@ -123,17 +124,18 @@ class Track(Window):
         return max(step >> 2, self.scatter_of()) if age > CLIMB_TIME else step >> 1
 
     def measure_noise(self, value: int, lab: bool) -> None:
-        """A real rise has no falls, so they measure the noise. One of over a step is a spike's end, or degassing."""
+        """A real rise has no falls, so they measure the noise. A monitor's fall of over a step may be a spike's end,
+        and counts as a step. A laboratory's is gas that has gone."""
         self.noise -= self.noise >> NOISE_SHIFT
-        if value < self.sample[0]:
-            self.noise += min(self.sample[0] - value, self.step_of(lab))
+        fall, step = max(self.sample[0] - value, 0), self.step_of(lab)
+        self.noise += 0 if lab and fall > step else min(fall, step)
 
     def start(self, level: int, clock: int) -> None:
         self.fast, self.slow = Baseline(level, clock), Baseline(level, clock)
 
-    def rescale(self, after: int, before: int) -> None:
+    def rescale(self, after: int, before: int, seeping: bool) -> None:
         """Scale what is remembered by after / before, but no further than the gas itself has moved. What a rise has
-        gained so far does not grow with the rest."""
+        gained so far does not grow with the rest, and gas that is `seeping` back lifts the mark only by its share."""
         limits, up = self.limits, after > before
         bound = max(self.level, self.sample[0]) + self.scatter_of() if up else self.level
         grain = limits.rise >> STEP_SHIFT if after > 2 * before else 0  # for the digits that a low reading lacked
@@ -144,7 +146,7 @@ class Track(Window):
                 baseline.origin = towards(baseline.origin, MAX_UNITS if up else 0, baseline.value - gain)
         if up:  # a mark that is too high sinks by itself
             wanted = scale(max(self.mark, limits.fault), after, before)
-            self.mark = towards(self.mark, wanted, bound + self.step_of(False))
+            self.mark = towards(self.mark, wanted, (self.slow.value if seeping else bound) + self.step_of(False))
             if self.hold:
                 self.told = towards(self.told, scale(self.told, after, before), bound)
 
@@ -155,9 +157,10 @@ class Track(Window):
         return level > self.slow.value + self.limits.creep + (self.slow.value >> rule.CREEP_SHIFT)
 
     def is_treated(self, gas: int, before: int, now: Moment) -> bool:
-        """Whether the gas has halved because the oil was treated. If CO has stayed, a monitor's channel has dipped, or
-        H2 has escaped from a laboratory's sample. Between two samples there is time for CO to come back."""
-        return 2 * self.level < before and not (now.intact and (gas == H2 or not now.lab))
+        """Whether the gas has halved because the oil was treated. If the oil is intact, a monitor's channel has dipped,
+        or a laboratory has lost a gas, so that takes two samples. The C2H2 of a second arc cannot wait for them."""
+        level = max(self.level, self.peak) if now.intact and gas != C2H2 else self.level
+        return 2 * level < before and (now.lab or not now.intact)
 
     def hold_of(self, step: int, clock: int) -> int:
         """Return how long new gas is a fault: as long as its rise took, within bounds. A slow climb is given time
@@ -251,9 +254,9 @@ class Track(Window):
     def end_period(self, gas: int, length: int, now: Moment) -> None:
         """Let the baselines follow the peak of the period. In a fault, the fast one only falls."""
         fast, slow, peak, lab, step = self.fast, self.slow, self.peak, now.lab, self.step_of(now.lab)
-        self.peak = self.level
         if lab and self.is_treated(gas, fast.value, now):
             peak = self.level
+        self.peak = self.level
         dipped = not (lab or self.hold) and peak + (step >> 1) < fast.value
         if dipped and self.dip < rule.DIP_PERIODS:
             self.dip += 1

@@ -67,10 +67,11 @@ def unconfirmed_cause(state: State, values: list[int], cause: Cause) -> Cause:
         track, value = state.tracks[gas], values[gas]
         limits = track.limits
         if limits.watch < value != MISSING:
+            unusual = min(limits.fault, track.level + 2 * track.step_of(False))
             if track.is_over_mark(value):
                 passed = max(limits.severe if value > limits.severe else limits.fault, track.mark)
                 cause = UNCONFIRMED, Reason.UNCONFIRMED, gas, passed, 0
-            elif cause[0] <= HIGH and not track.watch and (track.count < CONFIRMING or value > limits.fault):
+            elif cause[0] <= HIGH and not track.watch and (track.count < CONFIRMING or value > unusual):
                 cause = HIGH, Reason.UNCONFIRMED, gas, limits.watch, 0
     return cause
 

@@ -46,7 +46,7 @@ class Search:
     def branches(self):
         """Yield the tellers of each branch that the fixed stories do not take."""
         self.screen.build(self.sources[MONITOR], ("gcc", "-fsanitize-coverage=trace-pc"))
-        taken = np.array(self.screen.run(end=self.starts[POOL // 4]).stderr.split(), dtype=int).reshape(-1, 2)
+        taken = np.array(self.screen.run().stderr.split(), dtype=int).reshape(-1, 2)
         for branch in np.unique(taken[:, 0]):
             if (rows := taken[taken[:, 0] == branch, 1])[0] >= self.starts[0]:
                 yield self.tellers(rows)

@@ -198,12 +198,13 @@ def test_a_climb_that_is_read_in_such_runs_is_one_unbroken_fault():
     assert len(turns_on(fault)) == 1 and fault[-1]
 
 
-@pytest.mark.parametrize("days", [[0], [2], [10, 100, 101]], ids=["first", "early", "resample"])
-def test_a_laboratory_sample_beside_a_monitor_never_waits(days):
-    time, ppm = quiet(6, 110, noise=0.2)
-    ppm[4 * days[-1], C2H2] = 20
+@pytest.mark.parametrize("daily", [1, 4])
+@pytest.mark.parametrize("days", [*([day] for day in range(10)), [10, 100, 101]], ids=str)
+def test_a_laboratory_sample_beside_a_monitor_never_waits(days, daily):
+    time, ppm = quiet(24 / daily, 110, noise=0.2)
+    ppm[daily * days[-1], C2H2] = 20
     ppm[~np.isin(time / DAY, days), 1:] = np.nan
-    assert turns_on(judge(time, ppm).alarm == FAULT).tolist() == [4 * days[-1]]
+    assert turns_on(judge(time, ppm).alarm == FAULT).tolist() == [daily * days[-1]]
 
 
 def test_one_channel_that_comes_to_life_is_no_laboratory():

@@ -8,7 +8,7 @@ from dgaforge.codegen.monitor.rule import DAY, READ_GASES, Judgement, Verdict
 from dgaforge.codegen.monitor.single import single_judgements
 from tests.alarms import ARTEFACTS, LAID_FAULTS, MONITORS, days_to_fault, fleet, onsets, quiet_stretches
 from tests.histories import judge, real
-from tests.support import real_data
+from tests.support import dgaforge, real_data
 
 
 def test_the_monitors_have_no_false_onset_and_the_one_sharp_rise_is_caught():
@@ -47,3 +47,11 @@ def test_confirmed_faults_are_faults():
     table = pl.read_csv(real_data("tc10.csv"), infer_schema_length=None)
     judged = Judgement(*single_judgements({gas: table[gas].to_numpy() for gas in READ_GASES}).T)
     assert (judged.verdict == Verdict.FAULT).sum() >= 113
+
+
+def test_invented_histories_get_the_verdicts_that_they_list(tmp_path):
+    source = real_data("../cases/alarm.csv")
+    dgaforge("replay", source, "-o", tmp_path / "verdicts.csv")
+    verdicts, expected = pl.read_csv(tmp_path / "verdicts.csv").sort("row")["verdict"], pl.read_csv(source)["expected"]
+    pairs = enumerate(zip(verdicts, expected, strict=True))
+    assert [row for row, (verdict, allowed) in pairs if allowed and verdict not in allowed.split("|")] == []

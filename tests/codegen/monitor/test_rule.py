@@ -432,3 +432,65 @@ def test_a_monitor_that_reads_every_few_days_holds_a_fault_for_two_weeks_and_a_s
     time, ppm = quiet(24 * days, 100, noise=0.2)
     ppm[time > 40 * DAY, C2H2] += 8
     assert 14 <= days * (judge(time, ppm).verdict == FAULT).sum() <= 14 + 2 * days
+
+
+def laboratory(days, **ppm):
+    """Return the verdicts on samples that are healthy but for the gases given."""
+    rows = np.tile(HEALTHY, (len(days), 1)) * (1 + 0.01 * (np.arange(len(days)) % 2))[:, None]
+    for gas, values in ppm.items():
+        rows[:, GASES.index(gas)] = values
+    return judge(np.array(days) * DAY, rows).verdict.tolist()
+
+
+@pytest.mark.parametrize("co", [40, 200, 400, np.nan])
+def test_hydrogen_that_returns_after_degassing_is_new_whatever_co_does(co):
+    others = {"CH4": [40, 41, 4, 20], "C2H6": [10, 10, 2, 5], "C2H4": [5, 5, 1, 2], "CO": [400, 410, co, co]}
+    assert laboratory([0, 180, 360, 450], H2=[500, 510, 15, 240], **others) == [FAULT, WATCH, NORMAL, FAULT]
+
+
+@pytest.mark.parametrize("hydrogen", [[50, 550, 240, 140, 87, 290], [205, 687, 400, 288, 245, 477]])
+def test_gas_that_fades_is_not_taken_for_noise_that_hides_its_return(hydrogen):
+    assert laboratory(range(0, 540, 90), H2=hydrogen)[-1] == FAULT
+
+
+def test_a_gas_that_one_sample_lacks_is_not_new_in_the_next_unless_it_is_acetylene():
+    assert FAULT not in laboratory(range(0, 800, 200), CH4=[100, 105, 0, 104])
+    assert laboratory(range(0, 800, 200), C2H2=[0, 6, 0, 6]) == [NORMAL, FAULT, NORMAL, FAULT]
+
+
+@pytest.mark.parametrize("resamples", [[180, 180], [181, 182], [181, 182, 183, 184, 185]])
+@pytest.mark.parametrize("later", [2, 4])
+def test_close_resamples_do_not_make_the_next_sample_wait(resamples, later):
+    days = [0, 180, *resamples, resamples[-1] + later]
+    assert laboratory(days, C2H4=[8] * (len(days) - 1) + [200])[-2:] == [NORMAL, FAULT]
+
+
+def test_a_reading_far_over_its_level_and_above_its_watch_limit_is_watch_until_it_is_confirmed():
+    time, ppm = quiet(24, 20, noise=0.3)
+    ppm[-1, C2H4] = 200
+    assert words(judge(time, ppm)[-1]) == "C2H4 above 50 ppm, not yet confirmed"
+
+
+@pytest.mark.parametrize("hours", [6, 24])
+@pytest.mark.parametrize("gain", [1.3, 1.5])
+def test_a_step_of_gain_that_spares_the_hydrogen_sensor_is_no_fault(hours, gain):
+    time, ppm = quiet(hours, 70, noise=0.3)
+    ppm[:, :4] += 60, 75, 50, 62
+    ppm[time > 40 * DAY, CH4:] *= gain
+    assert FAULT not in judge(time, ppm).verdict
+
+
+@pytest.mark.parametrize(("times", "days"), [(3, 4), (5, 10)])
+def test_gases_that_all_treble_are_no_change_of_gain(times, days):
+    time, ppm = quiet(4, 65, noise=0.2)
+    ppm[:, : CO2 + 1] += 40, 55, 30, 37, 0, -150, -1500
+    ppm *= 1 + (times - 1) * np.clip((time / DAY - 50) / days, 0, 1)[:, None]
+    assert judge(time, ppm).verdict[time > (51 + days) * DAY][0] == FAULT
+
+
+def test_gas_that_outruns_a_rebound_is_a_fault_at_its_limit():
+    time, ppm = quiet(6, 120, noise=0.3)
+    ppm[:, : CO2 + 1] += 120, 85, 30, 40, 0, 300, 2000
+    ppm[time > 60 * DAY] *= 0.08
+    ppm[:, [H2, CO, CO2]] += np.outer(np.clip(time / DAY - 60, 0, None), [3, 3, 25])
+    assert judge(time, ppm).verdict[(time > 60 * DAY) & (ppm[:, H2] > 160)][0] == FAULT
