@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def history_modes(time: Ints, gas: Units) -> Ints:
 
     The rule cannot see ahead, so by itself it would wait to confirm a first reading, and one that follows a
     monitor's. Here a reading with no other near it is a laboratory sample. So is one that only a few resamples
-    follow, and one that brings gases which a new monitor then turns out to lack.
+    follow, and one that brings gases which a new monitor then turns out to lack. In a laboratory's history, so are
+    daily resamples that soon stop.
     """
     mode = [0] * len(time)
     runs: list[list[int]] = []  # of readings that are close together
@@ -59,12 +61,18 @@ def history_modes(time: Ints, gas: Units) -> Ints:
                 runs.append([])
             runs[-1].append(at)
             last = dates[at]
+    laboratory = False  # the run before was a laboratory's
     for run in runs:
         resampled = 1 < len(run) < WINDOW and (
             dates[run[1]] - dates[run[0]] >= SLOW_GAP or (run is runs[0] and len(runs) > 1)
         )
         if len(run) == 1 or resampled:
             mode[run[0]] = _ALONE
+        daily = [at for before, at in pairwise(run) if dates[at] - dates[before] >= SLOW_GAP]
+        followed = laboratory and len(daily) + 1 == len(run) < 2 * WINDOW
+        for at in daily if followed else ():
+            mode[at] = _ALONE
+        laboratory = followed or mode[run[0]] == _ALONE
     if runs and len(runs[0]) >= WINDOW:
         early = [at for at in runs[0] if dates[at] - dates[runs[0][0]] <= LAB_GAP + LONGEST_STEP]
         measured = gas[early, :CO] != MISSING

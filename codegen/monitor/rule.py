@@ -30,8 +30,7 @@ ECHOES: Annotated[int, "readings", "in a row that each came twice show a master 
 RECENT_READINGS: Annotated[int, "readings", "are known again when a master repeats them with their dates"] = 4
 LAB_GAP: Annotated[int, "s", "a longer gap is a laboratory's, weekly at most, or a monitor's outage"] = 6 * DAY
 RESAMPLE_GAP: Annotated[int, "s", "readings further apart after a laboratory sample are resamples"] = 36 * HOUR
-DAILY_RESAMPLES: Annotated[int, "readings", "closer than that are a week's resamples; more are a monitor"] = 6
-QUICK_RESAMPLE: Annotated[int, "readings", "of those are used up by one within SLOW_GAP, which allows a triplicate"] = 3
+CLOSE_RESAMPLES: Annotated[int, "readings", "closer than that are resamples too; more of them are a monitor"] = 1
 LONGEST_STEP: Annotated[int, "s", "the most that one long gap between a monitor's samples counts for"] = 2 * DAY
 POWER_UP_ALLOWANCE: Annotated[int, "s", "the most that dates count across a power cut: over a daily cycle"] = 25 * HOUR
 

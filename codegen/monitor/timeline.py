@@ -87,10 +87,11 @@ class Timeline:
             self.since = max(self.since, self.pace_of())
         self.recent = [self.time ^ code, *self.recent[:-1]]
         self.values, self.started = code, True
-        if alone or (self.since > LAB_GAP and self.run < WINDOW):
-            self.lab = 1 + rule.DAILY_RESAMPLES
-        elif self.since <= rule.RESAMPLE_GAP:
-            self.lab = max(self.lab - (rule.QUICK_RESAMPLE if self.since < rule.SLOW_GAP else 1), 0)
+        resampled = self.run < rule.CONFIRMING and self.clock > LAB_GAP  # a few close samples were no monitor after all
+        if alone or (self.since > (rule.RESAMPLE_GAP if resampled else LAB_GAP) and self.run < WINDOW):
+            self.lab = 1 + rule.CLOSE_RESAMPLES
+        elif self.lab and self.since <= rule.RESAMPLE_GAP:
+            self.lab -= 1
 
     def note_sample(self) -> None:
         """Count the time that is borne out. A monitor outlasts one real outage, but not two in a row. One outage may

@@ -207,6 +207,14 @@ def test_a_laboratory_sample_beside_a_monitor_never_waits(days, daily):
     assert turns_on(judge(time, ppm).alarm == FAULT).tolist() == [daily * days[-1]]
 
 
+@pytest.mark.parametrize("close", [[181, 182], [181, 182, 183], [180.1, 180.2]])
+def test_a_device_does_not_take_a_few_close_resamples_for_a_monitor(close):
+    time = np.round(np.array([0, 180, *close, 187]) * DAY).astype(int)
+    ppm = quiet(24, len(time), noise=0.2)[1]
+    ppm[-1, C2H4] = 200
+    assert turns_on(woken(time, ppm)[0].alarm == FAULT).tolist() == [len(time) - 1]
+
+
 def test_one_channel_that_comes_to_life_is_no_laboratory():
     time, ppm = quiet(6, 20, noise=0.2)
     ppm[:40, C2H2], ppm[40, C2H2] = np.nan, 8

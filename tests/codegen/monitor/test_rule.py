@@ -465,6 +465,15 @@ def test_close_resamples_do_not_make_the_next_sample_wait(resamples, later):
     assert laboratory(days, C2H4=[8] * (len(days) - 1) + [200])[-2:] == [NORMAL, FAULT]
 
 
+@pytest.mark.parametrize("start", [[0.5, 0.8], [0.2, 0.5, 0.8, 0.95]])
+def test_a_daily_monitor_after_laboratory_samples_may_warm_up_and_spike(start):
+    time, ppm = quiet(24, 43, noise=0.3)
+    ppm[:, :4] += 70, 85, 40, 32
+    ppm[3 : 3 + len(start)] *= np.array(start)[:, None]
+    ppm[8, C2H2] = 5
+    assert FAULT not in judge(np.r_[0, 90, 180, 270 + time[:-3] // DAY] * DAY, ppm).verdict
+
+
 def test_a_reading_far_over_its_level_and_above_its_watch_limit_is_watch_until_it_is_confirmed():
     time, ppm = quiet(24, 20, noise=0.3)
     ppm[-1, C2H4] = 200
