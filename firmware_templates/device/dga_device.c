@@ -69,7 +69,7 @@ uint32_t dga_device_poll(void)
             unlock_seconds--;
         }
     }
-    if (now - last_slice >= SELF_TEST_PERIOD) {
+    if (now - last_slice >= SELF_TEST_PERIOD || dga_proof.hurried) {
         last_slice = now;
         dga_proof_step();
     }

@@ -74,6 +74,9 @@ static bool try_classifier(void)
 void dga_proof_step(void)
 {
     enum { CONSTANTS, IMAGE, CLASSIFIER, STAGES };
+    if (dga_proof.hurried) {
+        dga_proof.hurried--;
+    }
     if (pass.stage == CONSTANTS ? measure_constants() : pass.stage == IMAGE ? measure_image() : try_classifier()) {
         pass.crc = pass.offset = pass.size = pass.item = 0;
         if (++pass.stage == STAGES) {
@@ -121,6 +124,7 @@ uint8_t dga_proof_write(dga_proof_writable_t first, uint8_t count, const uint16_
 {
     switch (first) {
     case DGA_WRITE_TEST_TAG:
+        dga_proof.hurried = DGA_STEPS_PER_TEST;
         return dga_may_classify() ? answer(count, words) : DGA_EXCEPTION_FAILED;
     case DGA_WRITE_TEST_GAS:
         break;

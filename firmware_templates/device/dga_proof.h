@@ -11,6 +11,9 @@
 extern "C" {
 #endif
 
+/* Each test request earns so many steps of the self-test, so that a verification spans a whole pass. */
+#define DGA_STEPS_PER_TEST 3u
+
 typedef struct {
     uint32_t measured_crc;          /* of the model's constants */
     uint32_t image_crc, image_size; /* of all code and constants */
@@ -18,6 +21,7 @@ typedef struct {
     uint16_t failures; /* DGA_STATUS_ bits, which only a reset clears */
     uint16_t test_tag, test_count;
     uint32_t test_seal;
+    uint8_t hurried; /* steps of the self-test that need not wait for their time */
     uint8_t answer_size;
     uint16_t answer[DGA_TEST_ANSWER_WORDS];
 } dga_proof_t;

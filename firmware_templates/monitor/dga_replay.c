@@ -58,6 +58,7 @@ uint8_t dga_replay_write(dga_replay_writable_t first, uint8_t count, const uint1
 {
     switch (first) {
     case DGA_WRITE_REPLAY_STEP:
+        dga_proof.hurried = DGA_STEPS_PER_TEST;
         return dga_may_classify() ? step(count, words) : DGA_EXCEPTION_FAILED;
     case DGA_WRITE_REPLAY_MODE:
     case DGA_WRITE_REPLAY_TIME:

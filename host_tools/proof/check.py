@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dgaforge.codegen.library import MANIFEST as LIBRARY_MANIFEST
-from dgaforge.host_tools.cores.compilers import own_compiler
+from dgaforge.host_tools.cores.compilers import CompileError, own_compiler
 from dgaforge.host_tools.firmware.manifest import MANIFEST, load_build
 from dgaforge.host_tools.generated.folder import Library, open_library
 from dgaforge.host_tools.proof.library_check import LibraryCheck, check_library, default_count
@@ -16,6 +16,7 @@ from dgaforge.host_tools.vectors.expected import check_draw
 from dgaforge.host_tools.vectors.standard import choose_standard
 from dgaforge.trainer.errors import CheckError, InputError
 from dgaforge.trainer.progress import Progress, silent
+from dgaforge.trainer.wording import listed
 
 if TYPE_CHECKING:
     from dgaforge.host_tools.fpga import CoreCheck
@@ -111,7 +112,14 @@ def check(
         choose = partial(choose_standard, library.model, count=count, seed=seed or 0, saved=saved, history=history)
         named = {"--cc": cc, "--cflags": cflags, "--cpu": cpu}
         options = [f"{name}={value}" for name, value in named.items() if value is not None]
-        result = check_library(library, compiler, choose, progress, options=options)
+        try:
+            result = check_library(library, compiler, choose, progress, options=options)
+        except CompileError as error:
+            if edited := library.edited():
+                raise InputError(f"{folder} does not build with the edits to {listed(edited)}. {error}") from None
+            raise
+        if history is not None and result.monitor.not_checked:
+            raise InputError(f"History {history} cannot be run in {folder}, because {result.monitor.not_checked}.")
     return Checked(folder, library.model.identity, library.edited(), standard, result)
 
 

@@ -18,6 +18,7 @@ from dgaforge.host_tools.link.port import Connection
 from dgaforge.host_tools.proof.live_path.rehearsal import rehearse
 from dgaforge.host_tools.proof.verification import Check, Verification
 from dgaforge.host_tools.proof.verify import COUNT, verify
+from dgaforge.host_tools.system.shell import command_line
 from dgaforge.trainer.errors import CheckError, InputError, UnavailableError
 from dgaforge.trainer.progress import Progress, silent
 from dgaforge.trainer.wording import listed
@@ -39,14 +40,7 @@ def check_firmware(
         try:
             with VirtualBoard(tested.folder, scripted=True) as board:
                 result = verify(
-                    tested,
-                    board.port,
-                    count=count,
-                    seed=seed,
-                    saved=saved,
-                    history=history,
-                    source=[build.folder],
-                    progress=progress,
+                    tested, board.port, count=count, seed=seed, saved=saved, history=history, progress=progress
                 )
             if result.passed and history is None:
                 result.not_checked = [left for left in result.not_checked if left.name not in ("pins", "sensor")]
@@ -57,12 +51,21 @@ def check_firmware(
             result.checks.insert(0, Check("emulation", False, str(error)))
         except UnavailableError as error:
             result.interruption = str(error)
+    vectors = ["--vectors", saved] if saved else ["--count", count] * (count != COUNT) + ["--seed", seed] * bool(seed)
+    _repeat_by_check(result, build.folder, *vectors)
     if images := [name for name in altered if name in (ELF, HEX, BIN)]:
         result.checks.append(Check("files", False, f"{listed(images)} changed since the build. Build it again."))
     elif tested is not build:
         result.notices.append("The edited sources were compiled for this check. The folder's images lack the edits.")
     result.seconds = round(time.perf_counter() - start, 3)
     return result
+
+
+def _repeat_by_check(result: Verification, *words: object) -> None:
+    """The commands of `verify` name a port that has gone with the virtual board."""
+    result.mismatches = [replace(wrong, command=command_line("check", *words)) for wrong in result.mismatches]
+    if step := result.wrong_step:
+        result.wrong_step = replace(step, command=command_line("check", *words, "--history", step.history))
 
 
 @contextmanager

@@ -34,7 +34,7 @@ class NotChecked:
 @dataclass(frozen=True)
 class WrongAnswer:
     mismatch: Mismatch
-    command: str  # sends this vector alone
+    command: str  # repeats the mismatch
 
     def __str__(self) -> str:
         return f"{self.mismatch}\n  repeat    {self.command}"

@@ -75,6 +75,9 @@ def verify(
     except RefusedError as error:
         run.note(Check("registers", False, f"{error} It does not serve the register map in full."))
     run.judge_outputs()
+    skipped = [left.reason for left in result.not_checked if left.name == "monitor"]
+    if history is not None and skipped and result.passed:
+        result.interruption = f"History {history} cannot be run on this device, because {skipped[0]}."
     result.checks.sort(key=lambda check: _ORDER.index(check.name))
     result.seconds = round(time.perf_counter() - start, 3)
     return result
@@ -119,14 +122,24 @@ class _Run:
             return
         self._note_health(device)
         result.limits = findings.read_limits(device)
-        if any(check.name == "constants" and not check.passed for check in result.checks):
-            self.note(*(NotChecked(name, "a device does not run damaged constants") for name in ("outputs", "monitor")))
+        if self._has_damaged_constants():
             return
         self.note(*findings.check_diagnosis(device, self._model), findings.untouched(identity))
         batches, total = Batches(device.bus), len(rows) + sum(len(trial.actions) for trial in self._trials)
-        self._classify(device, batches, rows, lambda done: progress(done, total))
-        self.note(self._try_monitor(device, batches, lambda done: progress(len(rows) + done, total)))
+        try:
+            self._classify(device, batches, rows, lambda done: progress(done, total))
+            self.note(self._try_monitor(device, batches, lambda done: progress(len(rows) + done, total)))
+        except RefusedError:
+            self._note_health(device)
+            if not self._has_damaged_constants():
+                raise
         self._note_health(device)  # again, since the self-test runs in the background
+
+    def _has_damaged_constants(self) -> bool:
+        damaged = any(check.name == "constants" and not check.passed for check in self._result.checks)
+        if damaged:
+            self.note(*(NotChecked(name, "a device does not run damaged constants") for name in ("outputs", "monitor")))
+        return damaged
 
     def note(self, *found: Check | NotChecked) -> None:
         """Add findings, in place of earlier ones of the same name, unless those failed."""
@@ -164,7 +177,8 @@ class _Run:
                 where = wrong.difference if wrong else f"once in history {trial.number}, but not when it was repeated"
                 return Check("monitor", False, f"The device's monitor leaves the reference: {where}.")
             progress(steps := steps + len(trial.actions))
-        return Check("monitor", True, f"all equal in {counted(steps, 'step')} of {len(self._trials)} histories")
+        histories = f"{len(self._trials)} histories" if len(self._trials) > 1 else "1 history"
+        return Check("monitor", True, f"all equal in {counted(steps, 'step')} of {histories}")
 
     def _command(self, *words: object) -> str:
         return command_line("verify", *self._words, *self._result.connection.options(), *words)
@@ -195,9 +209,8 @@ class _Run:
                 f"and the class or flags on {self._reclassified:,}. These replies arrived intact."
             )
             if all(check.passed for check in result.checks if check.name == "constants"):
-                detail += (
-                    " The constants are intact too, so suspect the kernel's arithmetic, its rounding or its compiler."
-                )
+                part = "arithmetic, its rounding" if self._largest else "code for the class and flags,"
+                detail += f" The constants are intact too, so suspect the kernel's {part} or its compiler."
             self.note(Check("outputs", False, detail))
         elif result.compared == result.planned:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in result.vectors.items())

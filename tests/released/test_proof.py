@@ -38,3 +38,8 @@ def test_firmware_passes_verify_and_is_refused_a_replay(released, tmp_path):
     assert result.passed and len(result.limits) == 27
     assert "0.1.0" in {left.name: left.reason for left in result.not_checked}["monitor"]
     assert "the alarm rule of dgaforge 0.1.0" in refusal
+
+
+def test_a_history_that_cannot_be_run_is_no_pass(released):
+    assert "History 3 cannot be run" in dgaforge("check", released / "library", "--history", 3, status=2).stderr
+    assert "History 3 cannot be run" in dgaforge("check", released / "build-nrf51", "--history", 3, status=3).stderr

@@ -27,6 +27,7 @@ _SENSOR, _SECOND_BEGAN = "dga_port_sensor", "dga_second_began"
 _TICK = 0.05  # seconds within which firmware wakes by itself
 _SAMPLE_TICKS = 20  # for firmware to ask its sensor
 _LEAP = 1800  # seconds; the firmware compares times that lie within 2^31 microseconds
+_TWO_SELF_TESTS = 30.0  # seconds of ticks; each takes one step of the self-test
 _LONGEST_WAIT = 0.05  # seconds before the thread looks for an order
 _CRASHES = 3  # in a row, after which a boot loader is not going to help
 _WAKEFUL = 1500  # slices; more than the watchdog allows, so that a hang is named as one
@@ -74,6 +75,7 @@ class VirtualBoard:
         self._builds, self._crashes = [self.build], 0
         self._new_chip = partial(CHIPS[board.chip], board, content, self.storage)
         self._scripted = self._sensing = scripted
+        self._searching = 0.0  # seconds that must pass tick by tick, for the firmware to find a flipped bit
         self._chip = self._power_on()
         self._line = open_line(tcp)
         self.port = self._line.port
@@ -152,7 +154,11 @@ class VirtualBoard:
             left = seconds
             step: float
             while left > 0:
-                if left >= 1 > self._chip.longest_skip and _SECOND_BEGAN in self._symbols:
+                if self._searching > 0:
+                    step = min(left, _TICK)
+                    self._searching -= step
+                    self._pass(step)
+                elif left >= 1 > self._chip.longest_skip and _SECOND_BEGAN in self._symbols:
                     step = min(int(left), _LEAP)
                     self._leap(step)
                 else:
@@ -193,6 +199,7 @@ class VirtualBoard:
 
     def flip_bit(self, address: int, bit: int = 0) -> None:
         """Damage flash under the running firmware, until the next `reset`, or for good behind a boot loader."""
+        self._searching = _TWO_SELF_TESTS
         self._order(lambda: self._chip.write_memory(address, bytes([self._chip.read_memory(address, 1)[0] ^ 1 << bit])))
 
     def wait(self) -> None:

@@ -62,9 +62,25 @@ def test_damage_while_running_is_found_within_seconds(folder):
         board.sense(**HEALTHY)
         assert board.pins["health"]
         board.flip_bit(address_of(board.build, "dga_objects") + 3)
-        for _ in range(400):
-            board.advance(0.05)
+        board.advance(20)
         assert not board.pins["health"] and device.read("status")["status"] & Status.IMAGE_DAMAGED
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.full] * (name != "nrf51")) for name in BOARDS])
+def test_verify_spans_a_whole_new_measurement(name):
+    with VirtualBoard(built(name).folder, scripted=True) as board:
+        assert verify(board.build, board.port).passed
+        with connect(Connection(board.port)) as device:
+            assert device.read("self_tests")["self_tests"] >= 1 + 2
+
+
+@pytest.mark.parametrize(("symbol", "check"), [("dga_objects", "image"), ("dga_constants", "constants")])
+def test_verify_names_damage_that_came_just_before_it(folder, symbol, check):
+    with VirtualBoard(folder, scripted=True) as board:
+        board.advance(3)
+        board.flip_bit(address_of(board.build, symbol) + 3)
+        found = failures(verify(folder, board.port))
+    assert check in found and "registers" not in found and "suspect the kernel" not in str(found)
 
 
 def test_another_build_of_the_same_model_fails(folder, model, tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 
 import numpy as np
@@ -13,7 +14,6 @@ from dgaforge.codegen.device.sources import render_firmware
 from dgaforge.codegen.monitor.rule import ZONES, Reason, Verdict
 from dgaforge.codegen.monitor.settings import SETTINGS
 from dgaforge.codegen.trials.answers import FIELDS
-from dgaforge.host_tools.cores.compilers import CompileError
 from dgaforge.host_tools.cores.image import read_image
 from dgaforge.host_tools.cores.runner import link, run, run_on_host
 from dgaforge.host_tools.firmware.build import compile_sources
@@ -89,7 +89,7 @@ def test_the_histories_reach_every_setting_verdict_and_reason(model):
 
 def test_an_emptied_monitor_fails_check(library):
     (library / "src/dga_monitor.c").write_text("")
-    with pytest.raises(CompileError, match="dga_monitor_"):
+    with pytest.raises(InputError, match=r"(?s)edits to src/dga_monitor\.c.*dga_monitor_"):
         check(library, count=1)
 
 
@@ -123,6 +123,14 @@ def test_verify_finds_the_wrong_step_and_repeats_it(folder):
         shown, command = re.search(r"(History \d+.*got .*)\n +repeat +(.*)", done.stdout, re.S).groups()
         assert "monitor leaves the reference" in done.stderr
         assert shown in dgaforge(*shlex.split(command)[1:], status=1).stdout
+
+
+def test_check_of_a_build_gives_a_command_that_needs_no_port(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    edit(copy / "src/dga_monitor.c", *SLIP)
+    done = dgaforge("check", copy, "-n", 1, status=1)
+    shown, command = re.search(r"(History \d+.*got .*)\n +repeat +(dgaforge check [^\n]*)", done.stdout, re.S).groups()
+    assert shown in dgaforge(*shlex.split(command)[1:], status=1).stdout
 
 
 def test_a_monitor_that_can_never_alarm_fails_its_own_self_test(folder):
