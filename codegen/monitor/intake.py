@@ -98,6 +98,8 @@ def take_reading(state: State, values: list[int], code: int, woke: bool) -> bool
     state.due = min(state.due, SAMPLE_GAP)
     if woke and line.lab:  # the oil aged while the device was off
         state.period = min(state.period + max(line.since - forward(line.waited), 0), LONGEST)
+    elif line.lab and line.waited < SAMPLE_GAP:  # a resample is the level at once, so in no real time it lowers none
+        live = [max(value, window.level) for value, window in zip(live, (*state.tracks, state.co2), strict=True)]
     take_sample(state, live, confirmed)
     if is_fault(state):
         state.began = state.began if faulted else line.time

@@ -162,6 +162,10 @@ def test_nor_where_a_burst_comes_as_a_high_gas_touches_its_limit():
     assert not len(lost_readings(50037, [burst], laboratory=False, device=True, rough=True)[1])
 
 
+def test_nor_where_a_burst_after_a_laboratory_sample_is_only_a_little_lower():
+    assert not len(lost_readings(92, [dated_burst], laboratory=True, device=True)[1])
+
+
 def test_bursts_after_every_reading_do_not_keep_a_rise_from_being_confirmed():
     random = np.random.default_rng(60007)
     readings = history(random, laboratory=False, rough=False)[:30]
