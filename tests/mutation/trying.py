@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from tests.mutation.mutants import explained, mutants
 from tests.mutation.screening import Screen, classifier_rows, probe_rows
 
 CAUGHT, MISSED, NO_EFFECT, INVALID = "caught", "missed", "no effect", "does not compile"
+_COMPILING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,9 @@ class Remembering(Compiler):
 
     def _object(self, unit, options, cwd):
         path = self.cache / f"{hashlib.sha256(unit.read_bytes()).hexdigest()}.o"
-        if not path.exists():
-            super().run(*options, "-c", unit.relative_to(cwd) if cwd else unit, "-o", path, cwd=cwd)
+        with _COMPILING:  # `check` compiles the classifier in two threads, and neither may see half an object
+            if not path.exists():
+                super().run(*options, "-c", unit.relative_to(cwd) if cwd else unit, "-o", path, cwd=cwd)
         return path
 
 
