@@ -127,8 +127,9 @@ class Track(Window):
         """A real rise has no falls, so they measure the noise. A monitor's fall of over a step may be a spike's end,
         and counts as a step. A laboratory's is gas that has gone."""
         self.noise -= self.noise >> NOISE_SHIFT
-        fall, step = max(self.sample[0] - value, 0), self.step_of(lab)
-        self.noise += 0 if lab and fall > step else min(fall, step)
+        if value < self.sample[0]:
+            fall, step = self.sample[0] - value, self.step_of(lab)
+            self.noise += 0 if lab and fall > step else min(fall, step)
 
     def start(self, level: int, clock: int) -> None:
         self.fast, self.slow = Baseline(level, clock), Baseline(level, clock)
