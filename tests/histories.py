@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from dgaforge.codegen.monitor.history import ANSWERS, Steps, answer_steps, history_modes
-from dgaforge.codegen.monitor.rule import DAY, HOUR
+from dgaforge.codegen.monitor.rule import DAY, HOUR, Judgement
 from dgaforge.codegen.monitor.settings import DEFAULTS
+from dgaforge.codegen.monitor.words import reason_words
 from dgaforge.trainer.gases import GASES, MISSING, to_units
 from dgaforge.trainer.reading import read_table
 from tests.models import example
@@ -51,6 +52,10 @@ def judge(time, ppm, **settings):
     """Return each answer of the reference as an attribute that holds a column."""
     answers = answer_steps(example(), steps_of(time, ppm), {**DEFAULTS, **settings})
     return np.rec.fromarrays(answers.T, names=ANSWERS)
+
+
+def words(answer):
+    return reason_words(Judgement(*answer.tolist()[: len(Judgement._fields)]))
 
 
 def turns_on(flags):
